@@ -7,12 +7,12 @@ BIN := .venv/bin
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements/lock.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraint requirements/lock.txt --editable '.[dev,bench]'
+		--constraint requirements/lock.txt --editable '.[dev,s3]'
 	touch $@
 
 install: .venv/ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraint requirements/lock.txt --editable '.[embeddings]'
+		--constraint requirements/lock.txt --editable '.[dev,s3,vision,train,nlp,embeddings,bench]'
 
 demo: .venv/ready
 	$(BIN)/tagmill demo
@@ -29,9 +29,9 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/ready
+benchmark: install
 	$(BIN)/python -m benchmarks
 
 lock:
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev --extra bench --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras --python-version 3.11 \
 		pyproject.toml requirements/tested.txt --output-file requirements/lock.txt

@@ -15,6 +15,17 @@ from benchmarks.measure import CORES, ROOT, Result
 
 # In running order: the second and third reuse the first's runs.
 NAMES = ["job", "cooccurrence", "hits", "lda", "skew", "ingest", "votes"]
+NAMES += [
+    "scale",
+    "images",
+    "copies",
+    "training",
+    "recommending",
+    "serving",
+    "events",
+    "moments",
+    "popularity",
+]
 
 
 def main() -> int:

@@ -46,8 +46,11 @@ class Bench:
         return self.run_tagmill(self.corpus, self.empty("lake"))
 
     def run_tagmill(self, corpus: Path, lake: Path) -> Measurement:
-        _ = self._first_run
+        self.warm_up()
         return _run_tagmill(corpus, lake)
+
+    def warm_up(self) -> None:
+        _ = self._first_run
 
     @cached_property
     def _first_run(self) -> Measurement:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib
 import json
+import pkgutil
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +21,7 @@ import msgspec
 import pyarrow as pa
 
 from tagmill.errors import InputError
-from tagmill.jobs import CROWD_JOBS, JOBS, Job, submit
+from tagmill.jobs import JOBS, Job, submit
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.parquet import count_rows
 from tagmill.lake.records import publish, read_record, stamp, write_record
@@ -78,8 +79,7 @@ def with_upstream(wanted: Sequence[Job]) -> list[Job]:
     needed = set(wanted)
     for job in reversed(JOBS.values()):
         feeds = any(table in later.reads for later in needed for table in job.writes)
-        # Most lakes have no votes, and the command that brings them scores them.
-        if feeds and not job.takes_files and job not in CROWD_JOBS:
+        if feeds and not job.takes_files and not job.on_request:
             needed.add(job)
     return [job for job in JOBS.values() if job in needed]
 
@@ -116,6 +116,8 @@ def _receipt(lake: Lake, config: Settings, job: Job) -> dict[str, Any]:
     settings = _settings(config, job)
     named = [path for name in PATH_SETTINGS for path in _as_list(settings.get(name))]
     recipe = [settings, list(_describe_files(named, lake.root)), _code()]
+    if job.watches:
+        recipe.append(pkgutil.resolve_name(job.watches)(lake, config))
     return {
         "recipe": hashlib.sha256(json.dumps(recipe).encode()).hexdigest(),
         "reads": _stamps(lake, job.reads),
@@ -156,7 +158,7 @@ def _describe_files(paths: list[str], lake: Path) -> Iterator[tuple[str, int, in
 @cache
 def _code() -> str:
     package = Path(str(files("tagmill")))
-    sources = {*package.rglob("*"), *(package / "jobs").glob("*")}  # rglob does not follow the link
+    sources = {*package.rglob("*"), *(package / "jobs").rglob("*")}  # rglob does not follow the link
     digest = hashlib.sha256()
     for source in sorted(path for path in sources if path.is_file() and "__pycache__" not in path.parts):
         digest.update(source.read_bytes())

@@ -14,14 +14,12 @@ from tagmill.settings import Settings, load_settings
 if TYPE_CHECKING:
     from tagmill.text.reading import TagReader
 
-_INGEST_OPTIONS = ("files", "source", "id_prefix", "tag_separator", "date_order", "private", "outside_images")
-
 
 def open_lake(arguments: Namespace, asked_for: Sequence[Job] = ()) -> tuple[Lake, Settings]:
     """The jobs `asked_for` start from the defaults. Others keep the settings that they last ran with."""
     changes: dict[str, Any] = {key: _as_value(text) for key, text in arguments.set}
-    given = vars(arguments)
-    changes |= {f"ingest.{name}": given[name] for name in _INGEST_OPTIONS if given.get(name)}
+    given = vars(arguments)  # an option that stands for a setting has the setting's name
+    changes |= {name: value for name, value in given.items() if "." in name and value not in (None, [])}
     if given.get("column"):
         changes["ingest.columns"] = dict(arguments.column)
     lake = Lake(arguments.lake, load_settings(arguments.config, changes).spark)

@@ -17,11 +17,11 @@ DEMO_POSTS = 3_000
 
 
 def run(arguments: Namespace) -> None:
-    _run_and_sum_up(arguments, MAIN_JOB)
+    run_and_sum_up(arguments, MAIN_JOB)
 
 
 def stage(arguments: Namespace) -> None:
-    _run_and_sum_up(arguments, [JOBS[arguments.command]])
+    run_and_sum_up(arguments, [JOBS[arguments.command]])
 
 
 def demo(arguments: Namespace) -> None:
@@ -31,11 +31,11 @@ def demo(arguments: Namespace) -> None:
     sample = cache_folder() / "generated-posts.csv"
     write_sample(sample, posts=DEMO_POSTS)
     print(f"Generated {DEMO_POSTS:,} posts in {sample}", file=sys.stderr)
-    arguments.files = [str(sample)]
+    vars(arguments)["ingest.files"] = [str(sample)]
     run(arguments)
 
 
-def _run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
+def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
     lake, config = open_lake(arguments, jobs)
     jobs = [job for job in jobs if config.ingest.files or not job.takes_files]
     with lease(lake):

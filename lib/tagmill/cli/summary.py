@@ -1,5 +1,6 @@
 """The few lines that end a run."""
 
+import importlib
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -84,4 +85,5 @@ def _describe(lake: Lake, job: str, details: dict[str, Any]) -> list[str]:
                 f"  {verdict if kept else f'dropped: {verdict}':<26}{uses:>11,}  {', '.join(examples)}"
                 for verdict, kept, uses, examples in lake.connect().sql(_VERDICTS).fetchall()
             ]
-    return []
+    describe = getattr(importlib.import_module(f"tagmill.jobs.{job}"), "describe", None)
+    return describe(lake, details) if describe else []

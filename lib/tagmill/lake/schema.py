@@ -49,6 +49,9 @@ def _arrow_type(kind: str) -> pa.DataType:
     if kind.startswith("array<"):
         return pa.list_(pa.field("element", _arrow_type(kind[len("array<") : -1])))
     return {
+        "map<string,string>": pa.map_(pa.string(), pa.string()),
+        "binary": pa.binary(),
+        "date": pa.date32(),
         "string": pa.string(),
         "boolean": pa.bool_(),
         "int": pa.int32(),

@@ -20,10 +20,10 @@ from deltalake.transaction import AddAction, RemoveAction
 
 from tagmill.batches import Batches, count_tasks
 from tagmill.errors import InputError
-from tagmill.lake import crowd, inputs, results
 from tagmill.lake.parquet import DataFile, count_rows, list_row_groups, read_row_group, write_file
 from tagmill.lake.schema import FORMAT_VERSION, Table
 from tagmill.lake.session import start_spark
+from tagmill.lake.tables import TABLES as TABLES
 from tagmill.settings import SparkSettings
 
 if TYPE_CHECKING:
@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 
 Rows: TypeAlias = "Batches | pa.Table"
 
-TABLES = {
-    t.name: t for module in (inputs, results, crowd) for t in vars(module).values() if isinstance(t, Table)
-}
 FORMAT_PROPERTY = "tagmill.formatVersion"
 
 
@@ -162,4 +159,9 @@ def _schema(table: Table, columns: Sequence[str] | None) -> pa.Schema:
 def _duckdb_type(kind: str) -> str:
     if kind.startswith("array<"):
         return f"{kind[len('array<') : -1]}[]"
-    return {"timestamp": "timestamptz", "timestamp_ntz": "timestamp"}.get(kind, kind)
+    spelled = {
+        "timestamp": "timestamptz",
+        "timestamp_ntz": "timestamp",
+        "map<string,string>": "map(text, text)",
+    }
+    return spelled.get(kind, kind)

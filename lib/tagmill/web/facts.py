@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 def inputs(db: DuckDBPyConnection) -> Row:
     """How much went in, under which subjects, and what was turned away."""
-    (totals,) = _rows(
+    (totals,) = ask(
         db,
         """
         FROM (SELECT count(*) AS posts, count(DISTINCT user_id) AS owners FROM posts),
@@ -32,7 +32,7 @@ def inputs(db: DuckDBPyConnection) -> Row:
 def stophashtags(db: DuckDBPyConnection) -> Row:
     """How many there are, and the most used."""
     stops = "FROM stophashtags JOIN vocabulary USING (tag) WHERE is_stop"
-    (totals,) = _rows(db, "SELECT count(*) AS tags FROM stophashtags WHERE is_stop")
+    (totals,) = ask(db, "SELECT count(*) AS tags FROM stophashtags WHERE is_stop")
     return totals | {"top": _most(db, f"SELECT tag AS name, posts AS amount, score {stops}", 2 * BARS)}
 
 
@@ -45,8 +45,8 @@ def verdicts(db: DuckDBPyConnection) -> Row:
         FROM labels GROUP BY ALL
     """)
     kept = "SELECT label AS name, sum(amount) AS amount FROM verdicts WHERE kept {} GROUP BY label"
-    origins = _rows(db, "SELECT origin, sum(amount) AS amount FROM verdicts WHERE kept GROUP BY origin")
-    reasons = _rows(
+    origins = ask(db, "SELECT origin, sum(amount) AS amount FROM verdicts WHERE kept GROUP BY origin")
+    reasons = ask(
         db,
         f"""
         SELECT coalesce(reason, 'no reason given') AS name, sum(amount) AS amount,
@@ -70,7 +70,7 @@ def verdicts(db: DuckDBPyConnection) -> Row:
 
 def job_times(db: DuckDBPyConnection) -> list[Row]:
     """Each job's latest success, but for the report's own, which is an earlier page's."""
-    return _rows(
+    return ask(
         db,
         """
         SELECT job AS name, seconds AS amount FROM runs WHERE status = 'succeeded' AND job <> 'report'
@@ -88,9 +88,9 @@ def _example(tag: str | None, label: str, parts: list[str]) -> str:
 
 
 def _most(db: DuckDBPyConnection, query: str, limit: int = BARS) -> list[Row]:
-    return _rows(db, f"FROM ({query}) ORDER BY amount DESC, name LIMIT {limit}")
+    return ask(db, f"FROM ({query}) ORDER BY amount DESC, name LIMIT {limit}")
 
 
-def _rows(db: DuckDBPyConnection, query: str) -> list[Row]:
+def ask(db: DuckDBPyConnection, query: str) -> list[Row]:
     result = db.sql(query)
     return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]

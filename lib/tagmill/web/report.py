@@ -8,7 +8,10 @@ import jinja2
 from duckdb import DuckDBPyConnection
 
 from tagmill.web import facts
+from tagmill.web.events import events
+from tagmill.web.gallery import gallery
 from tagmill.web.topic_map import MOST_MODELS, topic_maps
+from tagmill.web.training import training
 from tagmill.web.voters import voters
 
 # Reasons that are not listed here are shown all the same, without a gloss.
@@ -42,6 +45,9 @@ def render_report(db: DuckDBPyConnection) -> str:
         verdicts=facts.verdicts(db),
         jobs=facts.job_times(db),
         crowd=voters(db),
+        gallery=gallery(db),
+        training=training(db),
+        events=events(db),
         models=topic_maps(db),
         most_models=MOST_MODELS,
         glosses=GLOSSES,

@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import BARS, Row, _rows
+from tagmill.web.facts import BARS, Row, ask
 
 BANDS = 10
 _VOTERS = "FROM voters WHERE method = 'default'"
@@ -10,7 +10,7 @@ _VOTERS = "FROM voters WHERE method = 'default'"
 
 def voters(db: DuckDBPyConnection) -> Row:
     """How many there are, how their reliability spreads, and the busiest of the likely spammers."""
-    (totals,) = _rows(
+    (totals,) = ask(
         db,
         f"""
         SELECT count(*) AS voters, sum(ballots) AS ballots, count_if(spammer) AS spammers,
@@ -24,7 +24,7 @@ def voters(db: DuckDBPyConnection) -> Row:
             {"name": f"{low / BANDS:.1f} to {(low + 1) / BANDS:.1f}", "amount": counts.get(low, 0)}
             for low in reversed(range(BANDS))
         ],
-        "busiest": _rows(
+        "busiest": ask(
             db,
             f"""
             SELECT voter_id AS name, ballots AS amount, reliability AS score {_VOTERS} AND spammer

@@ -11,10 +11,21 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tagmill.errors import InputError
-
-Count = Annotated[int, Meta(ge=0)]
-Positive = Annotated[int, Meta(ge=1)]
-Share = Annotated[float, Meta(ge=0, le=1)]
+from tagmill.settings.annotate import AnnotateSettings
+from tagmill.settings.copies import CopySettings
+from tagmill.settings.dataset import DatasetSettings
+from tagmill.settings.events import EventSettings
+from tagmill.settings.fetch import FetchSettings
+from tagmill.settings.images import ImageSettings
+from tagmill.settings.kinds import Count, Positive, Share
+from tagmill.settings.moments import MomentSettings
+from tagmill.settings.outside import OutsideSettings
+from tagmill.settings.pixels import PixelSettings
+from tagmill.settings.popularity import PopularitySettings
+from tagmill.settings.publish import PublishSettings
+from tagmill.settings.recommender import RecommenderSettings
+from tagmill.settings.serve import ServeSettings
+from tagmill.settings.train import TrainSettings
 
 # Settings that name a file or folder. A job runs again when what is in one changes.
 PATH_SETTINGS = (
@@ -115,6 +126,20 @@ class Settings(Struct, frozen=True):
     labels: LabelSettings
     votes: VoteSettings
     crowd: CrowdSettings
+    images: ImageSettings
+    fetch: FetchSettings
+    copies: CopySettings
+    pixels: PixelSettings
+    dataset: DatasetSettings
+    train: TrainSettings
+    annotate: AnnotateSettings
+    recommender: RecommenderSettings
+    serve: ServeSettings
+    outside: OutsideSettings
+    events: EventSettings
+    moments: MomentSettings
+    popularity: PopularitySettings
+    publish: PublishSettings
 
 
 def load_settings(
@@ -123,12 +148,15 @@ def load_settings(
     kept: Mapping[str, Any] | None = None,
 ) -> Settings:
     """The defaults, then `kept`, then the file `config`, then `changes`. Keys are `section.key`."""
-    values = _flatten(tomllib.loads((files("tagmill") / "conf/tagmill.toml").read_text("utf-8")))
+    values: dict[str, Any] = {}
+    for part in (files("tagmill") / "conf").iterdir():
+        if part.name.endswith(".toml"):
+            values |= _flatten(tomllib.loads(part.read_text("utf-8")))
     values |= {name: value for name, value in (kept or {}).items() if name in values}
     if config is not None:
         _apply(values, _read_config(config), config.parent, f"{config}: ")
     _apply(values, changes or {}, Path(), "")
-    sections: dict[str, dict[str, Any]] = {}
+    sections: dict[str, dict[str, Any]] = {name: {} for name in Settings.__struct_fields__}
     for name, value in values.items():
         section, key = name.split(".")
         sections.setdefault(section, {})[key] = value

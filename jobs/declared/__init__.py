@@ -1,0 +1,22 @@
+"""How a job is declared. Importing this costs nothing: no Spark, no Arrow."""
+
+from dataclasses import dataclass
+
+from tagmill.lake.schema import Table
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    summary: str
+    reads: tuple[Table, ...]
+    writes: tuple[Table, ...]
+    settings: tuple[str, ...]  # sections, or single `section.key`s
+    effort: int  # its rough share of the main job's time, for the progress bar
+    files: tuple[str, ...] = ()  # what it leaves in the lake besides tables
+    takes_files: bool = False  # it brings users' data in, so it runs only when asked
+    on_request: bool = False  # other jobs use its tables where they exist, but never start it
+    watches: str = ""  # `module:function` of (lake, config): what else its result depends on, as JSON values
+
+    def uses(self, setting: str) -> bool:
+        return setting in self.settings or setting.partition(".")[0] in self.settings

@@ -1,0 +1,5 @@
+"""The jobs of `images`."""
+
+from tagmill.jobs.declared import Job
+
+IMAGE_JOBS: tuple[Job, ...] = ()

@@ -1,0 +1,5 @@
+"""The jobs of `popularity`."""
+
+from tagmill.jobs.declared import Job
+
+POPULARITY_JOBS: tuple[Job, ...] = ()

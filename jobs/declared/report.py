@@ -1,0 +1,28 @@
+"""The job that shows the others' results."""
+
+from tagmill.jobs.declared import Job
+from tagmill.lake import dataset, images, inputs, results, training
+from tagmill.lake.crowd import VOTERS
+
+REPORT = Job(
+    "report",
+    "write report.html",
+    reads=(
+        inputs.POSTS,
+        inputs.POST_SUBJECTS,
+        inputs.REJECTED_ROWS,
+        results.VOCABULARY,
+        results.STOPHASHTAGS,
+        results.TOPICS,
+        results.POST_TOPICS,
+        results.LABELS,
+        VOTERS,
+        images.IMAGES,
+        dataset.DATASET,
+        training.PREDICTIONS,
+    ),
+    writes=(),
+    settings=(),
+    effort=3,
+    files=("report.html",),
+)

@@ -1,0 +1,5 @@
+"""The jobs of `training`."""
+
+from tagmill.jobs.declared import Job
+
+TRAINING_JOBS: tuple[Job, ...] = ()

@@ -1,0 +1,7 @@
+"""The commands of `recommending`."""
+
+from tagmill.cli.options import Commands
+
+
+def declare(commands: Commands) -> None:
+    pass

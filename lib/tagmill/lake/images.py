@@ -1,0 +1,33 @@
+"""What is known of each photo from its pixels."""
+
+from tagmill.lake.schema import table
+
+IMAGES = table(
+    "images",
+    "One row per post that has a photo.",
+    post_id=("string", "The post."),
+    image=("string", "The path or URI that the photo was read from."),
+    content=("string", "A digest of the file's bytes. Results are reused by it."),
+    width=("int", "In pixels, upright."),
+    height=("int", "In pixels, upright."),
+    taken_at=("timestamp_ntz", "From EXIF, by the camera's clock."),
+    latitude=("double", "From EXIF, in degrees north."),
+    longitude=("double", "From EXIF, in degrees east."),
+    phash=("bigint", "The 64-bit perceptual hash."),
+    mirrored_phash=("bigint", "The same, of the photo's mirror image."),
+    blur=("float", "The Haar-wavelet blur extent of Tong et al., from 0 (sharp) to 1."),
+    sharpness=("float", "Higher for the more detailed of two copies."),
+    mean_colour=("array<int>", "Red, green and blue, from 0 to 255."),
+    histogram=("array<float>", "The share of the pixels in each of 4 x 4 x 4 colour bins."),
+    faces=("int", "How many faces were found."),
+    kind=("string", "`photo`, `screenshot`, `graphic`, `meme` or `placeholder`."),
+    contexts=("map<string,string>", "The photo's class in each context that the file shows."),
+    embedding=("array<float>", "The image-text model's vector, of length 1."),
+    model=("string", "The model that gave the embedding."),
+    thumbnail=("binary", "A small upright JPEG without metadata."),
+    duplicate_group=(
+        "string",
+        "The post whose photo stands for this one and its near-copies.",
+    ),
+    error=("string", "Why the photo could not be read; null if it could."),
+)

@@ -1,0 +1,37 @@
+"""Every table that a lake can have, by name. Importing this costs nothing: no Spark, no Arrow."""
+
+from tagmill.lake import (
+    crowd,
+    dataset,
+    downloads,
+    events,
+    images,
+    inputs,
+    moments,
+    outside,
+    pixels,
+    popularity,
+    recommending,
+    results,
+    serving,
+    training,
+)
+from tagmill.lake.schema import Table
+
+_MODULES = (
+    inputs,
+    results,
+    crowd,
+    downloads,
+    images,
+    pixels,
+    dataset,
+    training,
+    recommending,
+    serving,
+    outside,
+    events,
+    moments,
+    popularity,
+)
+TABLES = {t.name: t for module in _MODULES for t in vars(module).values() if isinstance(t, Table)}

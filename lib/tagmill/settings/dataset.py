@@ -1,0 +1,7 @@
+"""The `[dataset]` settings."""
+
+from msgspec import Struct
+
+
+class DatasetSettings(Struct, frozen=True):
+    pass

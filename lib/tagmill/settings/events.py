@@ -1,0 +1,7 @@
+"""The `[events]` settings."""
+
+from msgspec import Struct
+
+
+class EventSettings(Struct, frozen=True):
+    pass

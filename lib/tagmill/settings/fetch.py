@@ -1,0 +1,7 @@
+"""The `[fetch]` settings."""
+
+from msgspec import Struct
+
+
+class FetchSettings(Struct, frozen=True):
+    pass

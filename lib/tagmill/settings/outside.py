@@ -1,0 +1,7 @@
+"""The `[outside]` settings."""
+
+from msgspec import Struct
+
+
+class OutsideSettings(Struct, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The `[publish]` settings."""
+
+from msgspec import Struct
+
+
+class PublishSettings(Struct, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The `[serve]` settings."""
+
+from msgspec import Struct
+
+
+class ServeSettings(Struct, frozen=True):
+    pass

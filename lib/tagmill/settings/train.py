@@ -1,0 +1,7 @@
+"""The `[train]` settings."""
+
+from msgspec import Struct
+
+
+class TrainSettings(Struct, frozen=True):
+    pass
