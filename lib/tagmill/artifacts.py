@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -46,3 +47,13 @@ def fetch_jar(coordinates: str) -> Path:
             raise InputError(f"Could not download {coordinates} from Maven. Offline, save its jar as {jar}.")
         fetched.rename(jar)
     return jar
+
+
+def has_modules(*modules: str) -> bool:
+    return all(map(find_spec, modules))
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse, saying what to install, unless the extra's modules are there. It imports none of them."""
+    if not has_modules(*modules):
+        raise InputError(f"This needs the [{extra}] extra. In tagmill's checkout, run `make install`.")
