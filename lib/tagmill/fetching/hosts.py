@@ -1,0 +1,61 @@
+"""The limits on one host, shared by the threads that ask it."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from tagmill.fetching.statuses import PASSING, POSTPONED, Failure
+from tagmill.settings.fetch import FetchSettings
+
+
+class Host:
+    def __init__(self, settings: FetchSettings) -> None:
+        self._settings = settings
+        self._slots = threading.Semaphore(settings.host_connections)
+        self._lock = threading.Lock()
+        self._last_start = self._paused_until = float("-inf")
+        self._failures = 0
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait until a request may start, and hold one of the host's connections."""
+        with self._slots:
+            while wait := self._claim():
+                time.sleep(wait)
+            yield
+
+    def pause(self, seconds: float) -> None:
+        with self._lock:
+            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    def note(self, status: str) -> None:
+        """Count how a URL ended, after its retries."""
+        with self._lock:
+            if status != POSTPONED:
+                self._failures = self._failures + 1 if status in PASSING else 0
+
+    def _claim(self) -> float:
+        """Zero if the caller may start now; otherwise how long to wait before asking again."""
+        settings = self._settings
+        with self._lock:
+            now = time.monotonic()
+            if self._failures >= settings.host_failures or self._paused_until - now > settings.max_wait:
+                raise Failure(POSTPONED)
+            wait = max(self._last_start + 1 / settings.host_rate - now, self._paused_until - now, 0)
+            if not wait:
+                self._last_start = now
+            return wait
+
+
+def retry_after(header: str) -> float | None:
+    """The seconds that a Retry-After header asks for, as a number or as a date."""
+    if header.strip().isdecimal():
+        return float(header)
+    try:
+        date = parsedate_to_datetime(header)
+        return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0)
+    except (ValueError, OverflowError):
+        return None
