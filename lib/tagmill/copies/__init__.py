@@ -1,0 +1,1 @@
+"""Groups of photos that are copies of one another, however they were resized, cropped or captioned."""
