@@ -1,0 +1,1 @@
+"""What a photo's file and pixels show."""
