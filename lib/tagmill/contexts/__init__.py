@@ -1,0 +1,1 @@
+"""The circumstances of a photo, each as one of a few classes."""

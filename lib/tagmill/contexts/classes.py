@@ -1,0 +1,102 @@
+"""Each post's class in each context, for a whole table at once."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.contexts.names import CONTEXTS as CONTEXTS
+from tagmill.contexts.places import find_places, to_local_time
+
+Thirds: TypeAlias = Mapping[str, Sequence[float]]  # by context, the highest value of `low` and of `medium`
+
+COUNTED = ("views", "comments", "owner_photos")
+POST_COLUMNS = ["taken_at", "uploaded_at", "latitude", "longitude", "views", "comments"]
+FRIDAY = 4
+
+
+def classify(posts: pa.Table, thirds: Thirds | None = None) -> pa.Table:
+    """A column of text for each of CONTEXTS, null where the post's class is unknown.
+
+    It reads those of these columns that the table has: POST_COLUMNS of `posts`; `owner_photos`, how many
+    posts the owner has; `contexts`, the map from `images`; and `given`, a map that beats all the rest.
+    Without `thirds`, they are found among these posts.
+    """
+    if thirds is None:
+        thirds = find_thirds(posts)
+    found = _by_time_and_place(posts)
+    for context, limits in thirds.items():
+        values = _numbers(posts, context)
+        found[context] = _named(context, np.searchsorted(limits, values), np.isnan(values))
+    maps = [posts[name].combine_chunks() for name in ("given", "contexts") if name in posts.column_names]
+    maps = [column for column in maps if column.null_count < len(column)]
+    unknown = pa.nulls(len(posts), pa.string())
+    return pa.table(
+        {
+            name: pc.coalesce(*(pc.map_lookup(one, name, "last") for one in maps), found.get(name, unknown))
+            for name in CONTEXTS
+        }
+    )
+
+
+def find_thirds(posts: pa.Table) -> dict[str, list[float]]:
+    """Thirds of the posts by views and by comments, and of their owners by photos."""
+    return thirds_of_tallies({context: tally(posts, context) for context in COUNTED})
+
+
+def tally(posts: pa.Table, context: str) -> dict[float, int]:
+    """How many of the posts have each value in a COUNTED column. Tallies of a table's parts add up."""
+    values = _numbers(posts, context)
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+
+
+def thirds_of_tallies(tallies: Mapping[str, Mapping[float, int]]) -> dict[str, list[float]]:
+    thirds = {}
+    for context, counts in tallies.items():
+        if counts:
+            values, posts = np.array(sorted(counts.items()), np.float64).T
+            reached = np.cumsum(posts / np.maximum(values, 1) if context == "owner_photos" else posts)
+            thirds[context] = values[np.searchsorted(3 * reached, reached[-1] * np.array([1, 2]))].tolist()
+    return thirds
+
+
+def _by_time_and_place(posts: pa.Table) -> dict[str, pa.Array]:
+    latitude = _numbers(posts, "latitude")
+    places = find_places(latitude, _numbers(posts, "longitude"))
+    taken, uploaded = _times(posts, "taken_at"), _times(posts, "uploaded_at")
+    needs_zone = np.isnat(taken) & _has_clock(uploaded)
+    local = to_local_time(uploaded, np.where(needs_zone, places.zones, None))
+    # Without a zone, the hour in UTC says nothing of the light. The date is nearly right.
+    has_hour = _has_clock(taken) | ~np.isnat(local)
+    when = np.where(np.isnat(taken), np.where(np.isnat(local), uploaded, local), taken)
+    hour, day, month = (when.astype(f"datetime64[{unit}]").astype(np.int64) for unit in "hDM")
+    return {
+        "time": _named("time", hour % 24 // 6, ~has_hour),
+        "day": _named("day", (day + 3) % 7 >= FRIDAY, np.isnat(when)),  # day 0 was a Thursday
+        "season": _named("season", (month + 1 + 6 * (latitude < 0)) % 12 // 3, np.isnat(when)),
+        "country": pa.array(places.countries, pa.string()),
+    }
+
+
+def _has_clock(times: np.ndarray) -> np.ndarray:
+    """Midnight to the microsecond is how a date without a time is stored."""
+    return times > times.astype("datetime64[D]")
+
+
+def _named(context: str, places: np.ndarray, is_unknown: np.ndarray) -> pa.Array:
+    return pa.array(CONTEXTS[context]).take(pa.array(places.astype(np.int8), mask=is_unknown))
+
+
+def _numbers(posts: pa.Table, column: str) -> np.ndarray:
+    if column not in posts.column_names:
+        return np.full(len(posts), np.nan)
+    return posts[column].cast(pa.float64(), safe=False).to_numpy()
+
+
+def _times(posts: pa.Table, column: str) -> np.ndarray:
+    if column not in posts.column_names:
+        return np.full(len(posts), np.datetime64("NaT", "us"))
+    return posts[column].cast(pa.timestamp("us")).to_numpy()

@@ -1,0 +1,1 @@
+"""Suggesting tags: the index, the published methods and the learned ranker."""
