@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import ssl
 import time
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from http.client import HTTPException
 from urllib.parse import quote, urljoin
@@ -15,7 +16,7 @@ from urllib3.connection import HTTPConnection
 
 from tagmill.fetching import statuses
 from tagmill.fetching.connections import Connections, Origin, cut_at, host_of, split_url, time_left
-from tagmill.fetching.hosts import Host, retry_after
+from tagmill.fetching.hosts import Host, Trouble, retry_after
 from tagmill.fetching.statuses import Failure
 from tagmill.fetching.statuses import Fetched as Fetched
 from tagmill.settings.fetch import FetchSettings
@@ -28,10 +29,10 @@ _ASCII = bytes(range(128))
 class Fetcher:
     """Threads may share one, and the limits on each host hold among them. Close it, or use `with`."""
 
-    def __init__(self, settings: FetchSettings) -> None:
+    def __init__(self, settings: FetchSettings, troubles: Mapping[str, Trouble] | None = None) -> None:
         self._settings = settings
         self._connections = Connections(settings.allow)
-        self._hosts: dict[str, Host] = {}
+        self._hosts = {name: Host(settings, trouble) for name, trouble in (troubles or {}).items()}
         self._headers = {"User-Agent": settings.user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
 
     def __enter__(self) -> Fetcher:
@@ -42,6 +43,10 @@ class Fetcher:
 
     def close(self) -> None:
         self._connections.close()
+
+    def troubles(self) -> dict[str, Trouble | None]:
+        """For another fetcher to carry on from."""
+        return {name: host.trouble for name, host in self._hosts.items()}
 
     def get(self, url: str) -> Fetched:
         """The body at the end of the redirects, or a status that says why not. It raises nothing."""

@@ -6,18 +6,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import NamedTuple
 
 from tagmill.fetching.statuses import PASSING, POSTPONED, Failure
 from tagmill.settings.fetch import FetchSettings
 
 
+class Trouble(NamedTuple):
+    """What whoever asks the host next must know, on any machine."""
+
+    failures: int = 0  # URLs in a row
+    paused_until: float = 0  # by the wall clock
+
+
 class Host:
-    def __init__(self, settings: FetchSettings) -> None:
+    def __init__(self, settings: FetchSettings, trouble: Trouble | None = None) -> None:
         self._settings = settings
         self._slots = threading.Semaphore(settings.host_connections)
         self._lock = threading.Lock()
-        self._last_start = self._paused_until = float("-inf")
-        self._failures = 0
+        self._last_start = float("-inf")
+        self._failures, self._paused_until = trouble or Trouble()
+
+    @property
+    def trouble(self) -> Trouble | None:
+        troubled = self._failures or self._paused_until > time.time()
+        return Trouble(self._failures, self._paused_until) if troubled else None
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -29,7 +42,7 @@ class Host:
 
     def pause(self, seconds: float) -> None:
         with self._lock:
-            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+            self._paused_until = max(self._paused_until, time.time() + seconds)
 
     def note(self, status: str) -> None:
         """Count how a URL ended, after its retries."""
@@ -41,10 +54,10 @@ class Host:
         """Zero if the caller may start now; otherwise how long to wait before asking again."""
         settings = self._settings
         with self._lock:
-            now = time.monotonic()
-            if self._failures >= settings.host_failures or self._paused_until - now > settings.max_wait:
+            now, pause = time.monotonic(), self._paused_until - time.time()
+            if self._failures >= settings.host_failures or pause > settings.max_wait:
                 raise Failure(POSTPONED)
-            wait = max(self._last_start + 1 / settings.host_rate - now, self._paused_until - now, 0)
+            wait = max(self._last_start + 1 / settings.host_rate - now, pause, 0)
             if not wait:
                 self._last_start = now
             return wait

@@ -1,0 +1,78 @@
+"""Download the photos that are only URLs, and drop those that no post has any more."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from tagmill.batches import cached, count_tasks
+from tagmill.fetching import statuses
+from tagmill.fetching.crawling import crawl
+from tagmill.fetching.ledger import pending, settle, web_urls
+from tagmill.fetching.store import PhotoStore
+from tagmill.jobs import submit
+from tagmill.jobs.declared.fetch import REQUESTS, count_requests, is_requested
+from tagmill.lake.downloads import DOWNLOADS
+from tagmill.lake.inputs import POSTS
+from tagmill.lake.records import write_record
+from tagmill.lake.store import Lake
+from tagmill.settings import Settings
+
+ADVICE = {
+    statuses.REFUSED: "name its network in fetch.allow if you trust it",
+    statuses.TOO_LARGE: "raise fetch.max_mb, then run `tagmill fetch --again`",
+}
+
+
+def run(lake: Lake, config: Settings) -> dict[str, Any]:
+    if requested := is_requested(lake, config):
+        write_record(lake, REQUESTS, {"count": count_requests(lake, config)})
+        # Before any file is stored: `forget` runs only the jobs whose tables exist.
+        lake.append(DOWNLOADS, DOWNLOADS.arrow.empty_table())
+    if not lake.exists(DOWNLOADS):
+        return {}
+    store, cores = PhotoStore(lake.root), lake.spark.sparkContext.defaultParallelism
+    parts, schema = (
+        count_tasks(lake.rows(POSTS), cores),
+        pa.schema(f.remove_metadata() for f in DOWNLOADS.arrow),
+    )
+
+    with cached(lake.scan(POSTS, ["image"]).map(web_urls)) as urls:
+
+        def commit() -> None:
+            with cached(settle(urls, lake.scan(DOWNLOADS), parts, store, schema)) as downloads:
+                if downloads.map(len).sum() != lake.rows(DOWNLOADS) or store.notes():
+                    lake.replace(DOWNLOADS, downloads)
+            store.clear_notes()
+
+        commit()  # takes in what a killed run had fetched
+        if not requested:
+            return {}
+        before = _count(lake).get(statuses.FETCHED, 0)
+        wanted = pending(urls, lake.scan(DOWNLOADS, ["url", "status"]), parts, config.fetch.again)
+        crawl(wanted, max(parts, cores), store, config.fetch)
+        if store.notes():
+            commit()
+    return {"statuses": _count(lake), "fetched_before": before}
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    if not details:
+        return []
+    counts, before = dict(details["statuses"]), details["fetched_before"]
+    if not counts:
+        return ["Downloads: no post's photo is an http or https URL"]
+    fetched = counts.pop(statuses.FETCHED, 0)
+    lines = [f"Downloads: {fetched - before:,} fetched" + f", {before:,} there already" * bool(before)]
+    for status, count in counts.items():
+        advice = ADVICE.get(status, "the next fetch tries again" * (status in statuses.UNSETTLED))
+        lines.append(f"  {status:<26}{count:>11,}  {advice}".rstrip())
+    return lines
+
+
+def _count(lake: Lake) -> dict[str, int]:
+    query = "SELECT status, count(*) AS urls FROM downloads GROUP BY status ORDER BY urls DESC, status"
+    return dict(lake.connect().sql(query).fetchall())
+
+
+if __name__ == "__main__":
+    submit(__file__)

@@ -1,0 +1,96 @@
+"""The fetched photos in a lake, each named by its content, and a journal of how each URL ended.
+
+Tasks write the journal as they go, so a run that is killed loses only its last seconds.
+"""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.locations import write_whole
+
+FOLDER = "_photos"
+SHELVES = 256  # subfolders, named by the first byte of the digest
+
+_SIGNATURES = {
+    "jpg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "avif": rb"....ftypavi[fs]",
+    "heic": rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)",
+    "tif": rb"II\*\x00|MM\x00\*",
+    "bmp": rb"BM....\x00\x00\x00\x00",
+}
+_OURS = re.compile(r"[0-9a-f]{64}\.")
+
+
+def photo_suffix(body: bytes) -> str | None:
+    """By the first bytes: servers call photos octet streams, and error pages photos."""
+    return next((suffix for suffix, start in _SIGNATURES.items() if re.match(start, body, re.DOTALL)), None)
+
+
+def shelf_of(file: str) -> int:
+    return int(file.split("/")[1], 16)
+
+
+@dataclass(frozen=True)
+class PhotoStore:
+    lake_root: Path
+
+    def put(self, body: bytes, suffix: str) -> str:
+        """Returns the file, relative to the lake."""
+        digest = hashlib.sha256(body).hexdigest()
+        name = f"{FOLDER}/{digest[:2]}/{digest}.{suffix}"
+        file = self.lake_root / name
+        if not file.exists():
+            try:
+                write_whole(file, body)
+            except FileNotFoundError:  # another thread, with the same photo, moved the draft first
+                if not file.exists():
+                    raise
+        return name
+
+    def tidy(self, shelves: Iterable[int], downloads: pa.Table) -> pa.Table:
+        """Delete the shelves' files that no row names, and return the rows whose file is not missing."""
+        wanted = set(downloads["file"].to_pylist())
+        found: list[str | None] = [None]
+        for shelf in shelves:
+            for file in list((self.lake_root / FOLDER / f"{shelf:02x}").glob("*")):
+                if (name := f"{FOLDER}/{shelf:02x}/{file.name}") in wanted:
+                    found.append(name)
+                elif _OURS.search(file.name):
+                    file.unlink(missing_ok=True)
+        return downloads.filter(pc.is_in(downloads["file"], pa.array(found, pa.string())))
+
+    def note(self, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            write_whole(self._journal / f"{uuid.uuid4().hex}.json", msgspec.json.encode(rows))
+
+    def notes(self) -> list[str]:
+        return sorted(file.name for file in self._journal.glob("*.json"))
+
+    def read_notes(self, names: Iterable[str], schema: pa.Schema) -> pa.Table:
+        parts = [schema.empty_table()]
+        for name in names:
+            with suppress(msgspec.DecodeError):  # cut short by a power failure; its URLs are fetched again
+                rows = msgspec.json.decode((self._journal / name).read_bytes())
+                parts.append(pa.Table.from_pylist(rows, schema))
+        return pa.concat_tables(parts).combine_chunks()
+
+    def clear_notes(self) -> None:
+        for file in list(self._journal.glob("*")):
+            file.unlink()
+
+    @property
+    def _journal(self) -> Path:
+        return self.lake_root / FOLDER / "_journal"
