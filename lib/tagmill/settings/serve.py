@@ -1,7 +1,11 @@
 """The `[serve]` settings."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 
 class ServeSettings(Struct, frozen=True):
-    pass
+    host: Annotated[str, Meta(min_length=1)]
+    port: Annotated[int, Meta(ge=0, le=65_535)]
+    names: list[str]
