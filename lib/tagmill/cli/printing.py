@@ -1,5 +1,6 @@
 """Results on standard output, as a table, CSV or JSON lines. Users' text stays text in each."""
 
+import base64
 import csv
 import itertools
 import json
@@ -12,6 +13,7 @@ from typing import Any
 from rich.cells import cell_len
 
 ROWS_A_PAGE = 1_000  # a table's columns are sized a page at a time, so that any result can stream
+NUMBERS_A_CELL = 4  # of a longer list, such as an embedding, a table shows only the start
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
@@ -56,21 +58,29 @@ def _is_number(value: Any) -> bool:
 def _as_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-    if isinstance(value, list):
+    if isinstance(value, bytes):
+        return f"({len(value):,} bytes)"
+    if isinstance(value, dict):
+        return ", ".join(f"{_as_cell(key)}={_as_cell(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        if len(value) > 4 * NUMBERS_A_CELL and all(isinstance(item, float) for item in value):
+            return f"{_as_cell(value[:NUMBERS_A_CELL])}, … ({len(value):,} numbers)"
         return ", ".join(map(_as_cell, value))
     return printable(_as_text(value))
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(_as_json(value), ensure_ascii=False)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     return "" if value is None else str(value)
 
 
 def _print_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(sys.stdout)
     for row in itertools.chain([names], rows):
-        writer.writerow(_defuse(value) if isinstance(value, str) else _as_text(value) for value in row)
+        writer.writerow(_defuse(_as_text(v)) if isinstance(v, str | bytes) else _as_text(v) for v in row)
 
 
 def _defuse(text: str) -> str:
@@ -82,9 +92,15 @@ def _print_json(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     # An object cannot hold a name twice.
     names = [f"{name}_{n}" if (n := names[:place].count(name)) else name for place, name in enumerate(names)]
     for row in rows:
-        finite = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
-        print(json.dumps(dict(zip(names, finite, strict=True)), ensure_ascii=False, default=_as_json))
+        print(json.dumps(dict(zip(names, map(_as_json, row), strict=True)), ensure_ascii=False))
 
 
-def _as_json(value: Any) -> float | str:
-    return float(value) if isinstance(value, Decimal) else str(value)
+def _as_json(value: Any) -> Any:
+    """The value in the types that JSON has. Bytes become base64."""
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, dict):
+        return {_as_text(key): _as_json(item) for key, item in value.items()}
+    return value if value is None or isinstance(value, int | str) else _as_text(value)
