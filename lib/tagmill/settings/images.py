@@ -1,7 +1,11 @@
 """The `[images]` settings."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 
 class ImageSettings(Struct, frozen=True):
-    pass
+    analyse: Literal["auto", "always", "never"]
+    model: str
+    watch_files: bool

@@ -1,0 +1,164 @@
+"""Look at every post's photo. A file is analysed once, however many posts have it and runs follow."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
+from tagmill.jobs import submit
+from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed
+from tagmill.jobs.photo_shelves import Shelves, clear_drafts, write_draft
+from tagmill.lake.downloads import DOWNLOADS
+from tagmill.lake.images import DRAFTS, IMAGES
+from tagmill.lake.inputs import POSTS
+from tagmill.lake.store import Lake
+from tagmill.settings import Settings
+from tagmill.vision.analysis import Analysis
+from tagmill.vision.contexts import classify
+from tagmill.vision.files import identify_files, read_again
+from tagmill.vision.siglip import has_vision, require_vision
+
+FILES_A_TASK = 50_000  # for the steps that decode nothing
+PHOTOS_A_TASK = 256  # the most work that a core loses when a run is killed
+PHOTOS_WORTH_A_TASK = 32  # below this, loading the model costs more than another core saves
+_FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail"
+
+
+def run(lake: Lake, config: Settings) -> dict[str, Any]:
+    if not is_needed(lake, config):
+        return {}
+    if config.images.analyse == "auto" and not has_vision() and not holds_removed_posts(lake):
+        return {"needs": "vision"}
+    require_vision()
+    analysis = Analysis.of(config.images.model)
+    count = lake.connect().sql("SELECT count(image) FROM posts").fetchall()[0][0]
+    cores = lake.spark.sparkContext.defaultParallelism
+    parts = max(1, min(_whole_waves(count, FILES_A_TASK, cores), count // PHOTOS_WORTH_A_TASK))
+
+    shelves = Shelves(lake, analysis.name, parts)
+    photos = pair_up(_locate_photos(lake, parts), shelves.index, _by("image"), parts)
+    with cached(photos.map(lambda sides: identify_files(*sides))) as files:
+        analysed = 0
+        if config.images.analyse != "never":
+            analysed = _analyse(shelves.place(files).map(_new_files), analysis, lake.root / DRAFTS)
+        shelves = Shelves(lake, analysis.name, parts)
+        placed = shelves.place(files)
+        readable = map_with(shelves.fill(placed).map(_readable), classify, analysis.questions)
+        groups = _group(readable, count, config)
+        grouped = pair_up(placed, groups, _by("post_id"), parts).map(_with_groups)
+        lake.replace(IMAGES, map_with(shelves.fill(grouped), classify, analysis.questions))
+    clear_drafts(lake.root / DRAFTS)
+    return {"photos": count, "analysed": analysed} | _tally(lake)
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    if "needs" in details:
+        return ["Photos: not looked at, as that needs the [vision] extra. `make install` adds it."]
+    if not details:
+        return []
+    lines = [f"Photos: {details['photos']:,}; files analysed in this run: {details['analysed']:,}"]
+    found = {"near-copies": details["copies"]} | {f"{kind}s": n for kind, n in details["kinds"].items()}
+    lines += [f"  {name:<26}{count:>11,}" for name, count in found.items() if count and name != "photos"]
+    if details["errors"]:
+        causes = "SELECT error FROM images WHERE error IS NOT NULL GROUP BY ALL ORDER BY count(*) DESC, error"
+        cause = lake.connect().sql(f"{causes} LIMIT 1").fetchall()[0][0]
+        lines.append(f"  {'not read':<26}{details['errors']:>11,}  see images.error; most often: {cause}")
+    return lines
+
+
+def _whole_waves(count: int, most: int, cores: int) -> int:
+    return cores * -(-count // (cores * most))
+
+
+def _by(column: str) -> Key:
+    return lambda rows: hash_text(rows[column])
+
+
+def _locate_photos(lake: Lake, parts: int) -> Batches:
+    """Rows of post_id, image and error, in which a URL has given way to the file that was fetched from it."""
+    posts = lake.scan(POSTS, ["post_id", "image"]).map(lambda rows: rows.filter(rows["image"].is_valid()))
+    resolve = partial(_resolve, str(lake.root))
+    if not lake.rows(DOWNLOADS):
+        return posts.map(lambda rows: resolve((rows, None)))
+    downloads = lake.scan(DOWNLOADS, ["url", "status", "file"])
+    downloads = downloads.map(lambda rows: rows.rename_columns(["image", "status", "file"]))
+    return pair_up(posts, downloads, _by("image"), parts).map(resolve)
+
+
+def _resolve(root: str, sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
+    posts, downloads = sides
+    status = file = nothing = pa.nulls(len(posts), pa.string())
+    if downloads is not None:
+        asked = downloads.take(pc.index_in(posts["image"], downloads["image"].combine_chunks()))
+        status, file = asked["status"], asked["file"]
+    image = pc.coalesce(pc.binary_join_element_wise(root.rstrip("/"), file, "/"), posts["image"])
+    why = pc.binary_join_element_wise("the URL was not fetched", status.fill_null("run with --fetch"), ": ")
+    error = pc.if_else(pc.match_substring_regex(image, WEB_ADDRESS), why, nothing)
+    return pa.table({"post_id": posts["post_id"], "image": image, "error": error})
+
+
+def _new_files(placed: pa.Table) -> pa.Table:
+    """One file for each content that has no results yet."""
+    new = placed.filter(pc.and_(placed["content"].is_valid(), placed["shelf"].is_null())).sort_by("image")
+    firsts = pc.index_in(pc.unique(new["content"]), new["content"].combine_chunks())
+    return new.select(["image", "stamp", "content"]).take(firsts)
+
+
+def _analyse(files: Batches, analysis: Analysis, drafts: Path) -> int:
+    """Leave the files' results as drafts, one for each task. Returns how many files that was."""
+    with cached(files):
+        if not (count := files.map(len).sum()):
+            return 0
+        tasks = _whole_waves(count, PHOTOS_A_TASK, files.context.defaultParallelism)
+        size = max(PHOTOS_WORTH_A_TASK, -(-count // tasks))
+        numbered = files.flatMap(partial(_cut, size)).zipWithIndex().map(lambda pair: pair[::-1])
+        shares = numbered.partitionBy(-(-count // size), int).values()
+        return map_with(shares, partial(_draft, drafts, analysis.name), analysis).sum()
+
+
+def _cut(size: int, files: pa.Table) -> Iterator[list[dict[str, str]]]:
+    return (files.slice(start, size).to_pylist() for start in range(0, len(files), size))
+
+
+def _draft(folder: Path, name: str, files: list[dict[str, str]], analysis: Analysis) -> int:
+    read = ((file | {"analysis": name}, read_again(file["image"], file["content"])) for file in files)
+    rows = list(analysis.analyse((row, data) for row, data in read if data is not None))
+    write_draft(folder, pa.Table.from_pylist(rows, IMAGES.arrow))
+    return len(rows)
+
+
+def _readable(photos: pa.Table) -> pa.Table:
+    return photos.filter(photos["error"].is_null())
+
+
+def _group(photos: Batches, count: int, config: Settings) -> Batches:
+    from tagmill.copies.grouping import group_copies  # needs OpenCV
+
+    return group_copies(photos.map(lambda rows: rows.select(_FOR_COPIES.split())), count, config.copies)
+
+
+def _with_groups(sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
+    placed, groups = sides
+    found = pa.nulls(len(placed), pa.string())
+    if groups is not None:
+        found = groups["duplicate_group"].take(
+            pc.index_in(placed["post_id"], groups["post_id"].combine_chunks())
+        )
+    return placed.append_column("duplicate_group", found)
+
+
+def _tally(lake: Lake) -> dict[str, Any]:
+    tables = lake.connect()
+    [(copies, errors)] = tables.sql(
+        "SELECT count(*) FILTER (duplicate_group <> post_id), count(error) FROM images"
+    ).fetchall()
+    kinds = tables.sql("SELECT kind, count(*) FROM images WHERE kind IS NOT NULL GROUP BY kind ORDER BY kind")
+    return {"copies": copies, "errors": errors, "kinds": dict(kinds.fetchall())}
+
+
+if __name__ == "__main__":
+    submit(__file__)

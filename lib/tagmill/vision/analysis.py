@@ -1,0 +1,72 @@
+"""All that is taken from a photo, from one decoding of it."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from PIL import Image
+
+from tagmill.vision.camera import read_camera
+from tagmill.vision.decoding import BrokenPhoto, decode, open_photo
+from tagmill.vision.faces import count_faces
+from tagmill.vision.measures import MEASURED_PIXELS, measure, to_area
+from tagmill.vision.scenes import Questions
+from tagmill.vision.siglip import identify, load_siglip
+
+VERSION = 1  # raising it has every lake's photos analysed again
+DECODED_SIDE = 360  # an eighth of a photo of 12 megapixels has this
+THUMBNAIL_SIDE = 192
+PHOTOS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Analysis:
+    model: str  # empty for what needs no model
+    questions: Questions | None
+
+    @classmethod
+    def of(cls, model: str) -> "Analysis":
+        return cls(model, Questions.of(load_siglip(model)) if model else None)
+
+    @property
+    def name(self) -> str:
+        """Results are reused only under the same name."""
+        return f"{VERSION} {identify(self.model)}".strip()
+
+    def analyse(self, files: Iterable[tuple[dict[str, Any], bytes]]) -> Iterator[dict[str, Any]]:
+        """Each file's row, with what its bytes show or with an `error`."""
+        opened = (_look(row, data) for row, data in files)
+        while batch := list(islice(opened, PHOTOS_AT_ONCE)):
+            readable = [(row, picture) for row, picture in batch if picture]
+            if self.questions and readable:
+                embeddings = load_siglip(self.model).embed_photos([picture for _, picture in readable])
+                # The cascade is slow, and sees faces in foliage, so it looks only where people may be.
+                peopled = self.questions.may_show_people(embeddings)
+                for (row, picture), embedding, search in zip(readable, embeddings, peopled, strict=True):
+                    row.update(
+                        embedding=embedding, model=self.model, faces=count_faces(picture) if search else 0
+                    )
+            yield from (row for row, _ in batch)
+
+
+def _look(row: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Image.Image | None]:
+    try:
+        with open_photo(data) as file:
+            camera = read_camera(file)
+            picture, width, height = decode(file, DECODED_SIDE)
+    except BrokenPhoto as error:
+        return row | {"error": str(error)}, None
+    if picture.width * picture.height > 8 * MEASURED_PIXELS:  # a panorama, of which a batch would fill memory
+        picture = to_area(picture, 4 * MEASURED_PIXELS)
+    small = _thumbnail(picture)
+    small.save(thumbnail := io.BytesIO(), "JPEG", quality=85)
+    shown = {"width": width, "height": height, "thumbnail": thumbnail.getvalue()}
+    return row | camera | shown | measure(picture, small, width * height), picture
+
+
+def _thumbnail(picture: Image.Image) -> Image.Image:
+    scale = min(1, THUMBNAIL_SIDE / max(picture.size))
+    width, height = (max(1, round(side * scale)) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.BICUBIC)
