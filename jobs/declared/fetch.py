@@ -19,7 +19,7 @@ FETCH = Job(
     "download the photos that are only URLs",
     reads=(POSTS,),
     writes=(DOWNLOADS,),
-    settings=(),  # a lake remembers its jobs' settings, and leave to use the network must not outlive a command
+    settings=(),  # a lake remembers settings, and leave to use the network must not outlive a command
     effort=1,
     on_request=True,
     watches=f"{__name__}:count_requests",

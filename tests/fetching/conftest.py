@@ -1,0 +1,1 @@
+from tests.fetching.sites import sites as sites
