@@ -37,7 +37,7 @@ class Shelves:
         self.index = numbered.map(_read_keys).glom().filter(bool).map(pa.concat_tables)
 
     def place(self, files: Batches) -> Batches:
-        """The files with the `shelf` and `row` of this analysis of their content; null where there is none."""
+        """The files with the `shelf` and `row` of their results; null where this analysis has none."""
         name = self._analysis
         usable = self.index.map(lambda keys: keys.filter(pc.equal(keys["analysis"], name)))
         return pair_up(files, usable, _by_content, self._parts).map(_place)

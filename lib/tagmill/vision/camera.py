@@ -11,9 +11,9 @@ from tagmill.sources.exports.photos import exif
 
 # A camera's name starts with its maker's. Samsung and Sony make both kinds, and tell them by the model.
 _PHONE = re.compile(
-    r"""(apple|asus|blackberry|fairphone|google|hmd|honor|htc|huawei|infinix|itel|lenovo|lge?|meizu|microsoft
-    |motorola|nokia|nothing|nubia|oneplus|oppo|poco|realme|redmi|research\ in\ motion|tcl|tecno|vivo|xiaomi|zte
-    |sony\ ?ericsson)\b
+    r"""(apple|asus|blackberry|fairphone|google|hmd|honor|htc|huawei|infinix|itel|lenovo|lge?|meizu
+    |microsoft|motorola|nokia|nothing|nubia|oneplus|oppo|poco|realme|redmi|research\ in\ motion|tcl|tecno
+    |vivo|xiaomi|zte|sony\ ?ericsson)\b
     |samsung.*\b(galaxy|nexus|sm-|gt-|sgh-|sch-|sph-|shv-)
     |sony\ (xperia|xq-|so-|sov|[c-j]\d{4}\b|[lms]t\d\d)""",
     re.VERBOSE | re.IGNORECASE,
