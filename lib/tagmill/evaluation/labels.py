@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import bootstrap
+from tagmill.sources.crowd.answers import read_gold
 from tagmill.tags.lists import as_tag
 
 if TYPE_CHECKING:
@@ -68,6 +70,13 @@ class Ranking:
         ranked = np.append(np.cumsum(weights)[self.ends], total)
         precision = np.diff(found, prepend=0) @ (found / np.maximum(ranked, 1)) / max(showing, 1)
         return precision, weights @ (self.is_kept & self.is_right), weights @ self.is_kept, showing
+
+
+def read_right_labels(path: Path) -> pa.Table:
+    """A gold file's post_id and label, without the rows that it marks wrong."""
+    gold = read_gold(path)
+    gold = gold.filter(gold["correct"].fill_null(True))
+    return pa.table({"post_id": gold["post_id"], "label": gold["tag"]})
 
 
 def evaluate_labels(connection: DuckDBPyConnection, gold: pa.Table) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ BAIT, OWN, UNSEEN, OFF_TOPIC, RARE = "bait", "one owner's own", "not visible", "
 KINDS = ("camera or app", "place", "date")
 STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED = "stop list", "keep list", "not a class", "excluded"
 DESCRIBES, IMPLIED, SUGGESTED, UNSURE = "describes the photo", "implied", "suggested", "not sure enough"
-CORRECTED = "corrected"
+CORRECTED, SHOWN, NOT_SHOWN = "corrected", "seen in the photo", "not in the photo"
 REASONS = (
     *(DESCRIBES, BAIT, *KINDS, OWN, UNSEEN, OFF_TOPIC, RARE),
     *(STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED, IMPLIED, SUGGESTED, UNSURE),

@@ -1,0 +1,127 @@
+"""Choose clean photos of each class, split them, and give every other photo its reason."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tagmill.batches import Batches, count_tasks, pair_up
+from tagmill.dataset.choosing import choose, splits_ever
+from tagmill.dataset.fair import fair_labels
+from tagmill.dataset.reasons import GLOSSES
+from tagmill.dataset.screening import IMAGE_COLUMNS, screen
+from tagmill.dataset.settling import LABEL_COLUMNS, read_verdicts
+from tagmill.dataset.splitting import SPLITS as SPLIT_NAMES
+from tagmill.dataset.tally import count_fates, tally
+from tagmill.errors import InputError
+from tagmill.jobs import submit
+from tagmill.labels.joining import beside, by_post, left_join
+from tagmill.lake.dataset import DATASET, DATASET_CLASSES, SPLITS
+from tagmill.lake.images import IMAGES
+from tagmill.lake.inputs import CLASSES, POSTS
+from tagmill.lake.results import LABELS, VOCABULARY
+from tagmill.lake.store import Lake
+from tagmill.settings import DatasetSettings, Settings
+
+
+def run(lake: Lake, config: Settings) -> dict[str, Any]:
+    settings, parts = config.dataset, _parts(lake)
+    names = lake.load(CLASSES)["label"].to_pylist() or _fair_classes(lake, settings)
+    classes = pa.array(names, pa.string())
+
+    photos = _posts_with_photos(lake, parts).map(partial(screen, settings=settings))
+    verdicts = lake.scan(LABELS, LABEL_COLUMNS).map(
+        partial(read_verdicts, classes=classes, min_score=settings.min_score)
+    )
+    with choose(photos, verdicts, classes, settings, parts) as rows:
+        # First, so that a run that is killed in between leaves no photo in the set without its record.
+        lake.replace(SPLITS, rows.map(splits_ever))
+        lake.replace(DATASET, rows.map(lambda rows: rows.filter(rows["image"].is_valid())))
+        fates = rows.map(count_fates).fold(Counter(), Counter.__add__)
+
+    counts = tally(names, fates, settings.per_class)
+    lake.replace(DATASET_CLASSES, pa.Table.from_pylist(counts, DATASET_CLASSES.arrow))
+    by_fate = _photos_by_fate(lake)
+    shares = {"train": 1, "validation": settings.validation, "test": settings.test}
+    return {
+        "empty_splits": [split for split, share in shares.items() if share and split not in by_fate],
+        "classes": len(names),
+        "short_classes": sum(row["shortfall"] > 0 for row in counts),
+        "photos": by_fate,
+    }
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    fates = details["photos"]
+    sizes = {split: fates.get(split, 0) for split in SPLIT_NAMES}
+    parts = ", ".join(f"{count:,} {split}" for split, count in sizes.items())
+    lines = [f"Training set: {sum(sizes.values()):,} photos of {details['classes']:,} classes; {parts}"]
+    lines += [
+        f"  {f'left out: {reason}':<32}{count:>11,}  {GLOSSES.get(reason, '')}"
+        for reason, count in fates.items()
+        if reason not in sizes
+    ]
+    if not details["classes"]:
+        lines.append("No tag is a noun on enough photos to be a class. Name yours with --classes FILE.")
+    if details["short_classes"]:
+        lines.append(f"Classes with fewer photos than asked for: {details['short_classes']:,}")
+    if details["empty_splits"] and any(sizes.values()):
+        lines.append(
+            f"No photo is in {' or '.join(details['empty_splits'])}, as there are few owners. For one person's "
+            "library, add: --per-owner 0 --set dataset.owners_together=false --new-splits"
+        )
+    return lines
+
+
+def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
+    """Write the training set as files. Returns the number of photos."""
+    from tagmill.dataset.exporting import export
+
+    counts = {fate: count for fate, count in _photos_by_fate(lake).items() if fate in SPLIT_NAMES}
+    if not counts:
+        raise InputError("The training set has no photos, so nothing was exported.")
+    chosen = lake.scan(DATASET, ["post_id", "split", "labels", "scores", "image"])
+    chosen = chosen.map(lambda rows: rows.filter(rows["split"].is_valid()))
+    photos = pair_up(chosen, _scan_posts(lake), by_post, _parts(lake)).map(lambda pair: beside(*pair))
+    export(photos, counts, lake.load(DATASET_CLASSES)["label"].to_pylist(), folder, layout)
+    return sum(counts.values())
+
+
+def _parts(lake: Lake) -> int:
+    return count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
+
+
+def _scan_posts(lake: Lake) -> Batches:
+    columns = ["post_id", "user_id", "licence", "source"]
+    return lake.scan(POSTS, [*columns, "image"]).map(lambda rows: rows.rename_columns([*columns, "address"]))
+
+
+def _posts_with_photos(lake: Lake, parts: int) -> Batches:
+    posts = _scan_posts(lake)
+    for table, columns in ((IMAGES, ["post_id", *IMAGE_COLUMNS]), (SPLITS, SPLITS.names)):
+        schema = table.arrow.empty_table().select(columns).schema
+        posts = left_join(posts, lake.scan(table, columns), schema, parts)
+    return posts
+
+
+def _photos_by_fate(lake: Lake) -> dict[str, int]:
+    query = (
+        "SELECT coalesce(split, reason) AS fate, count(*) AS n FROM dataset GROUP BY 1 ORDER BY n DESC, fate"
+    )
+    return dict(lake.connect().sql(query).fetchall())
+
+
+def _fair_classes(lake: Lake, settings: DatasetSettings) -> list[str]:
+    nouns = fair_labels(lake.load(VOCABULARY, ["tag_id", "owners", "labels", "kind"]), settings.fair_tags)
+    query = """
+        SELECT label FROM labels SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)
+        WHERE kept AND label IN (SELECT unnest($1::VARCHAR[]))
+        GROUP BY label HAVING count(DISTINCT post_id) >= $2 ORDER BY label
+    """
+    return [label for (label,) in lake.connect().execute(query, [nouns, settings.fair_photos]).fetchall()]
+
+
+if __name__ == "__main__":
+    submit(__file__)

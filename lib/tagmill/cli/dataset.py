@@ -1,0 +1,76 @@
+"""`tagmill dataset` and `tagmill evaluate colour`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from tagmill.cli.opening import open_lake, open_published
+from tagmill.cli.printing import print_records, printable
+from tagmill.cli.running import run_watched
+from tagmill.cli.summary import print_summary
+from tagmill.errors import InputError
+from tagmill.jobs import JOBS
+from tagmill.lake.dataset import DATASET_CLASSES, SPLITS
+from tagmill.lake.records import lease, published
+from tagmill.lake.store import Lake
+
+CLASSES_SHOWN = 60
+
+
+def dataset(arguments: Namespace) -> None:
+    from tagmill.jobs.dataset import export_dataset
+
+    lake, config = open_lake(arguments, [JOBS["dataset"]])
+    if arguments.export:
+        _check_destination(arguments.export, lake)
+    elif arguments.export_as:
+        raise InputError("--export-as needs --export DIR.")
+    if not published(lake).connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
+        raise InputError(
+            f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
+        )
+    with lease(lake):
+        if arguments.classes:
+            from tagmill.cli.correcting import store_classes
+
+            store_classes(lake, arguments.classes)
+        if arguments.new_splits:
+            lake.replace(SPLITS, SPLITS.arrow.empty_table())
+        outcomes = run_watched(lake, config, [JOBS[name] for name in ("images", "dataset", "report")])
+        print_summary(lake, outcomes, arguments.format)
+        if arguments.format == "table":
+            _print_classes(lake, config.dataset.per_class)
+        if arguments.export:
+            photos = export_dataset(lake, arguments.export.absolute(), arguments.export_as or "folder")
+            where = sys.stdout if arguments.format == "table" else sys.stderr
+            print(printable(f"Exported {photos:,} photos to {arguments.export}"), file=where)
+
+
+def colour(arguments: Namespace) -> None:
+    from tagmill.evaluation.colour import evaluate_colour
+    from tagmill.evaluation.labels import read_right_labels
+
+    gold = read_right_labels(arguments.gold) if arguments.gold else None
+    print_records(evaluate_colour(open_published(arguments).connect(), gold), arguments.format)
+
+
+def _check_destination(folder: Path, lake: Lake) -> None:
+    """Before the jobs, which can take hours."""
+    from tagmill.dataset.exporting import require_empty
+
+    if f"{folder.resolve()}/".startswith(f"{str(lake.root.resolve()).rstrip('/')}/"):
+        raise InputError(f"{folder} is inside the lake, which is tagmill's own. Export to another folder.")
+    require_empty(folder)
+
+
+def _print_classes(lake: Lake, per_class: int) -> None:
+    """The classes that fall shortest come first."""
+    rows = lake.load(DATASET_CLASSES).sort_by([("shortfall", "descending")]).to_pylist()
+    headings = {"label": "class"} | {name: name for name in ("photos", "train", "validation", "test")}
+    headings |= ({"shortfall": "short by"} if per_class else {}) | {"reasons": "left out"}
+    if rows:
+        print()
+        shown = [{heading: row[name] for name, heading in headings.items()} for row in rows[:CLASSES_SHOWN]]
+        print_records(shown, "table")
+    if len(rows) > CLASSES_SHOWN:
+        print(f"And {len(rows) - CLASSES_SHOWN:,} more classes: tagmill sql 'FROM dataset_classes'")

@@ -1,0 +1,150 @@
+"""The training set as files that other tools load, with each photo's credit and without its place."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.batches import Batches, cached, hash_text, regroup
+from tagmill.dataset.filenames import file_stem, folder_names
+from tagmill.dataset.layouts import WRITERS, Sample
+from tagmill.dataset.splitting import SPLITS
+from tagmill.dataset.stripping import strip
+from tagmill.errors import InputError
+from tagmill.locations import locate
+from tagmill.vision.decoding import BrokenPhoto
+
+PHOTOS_A_SHARD = 1_000
+UNFINISHED = "UNFINISHED"
+_WEB_ADDRESS = re.compile(r"(?i)(https?://)(?:[^/?#]*@)?([^?#]*)")  # a password or a query is no credit
+
+_CARD = """\
+---
+configs:
+- config_name: default
+  data_files:
+{files}
+---
+
+A training set that tagmill chose: {photos:,} photos of the classes in `classes.json`. The labels come from
+tags and a model, so some are wrong, and a class that a photo lacks may still be in it.
+
+The photos remain their owners'. Each has its `attribution` and `licence`. Where the licence is empty it is
+unknown, and the photo may not be free to share.
+"""
+
+
+def require_empty(folder: Path) -> None:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty, and an export overwrites nothing. Name a new folder.")
+
+
+def export(photos: Batches, counts: Mapping[str, int], classes: list[str], folder: Path, layout: str) -> None:
+    """`photos` are the set's rows with user_id, licence, source and `address`; `counts` are by split."""
+    require_empty(folder)
+    shards = [-(-counts.get(split, 0) // PHOTOS_A_SHARD) for split in SPLITS]
+    writer = _Writer(folder, layout, folder_names(classes), np.cumsum([0, *shards]))
+    splits = [split for split in SPLITS if counts.get(split)]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / UNFINISHED).write_text("This export is being written, or was killed. Delete the folder.\n")
+    try:
+        for split in splits:
+            (folder / split).mkdir(exist_ok=True)
+        with cached(regroup(photos, writer.shard_of, sum(shards))) as sharded:
+            sharded.foreach(writer.write)
+            if layout == "folder":
+                writer.write_metadata(sharded.toLocalIterator(), splits)
+    except BaseException:
+        with suppress(OSError):
+            _take_back(folder, splits)
+        raise
+    (folder / "classes.json").write_bytes(json.dumps(classes, ensure_ascii=False, indent=1).encode())
+    files = "\n".join(f"  - split: {split}\n    path: {split}/**" for split in splits)
+    (folder / "README.md").write_text(_CARD.format(files=files, photos=sum(counts.values())))
+    (folder / UNFINISHED).unlink()
+
+
+def describe_photo(row: dict[str, Any]) -> dict[str, Any]:
+    """All that an export says of a photo. What is unknown is empty, as loaders guess types from values."""
+    owner, licence, source = (row[name] or "" for name in ("user_id", "licence", "source"))
+    url = "".join(found.groups()) if (found := _WEB_ADDRESS.match(row["address"])) else ""
+    credit = [f"Photo {row['post_id']} by {owner or 'an unknown owner'}", source, url]
+    return {
+        "post_id": row["post_id"],
+        "label": row["labels"][0],
+        "labels": row["labels"],
+        "scores": [round(score, 4) for score in row["scores"]],
+        "owner": owner,
+        "licence": licence,
+        "source": source,
+        "url": url,
+        "attribution": ", ".join(filter(None, [*credit, licence or "licence unknown"])),
+    }
+
+
+@dataclass(frozen=True)
+class _Writer:
+    folder: Path
+    layout: str
+    folders: dict[str, str]  # by class
+    starts: np.ndarray  # each split's first shard, and the end
+
+    def shard_of(self, photos: pa.Table) -> np.ndarray:
+        side = pc.index_in(photos["split"], pa.array(SPLITS)).to_numpy()
+        return self.starts[side] + hash_text(photos["post_id"]) % np.diff(self.starts)[side]
+
+    def write(self, shard: pa.Table) -> None:
+        if not (self.folder / UNFINISHED).exists():
+            raise InputError(
+                f"Spark's tasks cannot see {self.folder}. Export to a shared folder or to s3://."
+            )
+        split = shard["split"][0].as_py()
+        number = self.shard_of(shard[:1])[0] - self.starts[SPLITS.index(split)]
+        photos = ((sample, _read(image)) for sample, image in self._samples(shard))
+        WRITERS[self.layout](self.folder / split, f"{split}-{number:05}", photos)
+
+    def write_metadata(self, shards: Iterator[pa.Table], splits: list[str]) -> None:
+        with ExitStack() as stack:
+            files = {
+                split: stack.enter_context((self.folder / split / "metadata.jsonl").open("wb"))
+                for split in splits
+            }
+            for shard in shards:
+                rows = ({"file_name": sample.file_name} | sample.record for sample, _ in self._samples(shard))
+                files[shard["split"][0].as_py()].write(
+                    "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+                )
+
+    def _samples(self, shard: pa.Table) -> Iterator[tuple[Sample, str]]:
+        """In the order of a hash, which mixes the classes for a reader that streams."""
+        for row in shard.take(np.argsort(hash_text(shard["post_id"]))).to_pylist():
+            record = describe_photo(row)
+            yield Sample(self.folders[record["label"]], file_stem(row["post_id"]), record), row["image"]
+
+
+def _read(image: str) -> bytes:
+    try:
+        return strip(locate(image).read_bytes())
+    except (OSError, BrokenPhoto) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{image} cannot be exported: {cause}. Restore or remove it, and try again."
+        ) from None
+
+
+def _take_back(folder: Path, splits: list[str]) -> None:
+    """Remove the folders that this export made, so that it can be tried again."""
+    for split in splits:
+        for path in [*sorted((folder / split).rglob("*"), reverse=True), folder / split]:
+            if path.is_file():
+                path.unlink()
+            elif path.exists():
+                path.rmdir()
+    (folder / UNFINISHED).unlink()
