@@ -1,4 +1,7 @@
-"""Connected components, by GraphFrames."""
+"""Connected components, by GraphFrames.
+
+Each of its rounds costs several Spark jobs, so every task first turns its own edges into stars.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import coo_array, csgraph
 
-from tagmill.batches import Batches, cached, from_frame, to_frame, whole_partitions
+from tagmill.batches import Batches, cached, count_tasks, from_frame, to_frame, whole_partitions
 
 
 @contextmanager
@@ -17,19 +20,22 @@ def connected_components(edges: Batches) -> Iterator[Batches]:
     Ids are int64. GraphFrames would number others itself, which has gone wrong under adaptive execution.
     The result can be read until the block ends.
     """
-    # Cached, because GraphFrames reads the edges several times and must find the same each time.
-    with cached(whole_partitions(edges.filter(len)).map(as_stars)) as stars:
-        if not stars.count():
+    with cached(edges.filter(len)) as edges:
+        if not (count := edges.map(len).sum()):
             yield edges.context.emptyRDD()
             return
         from graphframes import GraphFrame
 
+        parts = count_tasks(count, edges.context.defaultParallelism)
+        stars = whole_partitions(edges.coalesce(parts)).map(as_stars)
+        # Persisted, because GraphFrames reads the edges several times and must find the same each time.
         links = to_frame(stars, {"src": "bigint", "dst": "bigint"}).persist()
-        vertices = links.selectExpr("src AS id").distinct()
-        # Local checkpoints cut the plans without a folder that all machines share. With no broadcast
-        # threshold, adaptive execution handles a huge component and the driver collects nothing.
-        found = GraphFrame(vertices, links).connectedComponents(
-            algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=True
+        found = GraphFrame(links.selectExpr("src AS id").distinct(), links).connectedComponents(
+            # GraphX starts sooner, but takes a round for each step of a path; one task's stars have two.
+            algorithm="graphx" if parts == 1 else "two_phase",
+            max_iter=2**31 - 2,  # the default is 31
+            broadcastThreshold=-1,  # adaptive execution handles a huge component, not the driver
+            use_local_checkpoints=True,  # they need no folder that all machines share
         )
         try:
             yield from_frame(found.select("id", "component"))

@@ -1,0 +1,89 @@
+"""Generated rows for `group_copies`, with copies planted in them, made by the tasks that read them."""
+
+import io
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+DIMENSIONS = 768
+SUBJECTS = 1_000
+ROWS_A_BATCH = 5_000
+COPIES_A_BATCH = 40
+CROPPED = 10  # of those; only their embeddings give them away
+THUMBNAILS = 500  # photos share them, or making them would take longer than the grouping
+COSINES = (0.8, 0.98)  # between a copy's embedding and its original's
+
+
+def texture(seed: int, size: tuple[int, int] = (192, 144)) -> Image.Image:
+    """Clouds, with detail at every scale."""
+    rng = np.random.default_rng(seed)
+    layers = (Image.fromarray(rng.integers(0, 256, (side, side), np.uint8)) for side in (4, 12, 32, 64))
+    levels = np.mean([np.asarray(layer.resize(size, Image.Resampling.BICUBIC)) for layer in layers], axis=0)
+    return Image.fromarray(np.clip(2 * levels - 128, 0, 255).astype(np.uint8)).convert("RGB")
+
+
+def as_jpeg(picture: Image.Image, quality: int = 85) -> bytes:
+    picture.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def batch(number: int, batches: int) -> pa.Table:
+    """Post `B-R` is row R of batch B, and `B-R-copy`, which comes in the batch before, is its copy."""
+    source, rows = (number + 1) % batches, ROWS_A_BATCH - COPIES_A_BATCH
+    embeddings, hashes, pictures = _originals(number, rows)
+    copied, copy_hashes, copy_pictures = _originals(source, COPIES_A_BATCH)
+
+    rng = np.random.default_rng([number, 4])
+    cosines = rng.uniform(*COSINES, (COPIES_A_BATCH, 1)).astype(np.float32)
+    copied = _unit(cosines * copied + np.sqrt(1 - cosines**2) * _noise(rng, COPIES_A_BATCH))
+    copy_hashes ^= np.bitwise_or.reduce(1 << rng.integers(64, size=(4, COPIES_A_BATCH, 2)))
+    copy_hashes[:CROPPED] = _hashes(rng, CROPPED)
+    thumbnails = [_thumbnail(picture, "original") for picture in pictures]
+    thumbnails += [
+        _thumbnail(at, "crop" if row < CROPPED else "coarse") for row, at in enumerate(copy_pictures)
+    ]
+
+    names = [f"{number}-{row}" for row in range(rows)] + [
+        f"{source}-{row}-copy" for row in range(len(copied))
+    ]
+    hashes, values = np.concatenate([hashes, copy_hashes]), np.concatenate([embeddings, copied]).ravel()
+    columns = {"post_id": names, "content": names, "phash": hashes[:, 0], "mirrored_phash": hashes[:, 1]}
+    columns |= {"sharpness": np.repeat(np.float32([2, 1]), [rows, len(copied)]), "thumbnail": thumbnails}
+    columns["embedding"] = pa.ListArray.from_arrays(np.arange(len(names) + 1) * DIMENSIONS, values)
+    same = {"width": 640, "height": 480, "kind": "photo"}
+    return pa.table(columns | {name: pa.repeat(value, len(names)) for name, value in same.items()})
+
+
+def _originals(number: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Any two embeddings have a cosine near 0.45, and two of one subject near 0.65."""
+    subject, own, hashes, pictures = (np.random.default_rng([number, stream]) for stream in range(4))
+    embeddings = _subjects()[subject.integers(SUBJECTS, size=rows)] + 0.35**0.5 * _noise(own, rows)
+    return _unit(embeddings), _hashes(hashes, rows), pictures.integers(THUMBNAILS, size=rows)
+
+
+@cache
+def _subjects() -> np.ndarray:
+    rng = np.random.default_rng(2**40)
+    return 0.45**0.5 * _noise(rng, 1) + 0.2**0.5 * _noise(rng, SUBJECTS)
+
+
+@cache
+def _thumbnail(number: int, edit: str) -> bytes:
+    picture = texture(number)
+    if edit == "crop":
+        picture = picture.resize(picture.size, box=(30, 10, 180, 122))
+    return as_jpeg(picture, 40 if edit == "coarse" else 85)
+
+
+def _hashes(rng: np.random.Generator, rows: int) -> np.ndarray:
+    return rng.integers(-(2**63), 2**63, (rows, 2))
+
+
+def _noise(rng: np.random.Generator, rows: int) -> np.ndarray:
+    return (rng.random((rows, DIMENSIONS), np.float32) - 0.5) * (12 / DIMENSIONS) ** 0.5
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
