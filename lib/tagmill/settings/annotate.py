@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from tagmill.settings.kinds import Count, Positive
+
 
 class AnnotateSettings(Struct, frozen=True):
-    pass
+    version: Count
+    top: Positive
