@@ -1,1 +1,33 @@
-"""Clean labels from tagged photos, on Spark and Delta."""
+"""Clean labels from tagged photos, on Spark and Delta. See docs/python.md for the names exported here."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tagmill.api.reading import Snapshot as Snapshot
+    from tagmill.api.reading import open_lake as open_lake
+    from tagmill.api.session import spark_properties as spark_properties
+    from tagmill.api.session import start_spark as start_spark
+    from tagmill.api.transforms import Transforms as Transforms
+    from tagmill.errors import InputError as InputError
+
+# Imported on first use: every command, Spark task and DAG file imports this package.
+_HOMES = {
+    "InputError": "errors",
+    "Snapshot": "api.reading",
+    "Transforms": "api.transforms",
+    "open_lake": "api.reading",
+    "spark_properties": "api.session",
+    "start_spark": "api.session",
+}
+__all__ = ["InputError", "Snapshot", "Transforms", "open_lake", "spark_properties", "start_spark"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tagmill' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tagmill.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -29,8 +29,13 @@ def open_lake(arguments: Namespace, asked_for: Sequence[Job] = ()) -> tuple[Lake
 
 
 def open_published(arguments: Namespace) -> Lake:
-    """The lake as readers see it."""
-    return published(open_lake(arguments)[0])
+    """The lake as readers see it, or saw it `--as-of` a time. `--since` adds the tables of an earlier one."""
+    lake, when, since = open_lake(arguments)[0], vars(arguments).get("as_of"), vars(arguments).get("since")
+    if when is None and since is None:
+        return published(lake)
+    from tagmill.lake.history import LakeWithPast, as_of
+
+    return as_of(lake, when) if since is None else LakeWithPast(as_of(lake, when), as_of(lake, since))
 
 
 def open_reader(arguments: Namespace) -> "TagReader":

@@ -1,7 +1,13 @@
 """The `[publish]` settings."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tagmill.settings.kinds import Count, Share
 
 
 class PublishSettings(Struct, frozen=True):
-    pass
+    min_posts: Count
+    max_rejected: Share
+    catalog: Annotated[str, Meta(pattern=r"\A\w*\Z")]

@@ -1,0 +1,45 @@
+"""The quality gate, and then publication of what jobs wrote with --no-publish.
+
+It writes no table of its own, so it is not among the declared jobs.
+"""
+
+from collections.abc import Sequence
+
+from tagmill.errors import InputError
+from tagmill.jobs import JOBS, MAIN_JOB, Job, submit
+from tagmill.jobs.run import with_upstream
+from tagmill.lake.records import publish, published, read_record, stamp
+from tagmill.lake.schema import Table
+from tagmill.lake.store import TABLES, Lake
+
+
+def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
+    """Show readers the jobs' tables, which must belong together. Returns those that have changed.
+
+    With no job named, it takes the main job and whatever else waits. The caller holds the lease.
+    """
+    shown = published(lake)
+    waiting = {table for table in TABLES.values() if lake.version(table) != shown.version(table)}
+    usual = [
+        job for job in JOBS.values() if (job in MAIN_JOB and not job.on_request) or waiting & {*job.writes}
+    ]
+    jobs = [job for job in with_upstream(wanted or usual) if job.writes]
+    if late := [job.name for job in jobs if not job.takes_files and not _is_up_to_date(lake, job)]:
+        raise InputError(
+            f"Not published. These jobs have not run on the lake's newest tables: {', '.join(late)}. "
+            "Run them with --no-publish first, or name the jobs to publish."
+        )
+    tables = [table for table in TABLES.values() if any(table in job.reads + job.writes for job in jobs)]
+    publish(lake, tables)
+    return [table for table in tables if table in waiting]
+
+
+def _is_up_to_date(lake: Lake, job: Job) -> bool:
+    """As to tables only: its settings were given to its own command."""
+    receipt = read_record(lake, f"job-{job.name}")
+    stamps = receipt.get("reads", {}) | receipt.get("writes", {})
+    return bool(receipt) and all(stamp(lake, TABLES[name]) == then for name, then in stamps.items())
+
+
+if __name__ == "__main__":
+    submit(__file__)

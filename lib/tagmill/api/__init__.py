@@ -1,0 +1,1 @@
+"""The Python API, which `tagmill` exports: reading a lake, and the transforms without one."""

@@ -1,0 +1,77 @@
+"""A lake with no storage, so that the jobs run as they are on somebody's DataFrame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from tagmill.batches import Batches, distribute
+from tagmill.lake.parquet import POSTS_A_GROUP
+from tagmill.lake.schema import Table
+from tagmill.lake.store import Lake, Rows
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+class MemoryLake(Lake):
+    """Tables in Spark's cache, or on the driver where a job made them there."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        self.spark = spark
+        self._tables: dict[Table, tuple[Rows, int]] = {}
+
+    def delta(self, table: Table) -> None:
+        return None
+
+    def exists(self, table: Table) -> bool:
+        return table in self._tables
+
+    def rows(self, table: Table) -> int:
+        return self._held(table)[1]
+
+    def scan(self, table: Table, columns: Sequence[str] | None = None) -> Batches:
+        rows, names = self._held(table)[0], list(columns or table.names)
+        if isinstance(rows, pa.Table):
+            rows = distribute(self.spark.sparkContext, rows).filter(len)
+        return rows.map(lambda part: part.select(names))
+
+    def load(self, table: Table, columns: Sequence[str] | None = None) -> pa.Table:
+        rows, names = self._held(table)[0], list(columns or table.names)
+        parts = [rows.select(names)] if isinstance(rows, pa.Table) else self.scan(table, names).collect()
+        return pa.concat_tables([_plain(table).empty_table().select(names), *parts]).combine_chunks()
+
+    def replace(self, table: Table, rows: Rows) -> None:
+        """Computed at once: a job lets go of what its rows come from when it ends."""
+        from pyspark import StorageLevel
+
+        if isinstance(rows, pa.Table):
+            self._tables[table] = rows.select(table.names).cast(_plain(table)), len(rows)
+        else:
+            kept = rows.flatMap(partial(_as_stored, _plain(table))).persist(StorageLevel.MEMORY_AND_DISK)
+            self._tables[table] = kept, kept.map(len).sum()
+
+    def clear(self) -> None:
+        for rows, _ in self._tables.values():
+            if not isinstance(rows, pa.Table):
+                rows.unpersist()
+        self._tables.clear()
+
+    def _held(self, table: Table) -> tuple[Rows, int]:
+        return self._tables.get(table) or (_plain(table).empty_table(), 0)
+
+
+def _plain(table: Table) -> pa.Schema:
+    return pa.schema(field.remove_metadata() for field in table.arrow)
+
+
+def _as_stored(schema: pa.Schema, rows: pa.Table) -> Iterator[pa.Table]:
+    """In the types and about the pieces in which a lake's files give them; kernels count on both."""
+    for start in range(0, len(rows), POSTS_A_GROUP):
+        # Taken, since pickling a slice would copy the whole table behind it.
+        piece = rows.select(schema.names).take(np.arange(start, min(start + POSTS_A_GROUP, len(rows))))
+        yield piece.cast(schema).combine_chunks()

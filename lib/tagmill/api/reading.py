@@ -1,0 +1,112 @@
+"""A lake's published tables, as pandas, Arrow or Spark frames."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import pyarrow as pa
+
+from tagmill.api.session import start_spark
+from tagmill.errors import InputError
+from tagmill.lake.catalog import register_tables, spark_path
+from tagmill.lake.history import LakeWithPast, When, changes_query, list_publications
+from tagmill.lake.history import as_of as lake_as_of
+from tagmill.lake.schema import Table
+from tagmill.lake.store import TABLES, Lake
+from tagmill.locations import locate
+from tagmill.settings import load_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def open_lake(where: str | Path = "lake", as_of: When | None = None) -> Snapshot:
+    """The lake in a folder or under an s3:// prefix, as it is published now or was at a time."""
+    return Snapshot(Lake(locate(where), load_settings().spark), as_of)
+
+
+class Snapshot:
+    """One publication of a lake. Its tables belong together, and stay the same whatever runs meanwhile."""
+
+    def __init__(self, lake: Lake, when: When | None = None) -> None:
+        self._newest = lake
+        self._lake = lake_as_of(lake, when)
+
+    def __repr__(self) -> str:
+        return f"<lake {self._lake.root}: {', '.join(self.versions)}>"
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """The Delta version of each table that there is."""
+        found = {name: self._lake.version(table) for name, table in TABLES.items()}
+        return {name: version for name, version in found.items() if version is not None}
+
+    def arrow(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """A whole table in memory; one that no job has written yet is empty."""
+        return self._lake.load(find_table(table, columns), columns)
+
+    def pandas(self, table: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """A whole table in memory. Integers and booleans have pandas's nullable types."""
+        import pandas as pd
+
+        nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+        return self.arrow(table, columns).to_pandas(types_mapper=nullable.get)
+
+    def spark(self, table: str, session: SparkSession | None = None) -> DataFrame:
+        """A table in your session, which needs no Delta jars; with none, in the active one or tagmill's."""
+        declared, session = find_table(table), _session(session)
+        schema = ", ".join(f"`{name}` {kind}" for name, kind, _ in declared.columns)
+        # Hadoop takes a file name as a pattern.
+        files = [re.sub(r"([\\*?\[\]{}])", r"\\\1", spark_path(file)) for file in self._lake.files(declared)]
+        return session.read.schema(schema).parquet(*files) if files else session.createDataFrame([], schema)
+
+    def sql(
+        self,
+        query: str,
+        parameters: Sequence[Any] | Mapping[str, Any] | None = None,
+        since: When | None = None,
+    ) -> duckdb.DuckDBPyRelation:
+        """DuckDB's result: call `.df()`, `.to_arrow_table()` or `.fetchall()`. `since` adds `before.NAME`."""
+        lake = self._lake if since is None else LakeWithPast(self._lake, lake_as_of(self._newest, since))
+        return lake.connect().sql(query, params=parameters)
+
+    def as_of(self, when: When | None) -> Snapshot:
+        """The same lake at another time or, with None, as it is published now."""
+        return Snapshot(self._newest, when)
+
+    def history(self) -> pd.DataFrame:
+        """What was published when, oldest first."""
+        import pandas as pd
+
+        return pd.DataFrame(list_publications(self._newest), columns=["published_at", "posts", "changed"])
+
+    def changes(self, what: str | None = None, since: When = "yesterday") -> pd.DataFrame:
+        """The posts, tags, stophashtags or labels that have changed or, with none named, how many of each."""
+        return self.sql(changes_query(what), since=since).df()
+
+    def register(self, database: str, session: SparkSession | None = None) -> list[str]:
+        """Put the tables in Spark's catalog, where they show their newest versions. Returns their names."""
+        return register_tables(self._lake, _session(session), database)
+
+
+def find_table(name: str, columns: Sequence[str] | None = None) -> Table:
+    if name not in TABLES:
+        nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+        raise InputError(f"There is no table {name}. Did you mean {nearest}?")
+    if isinstance(columns, str):
+        raise InputError(f"Give the columns as a list: [{columns!r}].")
+    if unknown := [column for column in columns or () if column not in TABLES[name].names]:
+        raise InputError(f"{name} has no column {unknown[0]} (found: {', '.join(TABLES[name].names)}).")
+    return TABLES[name]
+
+
+def _session(given: SparkSession | None) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    return given or SparkSession.getActiveSession() or start_spark()

@@ -1,0 +1,125 @@
+"""The main job's transforms on your own DataFrame and session, with no lake."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import DataFrame
+
+from tagmill.api.frames import select_fields, store_posts
+from tagmill.api.memory import MemoryLake
+from tagmill.api.reading import find_table
+from tagmill.batches import to_frame
+from tagmill.errors import InputError
+from tagmill.jobs import LABEL_JOBS, TAG_JOBS, Job
+from tagmill.jobs.run import with_upstream
+from tagmill.labels.classes import read_classes
+from tagmill.lake.inputs import CLASSES, OVERRIDES
+from tagmill.settings import load_settings
+from tagmill.sources.options import Options
+
+_MAKERS = {table.name: job for job in (*TAG_JOBS, *LABEL_JOBS) for table in job.writes}
+
+
+class Transforms:
+    """Each method gives one of a lake's tables as a DataFrame, by running the job that writes it.
+
+    What that job needs runs first, and only once: results stay in Spark's cache until `close`.
+    `settings` are as for --set, and `config` and `classes` are files as for the options of those names.
+    `overrides` are corrections, as post id, label and whether it is kept.
+    """
+
+    def __init__(
+        self,
+        posts: DataFrame,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        config: str | Path | None = None,
+        classes: str | Path | None = None,
+        overrides: Iterable[Sequence[Any]] = (),
+    ) -> None:
+        if not isinstance(posts, DataFrame) or not hasattr(posts, "_jdf"):
+            raise InputError(
+                "Give a DataFrame of a classic Spark session, not Spark Connect's. "
+                "For pandas, that is spark.createDataFrame(posts)."
+            )
+        self._config = load_settings(Path(config) if config else None, settings)
+        self._options = msgspec.convert(self._config.ingest, Options, from_attributes=True)
+        self._fields = select_fields(posts, self._options)
+        self._given = {
+            CLASSES: read_classes(Path(classes)) if classes else [],
+            OVERRIDES: [(str(post), label, kept) for post, label, kept in overrides],
+        }
+        self._lake = MemoryLake(posts.sparkSession)
+        self.details: dict[str, dict[str, Any]] = {}  # what each job that has run measured, as in `runs`
+
+    def posts(self) -> DataFrame:
+        """One row for each post, with its hashtags taken from the caption and its tags normalised."""
+        return self.table("posts")
+
+    def vocabulary(self) -> DataFrame:
+        """Each tag's counts, words and lemmas."""
+        return self.table("vocabulary")
+
+    def cooccurrence(self) -> DataFrame:
+        """Each tag's strongest neighbours."""
+        return self.table("cooccurrence")
+
+    def stophashtags(self) -> DataFrame:
+        """How evenly each tag spreads over subjects, and whether it is bait."""
+        return self.table("stophashtags")
+
+    def hits(self) -> tuple[DataFrame, DataFrame]:
+        """The tags' authorities and the owners' hub values."""
+        return self.table("tag_hits"), self.table("user_hits")
+
+    def topics(self) -> tuple[DataFrame, DataFrame]:
+        """The topics' words and the posts' topics."""
+        return self.table("topics"), self.table("post_topics")
+
+    def labels(self) -> DataFrame:
+        """A verdict on every tag of every post, and the inferred labels."""
+        return self.table("labels")
+
+    def table(self, name: str) -> DataFrame:
+        """Any table of these jobs, such as `rejected_rows` or `word_vectors`."""
+        table = find_table(name)
+        if name not in _MAKERS:
+            raise InputError(f"{name} needs a lake. Without one, there are {', '.join(_MAKERS)}.")
+        for job in [_MAKERS["posts"], *with_upstream([_MAKERS[name]])]:
+            if job in _MAKERS.values() and job.name not in self.details:
+                self.details[job.name] = self._run(job)
+        return to_frame(self._lake.scan(table), {column.name: column.type for column in table.columns})
+
+    def close(self) -> None:
+        """Free Spark's cache. Write or collect the results first."""
+        self._lake.clear()
+        self.details.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, job: Job) -> dict[str, Any]:
+        if job.takes_files:
+            store_posts(self._lake, self._fields, self._options)
+            for table, rows in self._given.items():
+                records = [dict(zip(table.names, row, strict=True)) for row in rows]
+                self._lake.replace(table, pa.Table.from_pylist(records, table.arrow))
+            return {table.name: self._lake.rows(table) for table in job.writes}
+        try:
+            return importlib.import_module(f"tagmill.jobs.{job.name}").run(self._lake, self._config)
+        except Py4JJavaError as error:
+            if "ClassNotFoundException: org.graphframes" not in str(error):
+                raise
+            raise InputError(
+                "HITS needs GraphFrames' jars. Build the session with .config(map=tagmill.spark_properties())."
+            ) from None

@@ -1,0 +1,132 @@
+"""Time travel: the lake as readers saw it at an earlier time, and what has changed since."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from tagmill.errors import InputError
+from tagmill.lake.inputs import POSTS
+from tagmill.lake.records import publications, published
+from tagmill.lake.results import RUNS
+from tagmill.lake.store import Lake
+
+if TYPE_CHECKING:
+    import duckdb
+
+When: TypeAlias = str | datetime | date
+
+_AGO = re.compile(r"(\d{1,4}) ?(minute|hour|day|week)s? ago")
+
+
+class Compared(NamedTuple):
+    rows: str  # a query, with {} before the table's name
+    key: str
+
+
+# Counts and scores drift with every new post, so only what a person would call a change is compared.
+COMPARED = {
+    "posts": Compared("FROM {}.posts", "post_id"),
+    "tags": Compared("SELECT tag FROM {}.vocabulary", "tag"),
+    "stophashtags": Compared("SELECT tag FROM {}.stophashtags WHERE is_stop", "tag"),
+    "labels": Compared("SELECT DISTINCT post_id, label FROM {}.labels WHERE kept", "post_id, label"),
+}
+
+
+class LakeWithPast(Lake):
+    """A lake whose connection also has an earlier state's tables, as `before.posts` and so on."""
+
+    def __init__(self, lake: Lake, before: Lake) -> None:
+        vars(self).update(vars(lake))
+        self._before = before
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        with self._before.connect() as past:
+            made = "SELECT sql FROM duckdb_views WHERE NOT internal UNION ALL SELECT sql FROM duckdb_tables"
+            statements = [statement for (statement,) in past.sql(made).fetchall()]
+        connection = super().connect()
+        connection.execute("\n".join(["CREATE SCHEMA before; USE before;", *statements, "USE main;"]))
+        return connection
+
+
+def as_of(lake: Lake, when: When | None) -> Lake:
+    """The lake as it was published at that time or, with none, as it is published now."""
+    current = published(lake)
+    if when is None:
+        return current
+    history = publications(lake)
+    if when == "previous":
+        if len(history) < 2:
+            raise InputError(f"{lake.root} keeps no publication before its last one.")
+        versions = history[-2][1]
+    else:
+        moment = read_time(when)
+        if not (earlier := [versions for time, versions in history if time <= moment]):
+            oldest = f"Its oldest is of {write_time(history[0][0])}." if history else "It has none yet."
+            raise InputError(
+                f"{lake.root} keeps no publication as old as {write_time(moment)}. {oldest} "
+                "`tagmill vacuum` and `tagmill forget` erase older ones."
+            )
+        versions = earlier[-1]
+    runs = current.version(RUNS)  # a log, and never an earlier one
+    return lake.pinned(versions | ({} if runs is None else {RUNS.name: runs}))
+
+
+def read_time(when: When) -> datetime:
+    """A time without a zone is in UTC, and a day alone stands for its start."""
+    if isinstance(when, str):
+        text = "1 day ago" if when.strip().lower() == "yesterday" else when.strip()
+        if ago := _AGO.fullmatch(text.lower()):
+            return datetime.now(UTC) - timedelta(**{f"{ago[2]}s": int(ago[1])})
+        try:
+            when = datetime.fromisoformat(text)
+        except ValueError:
+            raise InputError(
+                f"{text!r} is not a time. Write yesterday, previous, '3 days ago', 2026-03-01 or "
+                "2026-03-01T06:00+01:00."
+            ) from None
+    moment = when if isinstance(when, datetime) else datetime(when.year, when.month, when.day)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def write_time(moment: datetime) -> str:
+    """In full, so that the text leads back to the same publication."""
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def list_publications(lake: Lake) -> list[dict[str, Any]]:
+    """For each, oldest first: its time, its number of posts, and the tables that it changed."""
+    published(lake)  # refuses what is no lake
+    listed, last = [], dict[str, int]()
+    for time, versions in publications(lake):
+        changed = [
+            name for name in sorted(versions) if name != RUNS.name and versions[name] != last.get(name)
+        ]
+        listed.append({"published_at": time, "posts": lake.pinned(versions).rows(POSTS), "changed": changed})
+        last = versions
+    return listed
+
+
+def changes_query(what: str | None) -> str:
+    """For a `LakeWithPast`: the changed rows of one of COMPARED or, with none, how many each has."""
+    if what is None:
+        counts = ", ".join(
+            f"count(*) FILTER (change = '{change}') AS {change}" for change in ("added", "removed", "edited")
+        )
+        parts = [f"SELECT '{name}' AS what, {counts} FROM ({_changes(name)})" for name in COMPARED]
+        return f"FROM ({' UNION ALL '.join(parts)}) ORDER BY list_position({list(COMPARED)}, what)"
+    if what not in COMPARED:
+        raise InputError(f"Changes are listed for {', '.join(COMPARED)}, and not for {what}.")
+    return f"FROM ({_changes(what)}) ORDER BY change, {COMPARED[what].key}"
+
+
+def _changes(what: str) -> str:
+    rows, key = COMPARED[what]
+    edited = f"UNION ALL SELECT 'edited', * FROM (FROM now EXCEPT FROM was) SEMI JOIN was USING ({key})"
+    return f"""
+        WITH now AS ({rows.format("main")}), was AS ({rows.format("before")})
+        SELECT 'added' AS change, * FROM now ANTI JOIN was USING ({key})
+        UNION ALL SELECT 'removed', * FROM was ANTI JOIN now USING ({key})
+        {edited if what == "posts" else ""}
+    """

@@ -1,0 +1,174 @@
+"""The quality gate, night after night. These ingests are small, so they need no Spark."""
+
+import pytest
+
+from tagmill.jobs import ingest
+from tagmill.lake import gate
+from tests.corpora import query
+
+HEADER = "post_id,subject,tags,likes,private\n"
+
+
+def good(*ids, tags="#dog", likes=1):
+    return "".join(f"{post},pets,{tags},{likes},false\n" for post in ids)
+
+
+def bad(count):
+    return "".join(f"bad{row},pets,#dog,many,false\n" for row in range(count))
+
+
+@pytest.fixture
+def take(tagmill, tmp_path):
+    """Ingest a day without publishing it."""
+
+    def run(day, rows):
+        file = tmp_path / f"{day}.csv"
+        if not file.exists() or file.read_text() != HEADER + rows:
+            file.write_text(HEADER + rows)
+        tagmill("ingest", file, "--no-publish")
+        return file
+
+    return run
+
+
+@pytest.fixture
+def night(tagmill, take):
+    return lambda day, rows, *options: tagmill("publish", "ingest", "--input", take(day, rows), *options)
+
+
+@pytest.fixture
+def shown(tagmill):
+    def run(table="posts", value="post_id"):
+        rows = tagmill("sql", f"SELECT {value} AS value FROM {table} ORDER BY ALL", "--format", "json").rows
+        return [row["value"] for row in rows]
+
+    return run
+
+
+def test_nothing_is_shown_before_it_is_published(tagmill, take, shown):
+    take(1, good(1, 2) + bad(2))  # half is not most
+    assert (tagmill("publish", "--check").status, shown()) == (0, [])
+    [row] = tagmill("publish", "ingest", "--format", "json").rows
+    assert row == {"posts": 2, "rejected": 2, "published": ["posts", "post_subjects", "rejected_rows"]}
+    assert shown() == ["1", "2"]
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["on a new lake", "after a good day"])
+@pytest.mark.parametrize(
+    ("rows", "why"),
+    [
+        ("", "publish.min_posts"),
+        (bad(3), "3 of 3 rows"),
+        (good(1, 7, tags="#spam", likes=9) + bad(3), "row 4: 'likes"),
+    ],
+    ids=["empty", "all rejected", "mostly rejected"],
+)
+def test_a_bad_day_fails_every_retry_and_leaves_no_trace(tagmill, night, shown, first, rows, why):
+    before = [] if first else ["1", "2"]
+    if not first:
+        night(1, good(1, 2))
+    for printed in (night(2, rows), tagmill("publish", "ingest"), night(2, rows)):
+        assert (printed.status, why in printed.err) == (2, True), printed.err
+    assert shown() == before
+    assert night(3, good(3)).status == 0
+    assert shown() == shown("post_subjects") == [*before, "3"]
+    assert (shown(value="DISTINCT tags"), shown("rejected_rows", "text")) == ([["dog"]], [])
+
+
+def test_a_mended_day_and_looser_settings_pass(night, shown):
+    assert night(1, good(1) + bad(2)).status == 2
+    assert night(1, good(1, 2, 3)).status == 0
+    assert night(2, good(4) + bad(2)).status == 2
+    assert night(2, good(4) + bad(2), "--set", "publish.max_rejected=0.7").status == 0
+    assert night(3, good(5), "--set", "publish.min_posts=2").status == 2
+    assert shown() == ["1", "2", "3", "4"]
+
+
+def test_a_repeated_day_and_an_older_one_pass_and_revert_nothing(night, shown):
+    assert (
+        night(2, good(1, tags="#new", likes=5)).status == night(2, good(1, tags="#new", likes=5)).status == 0
+    )
+    assert night(1, good(0, 1, tags="#old", likes=2)).status == 0
+    assert shown(value="post_id || tags[1]") == ["0old", "1new"]
+
+
+def test_an_accepted_day_whose_jobs_failed_outlives_a_refused_one(tagmill, take, night, shown):
+    take(1, good(1))
+    assert tagmill("publish", "--check").status == 0
+    assert night(2, good(2) + bad(2)).status == 2
+    assert (night(3, good(3)).status, shown()) == (0, ["1", "3"])
+
+
+def test_a_bad_day_that_met_no_gate_does_not_ride_on_a_good_one(take, night, shown):
+    take(1, good(1) + bad(2))
+    assert "1.csv" in night(2, good(2)).err
+    assert (night(2, good(2)).status, shown()) == (0, ["2"])
+
+
+def test_a_missing_day_does_not_pass_on_the_strength_of_another(tagmill, night, tmp_path):
+    night(1, good(1))
+    assert "not what was last ingested" in tagmill("publish", "--check", "--input", tmp_path / "2.csv").err
+
+
+def test_a_post_that_a_refused_day_made_private_stays_out(night, shown):
+    night(1, good(1, 2))
+    assert night(2, "1,pets,#dog,1,true\n" + bad(5)).status == 2
+    assert night(3, good(3)).status == 0
+    assert shown() == shown("post_subjects") == ["2", "3"]
+
+
+def test_a_day_of_mostly_unreadable_files_is_refused(tagmill, tmp_path):
+    (day := tmp_path / "day").mkdir()
+    (day / "1.csv").write_text(HEADER + good(*range(9)))
+    for name in ("2.parquet", "3.parquet"):
+        (day / name).write_text("cut short")
+    tagmill("ingest", day, "--no-publish")
+    assert "2 of 3 files" in tagmill("publish", "--check").err
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("retried", [True, False])
+def test_an_ingest_that_broke_off_counts_only_if_it_is_retried(
+    tagmill, take, night, shown, monkeypatch, retried
+):
+    night(1, good(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(ingest, "missing_subjects", interrupt)  # `posts` is written by then
+        take(2, good(2))
+    if retried:
+        assert night(2, good(2)).status == 0
+    else:
+        assert "did not finish" in tagmill("publish", "--check").err
+    assert night(3, good(3)).status == 0
+    assert shown() == shown("post_subjects") == (["1", "2", "3"] if retried else ["1", "3"])
+
+
+def test_a_gate_that_broke_off_is_finished_by_its_retry(tagmill, night, lake, monkeypatch):
+    night(1, good(1))
+    restore = gate._restore
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            gate, "_restore", lambda *given: interrupt() if given[2].name == "posts" else restore(*given)
+        )
+        assert night(2, good(1, 2, likes=9) + bad(5)).status == 130
+    assert tagmill("publish", "--check").status == 2
+    assert query(lake, "SELECT post_id, likes FROM posts JOIN post_subjects USING (post_id)") == [("1", 1)]
+
+
+def test_a_large_lake_is_restored_by_spark(night, lake, monkeypatch, spark):
+    night(1, good(1, 2))
+    monkeypatch.setattr(gate, "needs_spark", lambda *_: True)
+    assert night(2, good(1, likes=9) + bad(5)).status == 2
+    assert query(lake, "SELECT post_id, likes FROM posts ORDER BY ALL") == [("1", 1), ("2", 1)]
+
+
+def test_results_that_lag_behind_the_posts_are_not_published(tagmill, take, shown, spark):
+    take(1, good(1))
+    assert "vocabulary, cooccurrence" in tagmill("publish").err
+    tagmill("vocabulary", "--no-publish")
+    assert (tagmill("publish", "vocabulary").status, shown("vocabulary", "tag")) == (0, ["dog"])
+    take(2, good(2))
+    assert (tagmill("publish", "vocabulary").status, shown()) == (2, ["1"])
