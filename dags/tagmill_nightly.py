@@ -1,0 +1,235 @@
+"""tagmill's nightly Airflow DAG, made from the jobs' declarations. docs/airflow.md explains it.
+
+    turn ─▶ ingest ─▶ gate ─▶ the jobs, side by side where they can be ─▶ publish ─▶ report
+
+Readers see nothing of a night until `publish`. The settings are in tagmill_nightly.toml.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import DAG, Asset, BaseOperator, BaseSensorOperator, Context, CronDataIntervalTimetable
+
+HERE = Path(__file__).resolve()
+sys.path.append(str(HERE.parents[1] / "lib"))  # the declarations need none of tagmill's dependencies
+
+import tagmill.jobs  # noqa: E402
+from tagmill.jobs import JOBS, MAIN_JOB, Job  # noqa: E402
+
+INGEST = JOBS["ingest"]
+FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
+
+
+class JobOperator(SparkSubmitOperator):
+    """Submits one of tagmill's job files as spark-submit.sh does."""
+
+    def __init__(self, *, python: str, **options: Any) -> None:
+        # In cluster mode spark-submit can succeed while the job fails. As a client, it is the job.
+        super().__init__(deploy_mode="client", **options)
+        self.python = python
+
+    def execute(self, context: Context) -> None:
+        hook = self._get_hook()
+        hook.get_connection(self._conn_id)  # where there is none, the hook would submit to YARN
+        master = hook._connection["master"]
+        home = os.environ.get("SPARK_HOME") or self._ask("-c", "import pyspark; print(pyspark.__path__[0])")
+        variables = {
+            "SPARK_HOME": home,
+            "PATH": f"{home}/bin{os.pathsep}{os.environ['PATH']}",  # before any that the provider brought
+            "PYSPARK_PYTHON": self.python,
+        } | ({"SPARK_LOCAL_IP": "127.0.0.1"} if master.startswith("local") else {})
+        with environment(variables), tempfile.NamedTemporaryFile("w", suffix=".conf") as properties:
+            print(self._ask("-m", "tagmill.cli.submitting", "--master", master), file=properties, flush=True)
+            self.properties_file = properties.name
+            super().execute(context)
+
+    def _ask(self, *arguments: str) -> str:
+        answer = subprocess.run([self.python, *arguments], capture_output=True, text=True, check=False)
+        if answer.returncode:
+            raise RuntimeError(f"{self.python} {' '.join(arguments)} failed: {answer.stderr}")
+        return answer.stdout.strip()
+
+
+class TurnSensor(BaseSensorOperator):
+    """Waits until no other run is at work on the lake. `max_active_runs` does not hold back backfills."""
+
+    def __init__(self, **options: Any) -> None:
+        # One looks at a time, so that two cannot both find the lake free.
+        super().__init__(mode="reschedule", max_active_tis_per_dag=1, timeout=timedelta(days=30), **options)
+
+    def poke(self, context: Context) -> bool:
+        task, leaves = context["ti"], [leaf.task_id for leaf in self.dag.leaves]
+        for run, states in task.get_task_states(self.dag_id, task_ids=[self.task_id, *leaves]).items():
+            began = states.get(self.task_id) == "success"
+            unfinished = any(state not in FINISHED for state in states.values())
+            if began and unfinished and task.get_dagrun_state(self.dag_id, run) == "running":
+                self.log.info("Waiting for the run %s", run)
+                return False
+        return True
+
+
+def build_dag(settings: Mapping[str, Any]) -> DAG:
+    zone = pendulum.timezone(settings["timezone"])
+    jobs = choose_jobs(settings["jobs"])
+
+    def day_input(run: Any) -> str:
+        """A run that was triggered without a date takes yesterday."""
+        start = run.data_interval_start or run.run_after - timedelta(days=1)
+        return start.astimezone(zone).strftime(settings["input"])
+
+    def submit(name: str, job: str, *arguments: str, **options: Any) -> JobOperator:
+        config = ["--config", settings["config"]] if settings["config"] else []
+        return JobOperator(
+            task_id=name,
+            name=f"tagmill-{name}",
+            application=str(Path(tagmill.jobs.__file__).with_name(f"{job}.py")),
+            application_args=[
+                *arguments,
+                "--lake",
+                settings["lake"],
+                *config,
+                *settings["arguments"].get(job, []),
+            ],
+            conf=as_properties(settings["spark"]) | as_properties(settings["spark_by_job"].get(job, {})),
+            conn_id=settings["connection"],
+            python=settings["python"],
+            **options,
+        )
+
+    with DAG(
+        settings["dag_id"],
+        description="A day's posts into the lake, through the quality gate, to published labels",
+        # A bare cron line would give every run an interval of no length.
+        schedule=CronDataIntervalTimetable(settings["schedule"], zone),
+        start_date=pendulum.instance(datetime.combine(settings["start_date"], time()), zone),
+        catchup=False,
+        max_active_runs=1,
+        default_args={
+            "retries": settings["retries"],
+            "retry_delay": timedelta(seconds=settings["retry_seconds"]),
+        },
+        user_defined_macros={"day_input": day_input},
+        tags={"tagmill"},
+    ) as dag:
+        day = "{{ day_input(dag_run) }}"
+        tasks = {
+            job: submit(job.name, job.name, *[day] * (job is INGEST), "--no-publish", doc_md=job.summary)
+            for job in jobs
+        }
+        # Also after a failed ingest, to take back whatever that wrote.
+        gate = submit("gate", "publish", "--check", "--input", day, trigger_rule="all_done")
+        writers = [job for job in jobs if job.writes]
+        tables = sorted({table.name for job in writers for table in job.writes})
+        assets = [
+            Asset(f"{dag.dag_id}.{name}", f"{as_uri(settings['lake'])}/{name}", group="table")
+            for name in tables
+        ]
+        publish = submit("publish", "publish", *(job.name for job in writers), outlets=assets)
+
+        TurnSensor(task_id="turn", poke_interval=settings["wait_seconds"]) >> tasks[INGEST] >> gate
+        follow: dict[Job, list[BaseOperator]] = {job: [task] for job, task in tasks.items()}
+        follow[INGEST].append(gate)
+        waits = find_waits(writers)
+        for job in writers[1:]:
+            tasks[job] << [task for earlier in waits[job] for task in follow[earlier]]
+        last = [job for job in writers if not any(job in earlier for earlier in waits.values())]
+        publish << [task for job in last for task in follow[job]]
+        # What such a job leaves, such as the report, has no versions: to write it is to publish it.
+        publish >> [tasks[job] for job in jobs if not job.writes]
+    return dag
+
+
+def choose_jobs(names: Sequence[str]) -> list[Job]:
+    """The named jobs and all that they need, in running order: `ingest` first."""
+    known = {"run": [job for job in MAIN_JOB if not job.on_request]}
+    known |= {name: [job] for name, job in JOBS.items() if job is INGEST or not job.takes_files}
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
+    needed = {job for name in names for job in known[name]}
+    for job in reversed(JOBS.values()):
+        if not job.takes_files and not job.on_request and any({*job.writes} & {*j.reads} for j in needed):
+            needed.add(job)
+    return [INGEST, *(job for job in JOBS.values() if job in needed - {INGEST})]
+
+
+def find_waits(jobs: Sequence[Job]) -> dict[Job, set[Job]]:
+    """For each job, the earlier ones that it waits for directly. All wait for the first."""
+
+    def clash(one: Job, other: Job) -> bool:
+        return bool({*one.writes} & {*other.reads, *other.writes} or {*one.reads} & {*other.writes})
+
+    waits: dict[Job, set[Job]] = {}
+    before: dict[Job, set[Job]] = {}
+    for place, job in enumerate(jobs):
+        clashing = {earlier for earlier in jobs[:place] if earlier is jobs[0] or clash(earlier, job)}
+        indirect = set().union(*(before[earlier] for earlier in clashing))
+        waits[job], before[job] = clashing - indirect, clashing | indirect
+    return waits
+
+
+def load_settings(own: str | None) -> dict[str, Any]:
+    """The defaults, then the file `own`."""
+    settings = read_settings(HERE.with_suffix(".toml"))
+    for name, value in read_settings(Path(own).absolute()).items() if own else ():
+        if name not in settings:
+            raise ValueError(f"{own}: {name} is no setting of the DAG. They are {', '.join(settings)}.")
+        if type(value) is not type(settings[name]):
+            raise ValueError(f"{own}: write {name} as {HERE.with_suffix('.toml').name} does.")
+        settings[name] = value
+    if unknown := sorted({*settings["arguments"], *settings["spark_by_job"]} - {*JOBS, "publish"}):
+        raise ValueError(f"{own}: {unknown[0]} is no job.")
+    if not all(isinstance(arguments, list) for arguments in settings["arguments"].values()):
+        raise ValueError(f'{own}: write the arguments of a job as a list, such as ["--source", "flickr"].')
+    return settings
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    settings = tomllib.loads(file.read_text("utf-8-sig"))
+    for name in ("lake", "input", "config", "python"):
+        if (path := settings.get(name)) and "://" not in path:
+            folder = str(file.parent).replace("%", "%%") if name == "input" else file.parent
+            # Links stay: a virtual environment's Python is one.
+            settings[name] = os.path.normpath(Path(folder, Path(path).expanduser()))
+    return settings
+
+
+def as_properties(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """TOML nests a dotted name that is not in quotes."""
+    flat = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat |= as_properties(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat
+
+
+def as_uri(lake: str) -> str:
+    return lake.rstrip("/") if "://" in lake else Path(lake).as_uri()
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """The operator's own `env_vars` do not reach spark-submit on Kubernetes."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+nightly = build_dag(load_settings(os.environ.get("TAGMILL_DAG")))
