@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Run one job, or the whole main job (`run`), under spark-submit.
+# Run one job, or the whole main job (`run`), under spark-submit. docs/cluster.md says what workers need.
 #
 #   ./spark-submit.sh run posts.csv --lake lake
-#   ./spark-submit.sh hits --lake lake
-#   ./spark-submit.sh --master 'local[4]' --driver-memory 4g -- run posts.csv --lake lake
+#   ./spark-submit.sh --master spark://head:7077 -- run s3://photos/posts --lake s3://photos/lake
+#   ./spark-submit.sh --master yarn --profile gpu -- images --lake s3://photos/lake
 #
-# Options before `--` go to spark-submit, and beat the defaults.
+# Options before `--` go to spark-submit and beat the defaults, except for these:
+#   --profile NAME|FILE   more properties, from conf/spark or a file of your own
+#   --extras LIST         the extras to pack for the workers, such as vision,nlp; by default the job's
+#   --python COMMAND      the workers' Python; by default python3.11, or whichever release this one is
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
@@ -22,13 +25,25 @@ fi
 
 [[ -n ${PYSPARK_PYTHON:-} ]] || make --silent -C "$root" .venv/ready >&2
 export PYSPARK_PYTHON=${PYSPARK_PYTHON:-$root/.venv/bin/python}
-defaults=$(mktemp)
-trap 'rm -f "$defaults"' EXIT
-"$PYSPARK_PYTHON" -m tagmill.cli.submitting "${options[@]}" > "$defaults"
 SPARK_HOME=${SPARK_HOME:-$("$PYSPARK_PYTHON" -c 'import pyspark; print(pyspark.__path__[0])')}
 export SPARK_HOME
-grep -q '^spark.master=local' "$defaults" && export SPARK_LOCAL_IP=127.0.0.1
+
+# In a file, since a command line can be read by every user of the machine.
+properties=$(mktemp)
+trap 'rm -f "$properties"' EXIT
+"$PYSPARK_PYTHON" -m tagmill.cli.submitting "${options[@]}" -- "$@" > "$properties"
+grep -q '^spark.driver.bindAddress=127.0.0.1' "$properties" && export SPARK_LOCAL_IP=127.0.0.1
+
+# These are in the properties by now, joined with tagmill's own.
+passed=()
+for ((at = 0; at < ${#options[@]}; at++)); do
+  case ${options[at]} in
+    --profile | --extras | --python | --properties-file | --conf | -c | --jars | --archives) at=$((at + 1)) ;;
+    --profile=* | --extras=* | --python=* | --properties-file=* | --conf=* | --jars=* | --archives=*) ;;
+    *) passed+=("${options[at]}") ;;
+  esac
+done
 
 job=$1
 shift
-"$SPARK_HOME/bin/spark-submit" --properties-file "$defaults" "${options[@]}" "$root/jobs/$job.py" "$@"
+"$SPARK_HOME/bin/spark-submit" --properties-file "$properties" "${passed[@]}" "$root/jobs/$job.py" "$@"

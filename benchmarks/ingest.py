@@ -60,10 +60,10 @@ def _stock_ingest(form: str, source: str, table: str) -> None:
     from pyspark.sql import functions as F
 
     from benchmarks.peers.session import start_spark
-    from tagmill.artifacts import fetch_jar
-    from tagmill.lake.session import DELTA, JARS
+    from tagmill.lake.jars import spark_jars
+    from tagmill.lake.session import DELTA
 
-    spark = start_spark([fetch_jar(jar) for jar in JARS if "delta" in jar], DELTA)
+    spark = start_spark([jar for jar in spark_jars() if "delta" in jar.name], DELTA)
     schema = "post_id string, user_id string, subject string, uploaded_at timestamp, likes bigint, tags "
     if form == "csv":
         posts = spark.read.csv(source, schema + "string", header=True).withColumn(

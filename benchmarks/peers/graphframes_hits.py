@@ -14,8 +14,7 @@ from pyspark.sql import functions as F
 
 from benchmarks.peers.session import start_spark
 from benchmarks.peers.spark_job import normalised
-from tagmill.artifacts import fetch_jar
-from tagmill.lake.session import JARS
+from tagmill.lake.jars import spark_jars
 
 WARM_UP_POSTS = 2_000
 
@@ -43,7 +42,7 @@ def write_hits(posts: DataFrame, rounds: int, output: str) -> None:
 
 
 def main(folder: str, output: str, rounds: str) -> None:
-    posts = start_spark([fetch_jar(jar) for jar in JARS if "graphframes" in jar]).read.parquet(
+    posts = start_spark([jar for jar in spark_jars() if "graphframes" in jar.name]).read.parquet(
         f"{folder}/post_tag_ids"
     )
     # tagmill's stage is timed in a JVM that earlier stages have warmed, so this one is warmed too.

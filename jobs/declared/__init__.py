@@ -16,6 +16,7 @@ class Job:
     files: tuple[str, ...] = ()  # what it leaves in the lake besides tables
     takes_files: bool = False  # it brings users' data in, so it runs only when asked
     on_request: bool = False  # other jobs use its tables where they exist, but never start it
+    extras: tuple[str, ...] = ()  # those of the package that its tasks use
     watches: str = ""  # `module:function` of (lake, config): what else its result depends on, as JSON values
 
     def uses(self, setting: str) -> bool:

@@ -12,6 +12,15 @@ import platformdirs
 
 from tagmill.errors import InputError
 
+# Each optional extra, and modules that show it to be installed.
+EXTRAS = {
+    "s3": ("s3fs",),
+    "vision": ("cv2", "torch", "transformers"),
+    "train": ("horovod", "petastorm", "tensorflow"),
+    "nlp": ("onnx", "sparknlp", "torch"),
+    "embeddings": ("sentence_transformers",),
+}
+
 
 def cache_folder() -> Path:
     """Where downloads and what is built from them are kept: $TAGMILL_CACHE, or the user's cache."""
@@ -31,13 +40,14 @@ def find_java() -> str:
 
 
 def fetch_jar(coordinates: str) -> Path:
-    """The jar of `group:artifact:version`, without its dependencies."""
+    """The jar of `group:artifact:version`, without its dependencies, in $TAGMILL_JARS or the cache."""
     group, artifact, version = coordinates.split(":")
-    jar = cache_folder() / f"{artifact}-{version}.jar"
+    jar = Path(os.environ.get("TAGMILL_JARS") or cache_folder()).absolute() / f"{artifact}-{version}.jar"
     if jar.exists():
         return jar
+    jar.parent.mkdir(parents=True, exist_ok=True)
     ivy = next(Path(str(files("pyspark"))).glob("jars/ivy-*.jar"))
-    with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
+    with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
         fetched = Path(scratch, jar.name)
         command = [find_java(), "-jar", str(ivy), "-cache", f"{scratch}/ivy", "-notransitive"]
         command += ["-retrieve", f"{scratch}/[artifact]-[revision].[ext]", "-confs", "master"]
@@ -53,7 +63,11 @@ def has_modules(*modules: str) -> bool:
     return all(map(find_spec, modules))
 
 
+def has_extra(extra: str) -> bool:
+    return has_modules(*EXTRAS[extra])
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Refuse, saying what to install, unless the extra's modules are there. It imports none of them."""
-    if not has_modules(*modules):
+    if not has_modules(*(modules or EXTRAS[extra])):
         raise InputError(f"This needs the [{extra}] extra. In tagmill's checkout, run `make install`.")

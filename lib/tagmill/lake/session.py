@@ -10,18 +10,12 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from tagmill.artifacts import fetch_jar, find_java
+from tagmill.artifacts import find_java
+from tagmill.lake.jars import spark_jars
 from tagmill.settings import SparkSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-JARS = (
-    "io.delta:delta-spark_2.12:3.3.3",
-    "io.delta:delta-storage:3.3.3",
-    "io.graphframes:graphframes-spark3_2.12:0.11.0",
-    "io.graphframes:graphframes-graphx-spark3_2.12:0.11.0",
-)
 
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -41,18 +35,31 @@ ON_ANY_MASTER = DELTA | {
 }
 
 
-def start_spark(settings: SparkSettings) -> SparkSession:
+def is_one_machine(spark: SparkSession) -> bool:
+    return spark.sparkContext.master.partition("[")[0] == "local"
+
+
+def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
     from pyspark.sql import SparkSession
 
     options = dict(ON_ANY_MASTER)
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit sets it, and has chosen the rest
-        options |= embedded_options(settings)
+        options |= embedded_options(settings, s3)
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
     return SparkSession.builder.appName("tagmill").config(map=dict(options)).getOrCreate()
 
 
-def embedded_options(settings: SparkSettings) -> dict[str, str]:
+def s3a_options() -> dict[str, str]:
+    """Points Spark's own readers at the store that the environment names. They find the credentials there."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL")
+    options = {"endpoint": endpoint, "path.style.access": "true"} if endpoint else {}
+    if region := os.environ.get("AWS_REGION"):
+        options["endpoint.region"] = region
+    return {f"spark.hadoop.fs.s3a.{name}": value for name, value in options.items()}
+
+
+def embedded_options(settings: SparkSettings, s3: bool = False) -> dict[str, str]:
     """Spark's options for running on this machine alone."""
     find_java()
     cores = settings.cores or (
@@ -63,12 +70,12 @@ def embedded_options(settings: SparkSettings) -> dict[str, str]:
     # The JVM mostly plans and schedules. Its optimising compiler costs more than it ever saves on that.
     java = "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
     java += f" -Xms{heap_mb}m -XX:MetaspaceSize=256m"  # growing either one costs a full collection
-    return {
+    return (s3a_options() if s3 else {}) | {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{heap_mb}m",
-        "spark.driver.extraClassPath": os.pathsep.join(str(fetch_jar(jar)) for jar in JARS),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, spark_jars(s3))),
         "spark.driver.extraJavaOptions": f"{java} -Dlog4j2.configurationFile={logging}",
         "spark.python.daemon.module": "tagmill.lake.daemon",
         "spark.sql.shuffle.partitions": str(cores),
