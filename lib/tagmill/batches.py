@@ -6,6 +6,7 @@ kernel reads them without a copy and the JVM never turns them into objects.
 
 from __future__ import annotations
 
+import copyreg
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,6 +30,22 @@ POSTS_A_TASK = 1_000_000  # bounds the memory of a task that holds its whole par
 POSTS_WORTH_A_TASK = 20_000  # below this, starting a task costs more than it saves
 
 
+def _pickle_table(table: pa.Table) -> tuple[Callable[[pa.Buffer], pa.Table], tuple[pa.Buffer]]:
+    """Arrow's own way copies the whole buffer behind every slice, and a grouped table is hundreds of them."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return _unpickle_table, (sink.getvalue(),)
+
+
+def _unpickle_table(packed: pa.Buffer) -> pa.Table:
+    table = pa.ipc.open_stream(packed).read_all()
+    return table if table.num_rows else table.schema.empty_table()
+
+
+copyreg.pickle(pa.Table, _pickle_table)
+
+
 def count_tasks(rows: int, cores: int) -> int:
     """How many partitions `rows` posts are best cut into: whole waves, and none too large or small."""
     waves = -(-rows // (cores * POSTS_A_TASK))
@@ -38,7 +55,6 @@ def count_tasks(rows: int, cores: int) -> int:
 def distribute(spark: SparkContext, table: pa.Table) -> Batches:
     """A table on the driver, dealt out to tasks."""
     parts = count_tasks(len(table), spark.defaultParallelism)
-    # Pickling a slice would copy the whole table behind it, so rows are taken.
     return spark.parallelize([table.take(np.arange(part, len(table), parts)) for part in range(parts)], parts)
 
 
