@@ -30,6 +30,6 @@ def run(bench: Bench) -> Iterator[Result]:
 
 def _costs(run: Measurement) -> str:
     stages: dict[str, dict[str, Any]] = json.loads(run.output)
-    line = "{} {seconds:.1f} s, shuffle {shuffle_mb:.0f} MB, driver {driver_mb:.0f} MB, tables {tables_mb:.0f} MB"
+    line = "{} {seconds:.1f} s; MB: shuffle {shuffle_mb:.0f}, driver {driver_mb:.0f}, tables {tables_mb:.0f}"
     each = "; ".join(line.format(name, **costs) for name, costs in stages.items())
     return f"peak {run.peak_bytes / 1e9:.1f} GB; {each}."

@@ -29,7 +29,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
             lake.replace(table, table.arrow.empty_table())
         return {"voters": 0}
 
-    with staging_folder(lake.root) as folder:
+    with staging_folder(lake.root, "crowd") as folder:
         # Mapped files, where Spark's cache would carry every vote through the JVM on every pass.
         prepared = files.map(lambda file: _stage_polls(file, names, folder)).collect()
         polls = spread(prepared).map(lambda file: Polls.unpacked(staged(file)))

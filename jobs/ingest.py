@@ -9,7 +9,10 @@ from tagmill.jobs import submit
 from tagmill.lake.inputs import FORGOTTEN, POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.records import read_record, write_record
 from tagmill.lake.schema import Table
+from tagmill.lake.session import is_one_machine
 from tagmill.lake.store import Lake
+from tagmill.lake.upkeep import clear_archives
+from tagmill.locations import is_local
 from tagmill.settings import Settings
 from tagmill.sources.forgotten import Forgotten
 from tagmill.sources.intake import take_in
@@ -30,19 +33,29 @@ from tagmill.sources.withdrawn import Withdrawn
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     """Upsert posts by id. Nothing is written until all the input has been read and accepted."""
+    try:
+        return _upsert(lake, config)
+    finally:
+        clear_archives(lake)
+
+
+def _upsert(lake: Lake, config: Settings) -> dict[str, Any]:
     options = msgspec.convert(config.ingest, Options, from_attributes=True)
     forgotten = Forgotten.from_table(lake.load(FORGOTTEN, FORGOTTEN.names))
     withdrawn = Withdrawn({} if options.private else read_record(lake, "withdrawn"))
     posts, subjects, rejected = (_stored(lake, table) for table in (POSTS, POST_SUBJECTS, REJECTED_ROWS))
     plan = plan_reading(config.ingest.files, options, lake.root)
+    lake.reads_s3 |= not all(map(is_local, plan.delta_tables))
     spark = lake.spark if plan.delta_tables or needs_spark(plan.size, posts.rows + rejected.rows) else None
     # Kept for each data file, not for each post: a column of file times would make equal lakes differ.
     record = read_record(lake, "ingested")
     newest = record.get("newest_file", 0.0)  # also stands for a file that was compacted since
     known_until = {file: record.get("files", {}).get(Path(file).name, newest) for file in posts.files}
 
-    with staging_folder(lake.root) as folder:
-        intake = take_in(plan, options, forgotten, folder, spark)
+    with staging_folder(lake.root, "ingest") as folder:
+        # Workers that share no folder with the driver cannot open its files.
+        apart = spark and not is_one_machine(spark) and not is_local(lake.root)
+        intake = take_in(plan, options, forgotten, folder, spark, driver_reads_local=bool(apart))
         changes = post_changes(intake, posts, list(known_until.values()), forgotten, withdrawn, spark)
         counts = intake.counts + changes.counts
         for table in (POSTS, POST_SUBJECTS, REJECTED_ROWS):

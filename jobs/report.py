@@ -4,6 +4,7 @@ from typing import Any
 
 from tagmill.jobs import submit
 from tagmill.lake.store import Lake
+from tagmill.locations import write_whole
 from tagmill.settings import Settings
 from tagmill.web.report import render_report
 
@@ -11,13 +12,7 @@ from tagmill.web.report import render_report
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     with lake.connect() as db:
         page = render_report(db).encode()
-    # Renamed into place, so that a browser never opens half a page.
-    draft = lake.root / "report.html.draft"
-    try:
-        draft.write_bytes(page)
-        draft.replace(lake.root / "report.html")
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(lake.root / "report.html", page)
     return {"bytes": len(page)}
 
 

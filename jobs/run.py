@@ -8,8 +8,8 @@ import json
 import pkgutil
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -23,14 +23,12 @@ import pyarrow as pa
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, Job, submit
 from tagmill.lake.inputs import POSTS
-from tagmill.lake.parquet import count_rows
-from tagmill.lake.records import publish, read_record, stamp, write_record
+from tagmill.lake.records import lease, publish, read_record, stamp, turn, update_record, write_record
 from tagmill.lake.results import RUNS
 from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
-from tagmill.lake.upkeep import clear_leftovers
 from tagmill.settings import PATH_SETTINGS, Settings
-from tagmill.sources.files import list_files
+from tagmill.sources.files import describe_files
 
 
 @dataclass(frozen=True)
@@ -45,32 +43,37 @@ def run_jobs(
     config: Settings,
     wanted: Sequence[Job],
     watch: Callable[[Job], AbstractContextManager[Any]] = lambda job: nullcontext(),
+    publishing: bool = True,
 ) -> list[Outcome]:
-    """Bring the wanted jobs' tables up to date and publish them. The caller holds the lake's lease.
+    """Bring the wanted jobs' tables up to date, and publish them.
 
     A job that they depend on runs too if it is out of date: tag ids from two versions of the
     vocabulary must never meet.
     """
     jobs = with_upstream(wanted)
-    if any(POSTS in job.reads for job in jobs) and JOBS["ingest"] not in jobs and not lake.exists(POSTS):
-        raise InputError(f"There are no posts in {lake.root}. Give files to `tagmill run` or `ingest`.")
+    used = {table for job in jobs for table in job.reads + job.writes}
+    # What people enter by hand has no job, is read once, and must be open to them during a long run.
+    steady = used & {table for job in JOBS.values() for table in job.writes}
     run_id = uuid.uuid4().hex
-    outcomes = []
-    for job in jobs:
-        now = _receipt(lake, config, job)
-        if now == read_record(lake, f"job-{job.name}"):
-            outcomes.append(Outcome(job, 0, None))
-            continue
-        try:
+    with ExitStack() as leases:
+        leases.enter_context(lease(lake, [table for job in wanted for table in job.writes], reading=steady))
+        if POSTS in used and JOBS["ingest"] not in jobs and not lake.exists(POSTS):
+            raise InputError(f"There are no posts in {lake.root}. Give files to `tagmill run` or `ingest`.")
+        outcomes = []
+        for job in jobs:
+            now = _receipt(lake, config, job)
+            if now == read_record(lake, f"job-{job.name}"):
+                outcomes.append(Outcome(job, 0, None))
+                continue
+            if job not in wanted:
+                leases.enter_context(lease(lake, job.writes))
             with watch(job):
                 outcomes.append(_run_job(lake, config, job, run_id))
-        finally:
-            if job.takes_files:
-                clear_leftovers(lake)
-        write_record(lake, f"job-{job.name}", now | _results(lake, job))
-        if not job.takes_files:
-            write_record(lake, "settings", read_record(lake, "settings") | _settings(config, job))
-    publish(lake, {table for job in jobs for table in job.reads + job.writes})
+            write_record(lake, f"job-{job.name}", now | _results(lake, job))
+            if not job.takes_files:
+                update_record(lake, "settings", _settings(config, job))
+        if publishing:
+            publish(lake, used)
     return outcomes
 
 
@@ -96,7 +99,8 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
 
     def record(status: str, rows: int, details: dict[str, Any]) -> None:
         row.update(seconds=time.perf_counter() - start, status=status, rows=rows, details=json.dumps(details))
-        lake.append(RUNS, pa.Table.from_pylist([row], RUNS.arrow))
+        with turn(lake, RUNS.name):
+            lake.append(RUNS, pa.Table.from_pylist([row], RUNS.arrow))
 
     before = {file for table in job.writes for file in lake.files(table)}
     try:
@@ -106,8 +110,8 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
         with suppress(Exception):
             record("failed", 0, {"error": type(error).__name__})
         raise
-    written = [file for table in job.writes for file in lake.files(table) if file not in before]
-    record("succeeded", count_rows(written), details)
+    after = {file: rows for table in job.writes for file, rows in lake.rows_by_file(table).items()}
+    record("succeeded", sum(rows for file, rows in after.items() if file not in before), details)
     return Outcome(job, row["seconds"], details)
 
 
@@ -115,7 +119,7 @@ def _receipt(lake: Lake, config: Settings, job: Job) -> dict[str, Any]:
     """All that a job's result depends on, and the state of that result."""
     settings = _settings(config, job)
     named = [path for name in PATH_SETTINGS for path in _as_list(settings.get(name))]
-    recipe = [settings, list(_describe_files(named, lake.root)), _code()]
+    recipe = [settings, describe_files(named, lake.root), _code()]
     if job.watches:
         recipe.append(pkgutil.resolve_name(job.watches)(lake, config))
     return {
@@ -146,13 +150,6 @@ def _settings(config: Settings, job: Job) -> dict[str, Any]:
 
 def _as_list(paths: str | list[str] | None) -> list[str]:
     return [paths] if isinstance(paths, str) and paths else list(paths or [])
-
-
-def _describe_files(paths: list[str], lake: Path) -> Iterator[tuple[str, int, int, int]]:
-    for file in list_files(paths, skip=lake):
-        status = file.stat()
-        # The change time moves even when a copy keeps the size and restores the modification time.
-        yield str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @cache

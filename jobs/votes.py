@@ -19,7 +19,7 @@ from tagmill.sources.crowd.dealing import by_part, deal, gather
 from tagmill.sources.crowd.merging import as_votes, extent, merge_ballots
 from tagmill.sources.crowd.threads import spreading
 from tagmill.sources.forgotten import Forgotten
-from tagmill.sources.plan import _size
+from tagmill.sources.plan import parsed_size
 from tagmill.sources.staging import stage, staged, staging_folder
 
 BALLOTS_A_PARTITION = 250_000
@@ -30,7 +30,7 @@ NOTHING = extent(SCHEMA.empty_table())
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     files = find_files(config.votes.files, lake.root)
     shares = [share for file in files for share in open_ballots(file, config.votes.columns)]
-    return store_ballots(lake, shares, sum(map(_size, files)))
+    return store_ballots(lake, shares, sum(map(parsed_size, files)))
 
 
 def store_ballots(lake: Lake, shares: Sequence[BallotFile] = (), size: int = 0) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def store_ballots(lake: Lake, shares: Sequence[BallotFile] = (), size: int = 0) 
     old, new = spread(lake.files(BALLOTS)).map(read_ballots), spread(shares).flatMap(BallotFile.read)
     before = sum(old.map(extent).collect(), NOTHING)
 
-    with staging_folder(lake.root) as folder:
+    with staging_folder(lake.root, "votes") as folder:
         dealt = [side.flatMap(lambda ballots: deal(ballots, parts, folder)).collect() for side in (new, old)]
         by_post = spread(by_part(chain(*dealt))).map(gather)
         merged = by_post.flatMap(lambda ballots: _merge(ballots, forgotten, folder)).collect()

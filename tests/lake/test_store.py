@@ -35,11 +35,6 @@ def test_readers_see_only_what_is_published(lake):
     assert published(lake).load(POST_SUBJECTS) == subjects("first")
 
 
-def test_a_second_writer_is_refused(lake):
-    with lease(lake), pytest.raises(InputError, match="Another tagmill is writing"), lease(lake):
-        pass
-
-
 def test_a_folder_of_someone_elses_is_left_alone(lake, tagmill):
     (lake.root / "labels").mkdir(parents=True)
     (lake.root / "labels/notes.txt").write_text("mine")

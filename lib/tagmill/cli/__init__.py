@@ -14,9 +14,9 @@ _FROM_A_TASK = re.compile(r"^tagmill\.errors\.InputError: (.*?)\n\n", re.MULTILI
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
-    module, function = arguments.handler.split(":")
     try:
+        arguments = build_parser().parse_args(argv)
+        module, function = arguments.handler.split(":")
         getattr(importlib.import_module(f"tagmill.cli.{module}"), function)(arguments)
     except InputError as error:
         return _fail(str(error), 2)

@@ -3,12 +3,14 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from tagmill.cli.opening import open_lake
 from tagmill.cli.progress import RunProgress
 from tagmill.cli.summary import print_summary
 from tagmill.jobs import JOBS, MAIN_JOB, Job
 from tagmill.jobs.run import Outcome, run_jobs, with_upstream
+from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
@@ -38,13 +40,14 @@ def demo(arguments: Namespace) -> None:
 def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
     lake, config = open_lake(arguments, jobs)
     jobs = [job for job in jobs if config.ingest.files or not job.takes_files]
-    with lease(lake):
+    with ExitStack() as leases:
         if classes := vars(arguments).get("classes"):
             from tagmill.cli.correcting import store_classes
 
+            leases.enter_context(lease(lake, [CLASSES, *(table for job in jobs for table in job.writes)]))
             store_classes(lake, classes)
-        print_summary(lake, run_watched(lake, config, jobs), arguments.format)
+        print_summary(lake, run_watched(lake, config, jobs, arguments.publishing), arguments.format)
 
 
-def run_watched(lake: Lake, config: Settings, jobs: Sequence[Job]) -> list[Outcome]:
-    return run_jobs(lake, config, jobs, RunProgress(with_upstream(jobs)).watch)
+def run_watched(lake: Lake, config: Settings, jobs: Sequence[Job], publishing: bool = True) -> list[Outcome]:
+    return run_jobs(lake, config, jobs, RunProgress(with_upstream(jobs)).watch, publishing)

@@ -10,7 +10,8 @@ from tagmill.jobs import JOBS
 from tagmill.jobs.forget import remove_from_inputs
 from tagmill.lake.records import lease, publish, published
 from tagmill.lake.store import TABLES
-from tagmill.lake.upkeep import clear_leftovers, erase_history, vacuum_table
+from tagmill.lake.upkeep import clear_archives, erase_history, vacuum_table
+from tagmill.sources.staging import clear_staging
 
 
 def forget(arguments: Namespace) -> None:
@@ -32,7 +33,8 @@ def forget(arguments: Namespace) -> None:
         publish(lake, tables)
         for table in tables:
             erase_history(lake, table, days=0)
-        clear_leftovers(lake)
+        clear_archives(lake)
+        clear_staging(lake.root)
     if arguments.format != "table":
         print_records([{"posts_removed": removed}], arguments.format)
         return
@@ -44,5 +46,6 @@ def vacuum(arguments: Namespace) -> None:
     lake, _ = open_lake(arguments)
     published(lake)
     with lease(lake):
+        clear_staging(lake.root)
         tables = filter(lake.exists, TABLES.values())
         print_records([vacuum_table(lake, table, arguments.days) for table in tables], arguments.format)

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from tagmill.cli.opening import open_lake, open_published, open_reader
 from tagmill.cli.printing import print_records
 from tagmill.errors import InputError
-from tagmill.lake.records import lease
 from tagmill.settings import VoteSettings
 
 Rows = list[dict[str, Any]]
@@ -35,9 +34,9 @@ def votes(arguments: Namespace) -> None:
     names = [*(["votes"] if files else []), "crowd"]
     names += ["labels"] if lake.exists(LABELS) else []
     names += ["report"] if (lake.root / "report.html").exists() else []
-    with lease(lake):
-        config = replace(config, votes=VoteSettings(files, columns))
-        print_summary(lake, run_watched(lake, config, [JOBS[name] for name in names]), arguments.format)
+    config = replace(config, votes=VoteSettings(files, columns))
+    outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+    print_summary(lake, outcomes, arguments.format)
 
 
 def tasks(arguments: Namespace) -> None:

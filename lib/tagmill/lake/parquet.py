@@ -9,6 +9,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import tagmill.batches  # noqa: F401  # a task that has read rows must know how to pickle them
+from tagmill.locations import as_source, is_local, locate
+
 ROWS_A_GROUP = 1_000_000
 POSTS_A_GROUP = 32_768  # for tables with a row a post: groups are what tasks share out
 
@@ -24,7 +27,8 @@ def write_file(folder: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> I
     path = folder / f"part-{uuid.uuid4()}.parquet"
     has_lists = any(pa.types.is_list(field.type) for field in schema)
     rows = 0
-    with pq.ParquetWriter(path, schema, store_schema=False) as writer:
+    sink = pa.OSFile(str(path), "wb") if is_local(path) else path.open("wb")
+    with sink, pq.ParquetWriter(sink, schema, store_schema=False) as writer:
         for table in filter(len, tables):
             declared = table.select(schema.names).cast(schema)
             writer.write_table(declared, POSTS_A_GROUP if has_lists else ROWS_A_GROUP)
@@ -32,19 +36,24 @@ def write_file(folder: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> I
     if not rows:
         path.unlink()
         return
-    with path.open("rb") as file:
-        os.fsync(file.fileno())  # or a power cut could keep the commit and lose its rows
+    if is_local(path):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())  # or a power cut could keep the commit and lose its rows
     yield DataFile(path.name, path.stat().st_size, rows)
 
 
+def open_file(file: str) -> pq.ParquetFile:
+    return pq.ParquetFile(as_source(locate(file), scattered=True), pre_buffer=not is_local(file))
+
+
 def count_rows(files: Iterable[str]) -> int:
-    return sum(pq.read_metadata(file).num_rows for file in files)
+    return sum(open_file(file).metadata.num_rows for file in files)
 
 
 def list_row_groups(files: Iterable[str]) -> list[tuple[str, int]]:
-    return [(file, group) for file in files for group in range(pq.read_metadata(file).num_row_groups)]
+    return [(file, group) for file in files for group in range(open_file(file).num_row_groups)]
 
 
 def read_row_group(file: str, group: int, schema: pa.Schema) -> pa.Table:
-    with pq.ParquetFile(file) as parquet:
+    with open_file(file) as parquet:
         return parquet.read_row_group(group, schema.names, use_threads=False).cast(schema)

@@ -1,18 +1,18 @@
 """Keeping a lake small: fewer files, and a bounded history."""
 
-import shutil
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from deltalake import DeltaTable
 
 from tagmill.lake.parquet import list_row_groups, read_row_group
-from tagmill.lake.records import publish, published, same_stamp
+from tagmill.lake.records import drop_publications, publish, published, same_stamp
 from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
+from tagmill.locations import is_local, list_objects, locate
 
 SMALL_FILE = 16 << 20
 MERGED_FILE = 64 << 20  # on disk; the driver holds one such file's rows at a time
@@ -37,15 +37,16 @@ def erase_history(lake: Lake, table: Table, days: int) -> None:
     """Delete what only versions replaced over `days` ago need, and whatever a killed run left behind."""
     folder = lake.root / table.name
     commits = sorted(folder.glob("_delta_log/[0-9]*.json"))
-    cutoff = time.time() - days * 86_400
+    cutoff = time.time() - days * 86_400 if days else math.inf  # a store's clock may be ahead of ours
     # Delta dates a version by its commit's file. The one that was current at the cutoff stays.
     old = [commit for commit in commits if commit.stat().st_mtime <= cutoff]
     first, last = int((old[-1] if old else commits[0]).stem), int(commits[-1].stem)
-    delta = DeltaTable(folder, version=first)
+    delta = lake.open_delta(table, first)
     if old:
         delta.create_checkpoint()
         if first < last:  # `_last_checkpoint` must not be left pointing at an older one than it did
-            DeltaTable(folder).create_checkpoint()
+            lake.open_delta(table).create_checkpoint()
+    drop_publications(lake, table, first)
     needed = set()
     for version in range(first, last + 1):
         delta.load_as_version(version)
@@ -58,9 +59,8 @@ def erase_history(lake: Lake, table: Table, days: int) -> None:
             file.unlink()
 
 
-def clear_leftovers(lake: Lake) -> None:
+def clear_archives(lake: Lake) -> None:
     """Keep only the posts' photos of what ingests unpacked: an export also holds private messages."""
-    shutil.rmtree(lake.root / "_staging", ignore_errors=True)  # where a killed ingest leaves its posts
     folder = (lake.root / "_archives").resolve()
     if not folder.exists():
         return
@@ -72,10 +72,10 @@ def clear_leftovers(lake: Lake) -> None:
         folder / name for view in (lake, published(lake)) for (name,) in view.connect().sql(used).fetchall()
     }
     for path in sorted(folder.rglob("*"), reverse=True):  # a folder comes after its content
-        if path.is_dir() and not any(path.iterdir()):
-            path.rmdir()
-        elif path.is_file() and path not in photos:
+        if path not in photos and path.is_file():
             path.unlink()
+        elif is_local(path) and path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
 
 
 def _small_files(lake: Lake, table: Table) -> Iterator[list[str]]:
@@ -83,7 +83,7 @@ def _small_files(lake: Lake, table: Table) -> Iterator[list[str]]:
     groups: list[list[str]] = [[]]
     size = 0
     for file in lake.files(table):
-        if (added := Path(file).stat().st_size) < SMALL_FILE:
+        if (added := locate(file).stat().st_size) < SMALL_FILE:
             if size + added > MERGED_FILE:
                 groups, size = [*groups, []], 0
             groups[-1].append(file)
@@ -92,4 +92,6 @@ def _small_files(lake: Lake, table: Table) -> Iterator[list[str]]:
 
 
 def _size(folder: Path) -> int:
+    if not is_local(folder):
+        return sum(facts["size"] for facts in list_objects(folder).values())
     return sum(path.stat().st_size for path in folder.rglob("*"))

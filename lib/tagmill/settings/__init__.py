@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tagmill.errors import InputError
+from tagmill.locations import is_local, locate
 from tagmill.settings.annotate import AnnotateSettings
 from tagmill.settings.copies import CopySettings
 from tagmill.settings.dataset import DatasetSettings
@@ -191,4 +192,6 @@ def _apply(values: dict[str, Any], changes: Mapping[str, Any], folder: Path, whe
 def _resolve(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_resolve(item, folder) for item in value]
-    return str((folder / Path(value).expanduser()).absolute()) if value and isinstance(value, str) else value
+    if not value or not isinstance(value, str):
+        return value
+    return str((folder / locate(value)).absolute() if is_local(locate(value)) else locate(value))

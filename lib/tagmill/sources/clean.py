@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.locations import is_local, locate
 from tagmill.sources import dates, limits, values
 from tagmill.sources.columns import numbered_fields
 from tagmill.sources.conventions import Conventions
+from tagmill.sources.files import UNPACKED_AT
 from tagmill.sources.identity import content_ids, file_key
 from tagmill.sources.image_paths import image_paths
 from tagmill.sources.options import Options
@@ -188,9 +190,12 @@ def _arrival(rows: Rows, task: int) -> dict[str, pa.Array]:
 
 def _modified(file: str) -> float:
     """When the file was written. A wrong clock must not make it newer than all that will come."""
+    if unpacked := UNPACKED_AT.search(file):
+        return float(unpacked[1])
     for path in (file, file.rpartition("[")[0]):  # a sheet is book.xlsx[name]
         with contextlib.suppress(OSError):
-            return min(os.stat(path).st_mtime, time.time())  # noqa: PTH116  # a Path triples the cost
+            status = os.stat(path) if is_local(path) else locate(path).stat()  # noqa: PTH116  # Path is slow
+            return min(status.st_mtime, time.time())
     return 0.0
 
 

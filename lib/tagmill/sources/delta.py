@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tagmill.batches import from_frame
 from tagmill.errors import InputError
+from tagmill.locations import for_spark
 from tagmill.sources.clean import Cleaned, clean
 from tagmill.sources.columns import require_columns
 from tagmill.sources.conventions import SAMPLE_ROWS, Conventions
@@ -58,7 +59,7 @@ def _select(spark: SparkSession, path: Path, options: Options) -> DataFrame:
     from pyspark.sql.types import BinaryType, StructType
 
     try:
-        frame = spark.read.format("delta").load(str(path))
+        frame = spark.read.format("delta").load(for_spark(path))
         schema = frame.schema
     except (PySparkException, Py4JJavaError) as error:
         cause = str(getattr(error, "java_exception", error)).splitlines()[0]

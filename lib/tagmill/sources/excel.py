@@ -12,6 +12,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from tagmill.errors import InputError
+from tagmill.locations import local_copy
 from tagmill.sources import limits
 from tagmill.sources.columns import NoPostsError, find_header, require_columns
 from tagmill.sources.rows import BATCH_ROWS, Rows, as_json, python_fields
@@ -31,8 +32,8 @@ class Workbook:
     def read(self) -> Iterator[Rows]:
         refusals = []
         try:
-            _check_size(self.path)
-            book = CalamineWorkbook.from_path(self.path)
+            _check_size(local_copy(self.path))
+            book = CalamineWorkbook.from_path(local_copy(self.path))
             for name in book.sheet_names:
                 try:
                     yield from self._read_sheet(name, book.get_sheet_by_name(name, load_merged_cells=False))

@@ -1,12 +1,17 @@
 """Which files an ingest looks at. Importing this costs nothing: no Spark, no Arrow."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from tagmill.errors import InputError
+from tagmill.locations import is_local, list_objects, locate
 
 DELTA_LOG = "_delta_log"
+# A store dates an object by its upload, so there an unpacked archive has its own time in its name.
+UNPACKED_AT = re.compile(r"^s3://.*/_archives/[^/]*@(\d+)/")
 _LAKE_MARK = "_tagmill"
 _LEFTOVERS = (".", "~$", "__MACOSX", "_temporary")  # of systems, editors and unfinished Spark jobs
 
@@ -18,19 +23,57 @@ def list_files(paths: Iterable[str | Path], skip: Path | None = None) -> list[Pa
     """
     found: list[str] = []
     for path in map(absolute, paths):
-        if path.is_dir():
+        if not is_local(path):
+            found += _objects(path, skip)
+        elif path.is_dir():
             found += _walk(str(path), str(absolute(skip)) if skip else None)
         elif path.is_file():
             found.append(str(path))
         else:
             raise InputError(f"{path}: no such file or folder.")
-    return [Path(name) for name in dict.fromkeys(found)]
+    return [locate(name) for name in dict.fromkeys(found)]
+
+
+def describe_files(paths: Iterable[str], skip: Path) -> list[tuple[object, ...]]:
+    """Values that change when any of the files does."""
+    facts: list[tuple[object, ...]] = []
+    for path in map(locate, paths):
+        if is_local(path):
+            # The change time moves even when a copy keeps the size and restores the modification time.
+            found = ((str(file), file.stat()) for file in list_files([path], skip))
+            facts += [
+                (name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found
+            ]
+        else:
+            facts += [(name, about["size"], about["ETag"]) for name, about in _objects(path, skip).items()]
+    return facts
 
 
 def absolute(path: str | Path) -> Path:
     """One spelling for each path. A linked file keeps its own name, whose ending tells its format."""
-    path = Path(path).expanduser()
+    path = locate(path)
+    if not is_local(path):
+        return path
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _objects(prefix: Path, skip: Path | None) -> dict[str, dict[str, Any]]:
+    """What `_walk` would find, from one listing of the store."""
+    if not (objects := list_objects(prefix)):
+        raise InputError(f"{prefix}: no such file or folder.")
+    start = len(str(prefix).rstrip("/"))
+
+    def holding(folder: str) -> tuple[str, ...]:
+        return tuple({name[: at + 1] for name in objects if (at := name.find(f"/{folder}/", start)) >= 0})
+
+    lakes, tables = (*holding(_LAKE_MARK), *([f"{skip}/"] if skip else [])), holding(DELTA_LOG)
+    return {
+        name: about
+        for name, about in objects.items()
+        if not name.startswith(lakes)
+        and (f"/{DELTA_LOG}/" in name or not name.startswith(tables))
+        and not any(part.startswith(_LEFTOVERS) for part in name[start:].split("/"))
+    }
 
 
 def _walk(folder: str, skip: str | None) -> Iterator[str]:

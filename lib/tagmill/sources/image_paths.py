@@ -16,24 +16,30 @@ import pyarrow.compute as pc
 from tagmill.sources.values import Parsed, parse_distinct
 
 _URL = r"(?i)^(https?|s3a?|gs|hdfs|abfss?)://"
+_WEB = r"(?i)^https?://"
 
 
 def image_paths(texts: pa.Array, files: Sequence[str], within: Sequence[Path] | None) -> Parsed:
     """Resolve each path against its row's file. One that leaves all the folders `within` is a fault."""
-    if pc.all(pc.match_substring_regex(texts, _URL), min_count=0).as_py():
+    if pc.all(pc.match_substring_regex(texts, _WEB), min_count=0).as_py():
         return Parsed(texts, {})
-    inside = tuple(os.path.join(folder, "") for folder in within or ())
+    inside = tuple(os.path.join(str(folder), "") for folder in within or ())
     real_folder = lru_cache(maxsize=None)(os.path.realpath)
 
     def resolve(path: str) -> str:
-        if re.match(_URL, path):
+        if re.match(_URL, path) and not path.startswith(inside):
             return path
+        if path.startswith("s3://"):
+            return checked("s3://" + os.path.normpath(path.removeprefix("s3://")))
         if "\0" in path:
             raise ValueError("is not a path")
         folder, name = os.path.split(path)
         path = os.path.normpath(os.path.join(real_folder(folder), name))
-        target = os.path.realpath(path) if os.path.islink(path) else path
-        if within is not None and not target.startswith(inside):
+        checked(os.path.realpath(path) if os.path.islink(path) else path)
+        return path
+
+    def checked(path: str) -> str:
+        if within is not None and not path.startswith(inside):
             raise ValueError("lies outside the input's folder; allow that with --outside-images")
         return path
 

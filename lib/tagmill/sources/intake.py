@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
+from tagmill.locations import is_local
 from tagmill.sources import limits
 from tagmill.sources.clean import Cleaned
 from tagmill.sources.delta import read_delta
@@ -48,7 +49,12 @@ class Intake:
 
 
 def take_in(
-    plan: Plan, options: Options, forgotten: Forgotten, folder: Path, spark: SparkSession | None
+    plan: Plan,
+    options: Options,
+    forgotten: Forgotten,
+    folder: Path,
+    spark: SparkSession | None,
+    driver_reads_local: bool = False,
 ) -> Intake:
     """Read and clean all the input, once, into a staging folder."""
 
@@ -58,7 +64,10 @@ def take_in(
     def read(tasks: Iterable[Task]) -> Iterator[Intake]:
         return keep(batch for task in tasks for batch in task.run(options))
 
-    parts = spread(plan.tasks, spark).mapPartitions(read).collect()
+    here = {task.number for task in plan.tasks if driver_reads_local and is_local(task.within[0])}
+    parts = list(read(task for task in plan.tasks if task.number in here))
+    if others := [task for task in plan.tasks if task.number not in here]:
+        parts += spread(others, spark).mapPartitions(read).collect()
     for number, path in enumerate(plan.delta_tables, len(plan.tasks)):
         assert spark, "Delta tables are read by Spark"
         parts += read_delta(spark, path, options, number).mapPartitions(keep).collect()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tagmill.errors import InputError
+from tagmill.locations import is_local, locate
 from tagmill.sources import limits, streams
 from tagmill.sources.columns import holds_posts, match_columns, require_columns
 from tagmill.sources.privacy import has_privacy
@@ -92,7 +93,8 @@ class BrokenJsonError(InputError):
 def single_post(file: str, named: Mapping[str, str]) -> Item | None:
     """The post, if a small plain file holds one and nothing else."""
     try:
-        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123  # a Path costs as much as the parsing
+        # A Path costs as much as the parsing.
+        with open(file, "rb", buffering=0) if is_local(file) else locate(file).open("rb") as stream:  # noqa: PTH123
             value = json.loads(stream.read())
     except (OSError, *_UNREADABLE):
         return None

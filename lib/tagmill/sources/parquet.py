@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagmill.errors import InputError
+from tagmill.locations import as_source
 from tagmill.sources import limits, streams
 from tagmill.sources.columns import match_columns, require_columns
 from tagmill.sources.rows import BATCH_ROWS, Rows, arrow_fields, as_json
@@ -31,7 +32,7 @@ class Parquet:
         return [replace(self, groups=[group]) for group in self.groups] or [self]
 
     def read(self) -> Iterator[Rows]:
-        file = _open(self.path)
+        file = open_checked(self.path)
         stored = [name for name in self.columns.values() if name not in self.partition]
         first = 1 + sum(
             file.metadata.row_group(group).num_rows for group in range(min(self.groups, default=0))
@@ -49,7 +50,7 @@ class Parquet:
 
 
 def open_parquet(path: Path, root: Path, named: Mapping[str, str]) -> Parquet:
-    file = _open(path)
+    file = open_checked(path)
     names = column_names(file.schema_arrow)
     folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
@@ -94,12 +95,12 @@ def _is_image(name: str) -> bool:
     return "image" in match_columns([name], {})
 
 
-def _open(path: Path) -> pq.ParquetFile:
+def open_checked(path: Path) -> pq.ParquetFile:
     try:
         if streams.is_compressed(path):
             return pq.ParquetFile(pa.BufferReader(b"".join(streams.read_bytes(path, limits.MB, text=False))))
         # Spark's old timestamps reach further than nanoseconds can.
-        return pq.ParquetFile(path, coerce_int96_timestamp_unit="us", buffer_size=limits.MB)
+        return pq.ParquetFile(as_source(path), coerce_int96_timestamp_unit="us", buffer_size=limits.MB)
     except (OSError, pa.ArrowException, UnicodeError) as error:
         raise _damaged(path, error) from error
 

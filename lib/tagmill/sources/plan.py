@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagmill.errors import InputError
+from tagmill.locations import locate
 from tagmill.sources import limits, streams
 from tagmill.sources.columns import NoPostsError
 from tagmill.sources.exports import find_exports
@@ -39,7 +40,7 @@ def plan_reading(paths: Sequence[str | Path], options: Options, lake: Path) -> P
             raise InputError(f"{root}: the lake cannot be its own input. Choose another --lake.")
         files = list_files([root], skip=lake)
         logs = {file for file in files if f"{os.sep}{DELTA_LOG}{os.sep}" in str(file)}
-        plan.delta_tables += sorted({Path(str(file).partition(DELTA_LOG)[0]) for file in logs})
+        plan.delta_tables += sorted({locate(str(file).partition(DELTA_LOG)[0]) for file in logs})
         parts, rest = find_exports(
             [file for file in files if file not in logs] if logs else files, root, unpack_to, options.columns
         )
@@ -58,7 +59,7 @@ def _table_work(files: list[Path], root: Path, options: Options) -> Iterator[tup
     """Large files are cut up, and small ones batched."""
     batch: dict[str, int] = {}
     for file in files:
-        size = _size(file)
+        size = parsed_size(file)
         if size > TASK_BYTES and (shares := _shares(file, root, options)):
             yield from ((share, size // len(shares)) for share in shares)
             continue
@@ -86,6 +87,6 @@ def _shares(file: Path, root: Path, options: Options) -> list[Share]:
     return [Share(piece, whole) for piece in pieces] if len(pieces) > 1 else []
 
 
-def _size(file: Path) -> int:
+def parsed_size(file: Path) -> int:
     packed = streams.is_compressed(file) or FORMATS.get(file.suffix.lower()) in ("parquet", "workbook")
     return file.stat().st_size * (_PACKING if packed else 1) + _OPENING_BYTES

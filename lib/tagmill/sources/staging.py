@@ -4,7 +4,6 @@ They are looked at several times. A mapped Arrow file costs nothing to open agai
 cache would carry every byte through the JVM each time.
 """
 
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,25 +11,37 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tagmill.locations import is_local, locate, make_folder, remove_tree
+
+STAGING = "_staging"
+
 
 @contextmanager
-def staging_folder(lake: Path) -> Iterator[Path]:
-    """A folder that every task can reach, emptied of what a killed ingest left."""
-    folder = lake / "_staging"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+def staging_folder(lake: Path, job: str) -> Iterator[Path]:
+    """A folder that every task of the job can reach, emptied of what a killed run left."""
+    folder = lake / f"{STAGING}-{job}"
+    remove_tree(folder)
+    make_folder(folder)
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)
+
+
+def clear_staging(lake: Path) -> None:
+    """Delete what killed jobs left. No job may be running."""
+    for folder in lake.glob(f"{STAGING}*"):
+        remove_tree(folder)
 
 
 def stage(table: pa.Table, folder: Path) -> str:
-    file = str(folder / f"{uuid.uuid4()}.arrow")
-    with pa.OSFile(file, "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
+    file = folder / f"{uuid.uuid4()}.arrow"
+    sink = pa.OSFile(str(file), "wb") if is_local(file) else file.open("wb")
+    options = pa.ipc.IpcWriteOptions(compression=None if is_local(file) else "lz4")
+    with sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
         writer.write_table(table)
-    return file
+    return str(file)
 
 
 def staged(file: str) -> pa.Table:
-    return pa.ipc.open_file(pa.memory_map(file)).read_all()
+    return pa.ipc.open_file(pa.memory_map(file) if is_local(file) else locate(file).read_bytes()).read_all()

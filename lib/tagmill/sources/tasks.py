@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
 
+from tagmill.locations import locate
 from tagmill.sources import limits
 from tagmill.sources.clean import Cleaned, clean
 from tagmill.sources.columns import NoPostsError
@@ -45,7 +46,7 @@ class Files:
             if small_json and (post := single_post(name, options.columns)):
                 singles.append(post)
             else:
-                yield from self._table(Path(name), options)
+                yield from self._table(locate(name), options)
         yield from ((rows, None) for rows in json_rows(singles, options.columns))
 
     def _table(self, path: Path, options: Options) -> Iterator[Reading]:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tagmill.batches import hash_text
+from tagmill.locations import as_source, locate
 from tagmill.sources.forgotten import Forgotten
 from tagmill.sources.merge import NEW, Merged, merge
 from tagmill.sources.spread import ROWS_A_PARTITION, Spread, both, grouped, spread
@@ -154,7 +155,9 @@ def _versions(number: int, file: str, known_until: float) -> Iterator[pa.Table]:
 
 
 def _read(file: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    for batch in pq.ParquetFile(file).iter_batches(ROWS_A_PARTITION, columns=columns, use_threads=False):
+    for batch in pq.ParquetFile(as_source(locate(file))).iter_batches(
+        ROWS_A_PARTITION, columns=columns, use_threads=False
+    ):
         yield pa.Table.from_batches([batch])
 
 

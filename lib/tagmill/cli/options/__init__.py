@@ -6,6 +6,7 @@ An option whose `dest` is a setting's name, such as `dataset.per_class`, changes
 import argparse
 from pathlib import Path
 
+from tagmill.jobs import JOBS
 from tagmill.locations import locate
 
 EVERYDAY, STAGES, CHECKING, UPKEEP = "everyday commands", "one stage of `run`", "checking", "upkeep"
@@ -32,7 +33,14 @@ class Commands:
         command.set_defaults(handler=handler)
         _add_shared_options(command)
         lake = "demo-lake" if name == "demo" else "lake"
-        command.set_defaults(lake=lake, config=None, set=[], format="table")
+        command.set_defaults(lake=lake, config=None, set=[], format="table", publishing=True)
+        if name in JOBS or name == "run":
+            command.add_argument(
+                "--no-publish",
+                dest="publishing",
+                action="store_false",
+                help="leave that to `tagmill publish`",
+            )
         return command
 
     def add_evaluation(self, name: str, handler: str, summary: str) -> argparse.ArgumentParser:

@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from tagmill.cli.options import CROWD, Commands, count, pair, positive
+from tagmill.locations import locate
 
 
 def declare(commands: Commands) -> None:
     _add_task_options(commands.add(CROWD, "tasks", "voting:tasks", "write a job for a crowd"))
     votes = commands.add(CROWD, "votes", "voting:votes", "read a crowd's votes and score them")
-    votes.add_argument("exports", nargs="+", type=Path, metavar="FILE", help="files or folders of votes")
+    votes.add_argument("exports", nargs="+", type=locate, metavar="FILE", help="files or folders of votes")
     votes.add_argument(
         "--column", dest="named", type=pair, action="append", metavar="NAME=THEIRS", help="as tag=answer"
     )

@@ -16,7 +16,7 @@ from tagmill.sources.delimited import Delimited
 from tagmill.sources.excel import Workbook
 from tagmill.sources.formats import FORMATS, _by_content
 from tagmill.sources.json_posts import JsonDocument
-from tagmill.sources.parquet import Parquet, _open
+from tagmill.sources.parquet import Parquet, open_checked
 from tagmill.sources.rows import BATCH_ROWS, Rows, python_fields
 
 Merit = Callable[[Sequence[str]], int]  # how many of the wanted columns a row of names has
@@ -59,7 +59,7 @@ def open_sheet(path: Path, merit: Merit) -> Sheet:
         case "workbook":
             return _Book(path, {}, merit)
         case "parquet":
-            file = _open(path)
+            file = open_checked(path)
             names = [inner.name for field in file.schema_arrow for inner in field.flatten()]
             columns = {str(position): name for position, name in enumerate(names)}
             return _Table(Parquet(path, columns, {}, range(file.num_row_groups)), names)

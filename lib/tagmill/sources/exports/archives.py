@@ -7,6 +7,7 @@ import re
 import shutil
 import tarfile
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from tagmill.errors import InputError
+from tagmill.locations import is_local, local_copy, make_folder, upload_tree
 from tagmill.sources.exports.img2dataset import is_shard
 from tagmill.sources.exports.listing import Listing
 from tagmill.sources.exports.part import DAMAGE, Reading, Row, cause, rejected
@@ -47,14 +49,18 @@ def unpack_all(listing: Listing, unpack_to: Path) -> Iterator[Reading]:
 def _unpacked(archive: Path, unpack_to: Path) -> Path:
     """The archive's content, always in one place. Ingest deletes all but the posts' photos afterwards."""
     stat = archive.stat()
-    key = hashlib.sha256(f"{archive.resolve()!r} {stat.st_size} {stat.st_mtime_ns}".encode()).hexdigest()[:16]
+    stamp = stat.st_mtime_ns if is_local(archive) else stat.st_mtime
+    key = hashlib.sha256(f"{archive.resolve()!r} {stat.st_size} {stamp}".encode()).hexdigest()[:16]
     folder = unpack_to / f"{_stem(archive)[:50]}-{key}"
-    unpack_to.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=unpack_to) as staging:
-        allowed = max(EXPANSION_FREE_BYTES, EXPANSION * stat.st_size)
-        _Unpacker(archive, stat.st_mtime, allowed).unpack(archive, Path(staging, "content"), depth=1)
-        # Moved in whole, as posts in the lake may already point at these photos.
-        shutil.copytree(Path(staging, "content"), folder, copy_function=os.replace, dirs_exist_ok=True)
+    make_folder(unpack_to)
+    with tempfile.TemporaryDirectory(dir=unpack_to if is_local(unpack_to) else None) as staging:
+        allowed, content = max(EXPANSION_FREE_BYTES, EXPANSION * stat.st_size), Path(staging, "content")
+        _Unpacker(archive, stat.st_mtime, allowed).unpack(local_copy(archive), content, depth=1)
+        if is_local(folder):  # moved in whole, as posts in the lake may already point at these photos
+            shutil.copytree(content, folder, copy_function=os.replace, dirs_exist_ok=True)
+        else:
+            folder = folder.with_name(f"{folder.name}@{int(min(stat.st_mtime, time.time()))}")
+            upload_tree(content, folder)
     # Archives often wrap all in one folder, which is no part of a photo's id or subject.
     entries = list(folder.glob("[!.]*"))
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder

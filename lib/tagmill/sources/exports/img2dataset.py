@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import Struct
 
+from tagmill.locations import as_source
 from tagmill.sources.columns import match_columns, numbered_fields
 from tagmill.sources.exports.documents import shaped
 from tagmill.sources.exports.fields import Id, id_text, photo_within
@@ -61,14 +62,14 @@ def read(file: Path, run: PurePosixPath) -> Iterator[Row]:
 
 def _has_own_columns(file: Path) -> bool:
     try:
-        return set(pq.read_schema(file).names) >= OWN_COLUMNS
+        return set(pq.read_schema(as_source(file)).names) >= OWN_COLUMNS
     except (*DAMAGE, pa.ArrowException):
         return file.with_name(f"{file.stem}_stats.json").exists()
 
 
 def _rows(file: Path) -> Iterator[dict[str, Any]]:
     try:
-        with pq.ParquetFile(file) as shard:
+        with pq.ParquetFile(as_source(file)) as shard:
             # Never the photos' bytes, which are nearly all of the file.
             names = shard.schema_arrow.names
             columns = {field: names[at] for field, at in match_columns(names, {}).items()}

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from tagmill.locations import locate
 from tagmill.sources.exports.streams import head
 
 PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
@@ -35,7 +36,7 @@ class Listing:
             folder, separator, name = str(file).rpartition(os.sep)
             by_folder.setdefault(folder + separator, {})[name] = file
         for folder, names in sorted(by_folder.items()):
-            self.folders.setdefault(Path(folder).absolute(), {}).update(names)
+            self.folders.setdefault(locate(folder).absolute(), {}).update(names)
 
     def files(self) -> list[Path]:
         return [file for names in self.folders.values() for file in names.values()]
@@ -71,8 +72,8 @@ class Listing:
         """Where a folder lies under the given path, as if every archive were a folder of its name."""
         for above in (folder, *folder.parents):
             if above in self.unpacked:
-                return self.unpacked[above] / folder.relative_to(above)
-        return PurePosixPath(folder.relative_to(self.top))
+                return self.unpacked[above] / str(folder.relative_to(above))
+        return PurePosixPath(str(folder.relative_to(self.top)))
 
     def local_site(self, kind: str) -> str:
         """The site of ids that mean something only under the given path, such as IMG_0001."""

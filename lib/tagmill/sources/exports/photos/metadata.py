@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
 
+from tagmill.locations import as_source, locate
 from tagmill.sources.exports.fields import first_file
 from tagmill.sources.exports.part import Row, cause, rejected
 from tagmill.sources.exports.photos import exif, iptc, xmp
@@ -26,7 +27,7 @@ def read(file: Path, post_id: str, subject: str | None) -> Iterator[Row]:
     post = RawPost(row=1, post_id=post_id, subject=subject, image=str(file))
     beside = (file.with_name(name + ending) for name in (file.name, file.stem) for ending in (".xmp", ".XMP"))
     sidecar = first_file(beside)
-    packet = small(Path(sidecar)).read_bytes() if sidecar else b""
+    packet = small(locate(sidecar)).read_bytes() if sidecar else b""
     damaged = []
     with _opened(file) as image:
         kinds: dict[str, Callable[[], RawPost]] = {
@@ -60,7 +61,7 @@ def _opened(file: Path) -> Iterator[Image.Image]:
     usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2
     with warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(file, formats=_formats())
+            image = Image.open(as_source(file), formats=_formats())
         except UnidentifiedImageError:
             raise ValueError("it is not a photo, or its start is damaged") from None
         except Exception as error:

@@ -1,0 +1,127 @@
+"""Who may write which tables. Many commands may read a table, or one may write it.
+
+A command states its claim in a file, then looks at the others' files, and steps back if one is in its way.
+Of two that overlap, at least one sees the other. That needs no more of a store than listing what was written.
+"""
+
+import _thread
+import json
+import random
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from tagmill.errors import InputError
+from tagmill.locations import is_local, make_folder
+
+RENEWAL_SECONDS = 10
+LAPSE_SECONDS = 90  # in a store, which cannot tell that a process has died
+
+
+class Claim(NamedTuple):
+    holder: str  # whose claims never stand in each other's way
+    writes: list[str]
+    reads: list[str]
+
+    def contests(self, other: "Claim") -> list[str]:
+        mine, theirs = {*self.writes, *self.reads}, {*other.writes, *other.reads}
+        contested = mine.intersection(other.writes) | theirs.intersection(self.writes)
+        return [] if self.holder == other.holder else sorted(contested)
+
+
+@contextmanager
+def hold(folder: Path, claim: Claim, wait: float = 0) -> Iterator[None]:
+    """Hold a claim, waiting up to `wait` seconds for those in its way."""
+    make_folder(folder)
+    deadline, tries = time.monotonic() + wait, 0
+    while True:
+        with ExitStack() as held:
+            mine = folder / f"{uuid.uuid4().hex}.json"
+            held.enter_context((_locked if is_local(folder) else _renewed)(mine, json.dumps(claim)))
+            contested = [name for other in _others(mine) for name in claim.contests(other)]
+            if not contested:
+                yield
+                return
+        tries += 1
+        # Two that came at once have both stepped back, so even a command that does not wait tries again.
+        if tries > 5 and time.monotonic() > deadline:
+            raise InputError(_refusal(folder, contested))
+        time.sleep(random.uniform(0, min(0.02 * tries, 1)))
+
+
+def _refusal(folder: Path, contested: Iterable[str]) -> str:
+    names = sorted(set(contested))
+    listed = ", ".join(names[:3]) + (" and more" if len(names) > 3 else "")
+    lapse = "" if is_local(folder) else f" The lease of one that was killed lapses in {LAPSE_SECONDS} s."
+    return f"Another tagmill is writing to {folder.parents[1]} ({listed}). Try again when it ends.{lapse}"
+
+
+def _others(mine: Path) -> Iterator[Claim]:
+    """The claims of living processes. Those of the dead are deleted."""
+    for file in [file for file in mine.parent.iterdir() if file.suffix == ".json" and file != mine]:
+        with suppress(FileNotFoundError):  # it has just been given up
+            if not _is_alive(file, mine):
+                _delete(file)
+            else:
+                yield Claim(*json.loads(file.read_text()))
+
+
+def _is_alive(file: Path, mine: Path) -> bool:
+    if not is_local(file):  # both times are the store's, so the machines' clocks do not matter
+        return mine.stat().st_mtime - file.stat().st_mtime < LAPSE_SECONDS
+    try:
+        with FileLock(file.with_suffix(".lock"), timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _delete(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    if is_local(file):
+        file.with_suffix(".lock").unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(file: Path, text: str) -> Iterator[None]:
+    """The system takes the lock back from a process that dies."""
+    with FileLock(file.with_suffix(".lock")):
+        try:
+            file.with_suffix(".draft").write_text(text)
+            file.with_suffix(".draft").replace(file)
+            yield
+        finally:
+            _delete(file)
+
+
+@contextmanager
+def _renewed(file: Path, text: str) -> Iterator[None]:
+    ended = threading.Event()
+
+    def renew() -> None:
+        renewed = time.time()
+        while not ended.wait(RENEWAL_SECONDS):
+            # Cut off or suspended for so long that the tables may soon be another's: stop, and write no more.
+            if time.time() - renewed > LAPSE_SECONDS - 2 * RENEWAL_SECONDS:
+                _thread.interrupt_main()
+                return
+            with suppress(Exception):
+                asked = time.time()
+                file.write_text(text)
+                renewed = asked
+
+    file.write_text(text)
+    renewing = threading.Thread(target=renew, daemon=True)
+    renewing.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        renewing.join()
+        _delete(file)
