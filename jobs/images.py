@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
 from tagmill.jobs import submit
-from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed
+from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed, may_analyse
 from tagmill.jobs.photo_shelves import Shelves, clear_drafts, write_draft
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
@@ -43,7 +43,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     photos = pair_up(_locate_photos(lake, parts), shelves.index, _by("image"), parts)
     with cached(photos.map(lambda sides: identify_files(*sides))) as files:
         analysed = 0
-        if config.images.analyse != "never":
+        if may_analyse(lake, config):
             analysed = _analyse(shelves.place(files).map(_new_files), analysis, lake.root / DRAFTS)
         shelves = Shelves(lake, analysis.name, parts)
         placed = shelves.place(files)

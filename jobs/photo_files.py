@@ -8,6 +8,7 @@ from typing import Any
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
+from tagmill.lake.records import read_record
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 from tagmill.vision.files import for_each, look_at
@@ -27,9 +28,14 @@ def is_needed(lake: Lake, config: Settings) -> bool:
     return lake.exists(IMAGES) or fetched or any(stamp for _, stamp in _stamps(lake))
 
 
+def may_analyse(lake: Lake, config: Settings) -> bool:
+    """`forget` only takes away: it must not wait for photos that no run has come to yet."""
+    return config.images.analyse != "never" and has_vision() and not read_record(lake, "forgetting")
+
+
 def holds_removed_posts(lake: Lake) -> bool:
     """Whether results may be left of posts that are gone. Those must go, whatever the settings say."""
-    if any((lake.root / DRAFTS).glob("*")):
+    if read_record(lake, "forgetting") and any((lake.root / DRAFTS).glob("*")):
         return True
     return lake.exists(IMAGES) and _any(lake, "FROM images ANTI JOIN posts USING (post_id)")
 
@@ -38,7 +44,7 @@ def watch(lake: Lake, config: Settings) -> list[Any]:
     """What the job's result depends on, besides tables and settings."""
     if not is_needed(lake, config):
         return []
-    analysing = config.images.analyse != "never" and has_vision()
+    analysing = may_analyse(lake, config)
     if (
         analysing
         and lake.exists(IMAGES)

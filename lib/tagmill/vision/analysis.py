@@ -69,4 +69,4 @@ def _look(row: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Image.Image
 def _thumbnail(picture: Image.Image) -> Image.Image:
     scale = min(1, THUMBNAIL_SIDE / max(picture.size))
     width, height = (max(1, round(side * scale)) for side in picture.size)
-    return picture.resize((width, height), Image.Resampling.BICUBIC)
+    return picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)

@@ -86,7 +86,8 @@ class Siglip:
         except Exception as error:  # the hub's errors, and those of its HTTP client
             raise InputError(
                 f"{self.name} is not a folder, and could not be downloaded ({type(error).__name__}). "
-                "Set images.model to a SigLIP model on the Hugging Face hub, or to a folder that holds one."
+                "Set images.model to a SigLIP model on the Hugging Face hub, or to a folder that holds one. "
+                "`tagmill run --no-images` needs no model."
             ) from None
 
     @cached_property

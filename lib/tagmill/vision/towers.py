@@ -1,5 +1,6 @@
 """SigLIP's two networks in PyTorch, in the precision that the processor is fastest at."""
 
+import json
 import platform
 import sys
 from collections.abc import Iterator, Sequence
@@ -25,9 +26,10 @@ class Tower:
     def __init__(self, kind: Any, folder: Path) -> None:
         self.device = choose_device()
         self.precision = choose_precision(self.device)
+        described = folder / "config.json"
+        if not described.exists() or json.loads(described.read_bytes()).get("model_type") != "siglip":
+            raise InputError(f"{folder} is not a SigLIP model of fixed resolution. Change images.model.")
         with _quietly():
-            if transformers.AutoConfig.from_pretrained(folder).model_type != "siglip":
-                raise InputError(f"{folder} is not a SigLIP model of fixed resolution. Change images.model.")
             self.network = kind.from_pretrained(folder, dtype=self.precision).to(self.device).eval()
         if self.device.type == "cpu" and torch.backends.mkldnn.is_available() and platform.machine() in X86:
             _pack(self.network)
