@@ -28,7 +28,7 @@ def run(bench: Bench) -> Iterator[Result]:
     np.save(hashes, np.concatenate([batch(number, few)["phash"].to_numpy() for number in range(few)]))
     peer_seconds = json.loads(run_peer("copy_finders", "hashes", hashes).output)
     notes = (
-        f"The peer's search alone, on hashes alone, took {peer_seconds:.1f} s for {few * ROWS_A_BATCH:,} photos. "
+        f"The peer's search alone took {peer_seconds:.1f} s for {few * ROWS_A_BATCH:,} hashes. "
         "Its time here is that in proportion to the photos, which flatters it: it compares all pairs."
     )
     yield Result(name, large, "imagededup, scaled", peer_seconds * TIMES * batches / few, 2, notes)
@@ -39,8 +39,8 @@ def _group(batches: int) -> tuple[float, str]:
     found, planted = json.loads(run.output), batches * COPIES_A_BATCH
     within = "within" if run.peak_bytes < MEMORY_TARGET_GB * 1e9 else "OVER"
     notes = (
-        f"peak {run.peak_bytes / 1e9:.1f} GB ({within} {MEMORY_TARGET_GB}); {found['right']:,} of {planted:,} "
-        f"planted copies found, and {found['wrong']:,} photos joined wrongly."
+        f"peak {run.peak_bytes / 1e9:.1f} GB ({within} {MEMORY_TARGET_GB}); {found['right']:,} of "
+        f"{planted:,} planted copies found, and {found['wrong']:,} photos joined wrongly."
     )
     if found["rows"] != batches * ROWS_A_BATCH or found["right"] < 0.98 * planted:
         raise AssertionError(f"{found['rows']:,} rows; {notes}")

@@ -32,7 +32,7 @@ def as_jpeg(picture: Image.Image, quality: int = 85) -> bytes:
 def batch(number: int, batches: int) -> pa.Table:
     """Post `B-R` is row R of batch B, and `B-R-copy`, which comes in the batch before, is its copy."""
     source, rows = (number + 1) % batches, ROWS_A_BATCH - COPIES_A_BATCH
-    embeddings, hashes, pictures = _originals(number, rows)
+    embeddings, hashes, pictures = _originals(number, ROWS_A_BATCH)
     copied, copy_hashes, copy_pictures = _originals(source, COPIES_A_BATCH)
 
     rng = np.random.default_rng([number, 4])
@@ -40,7 +40,7 @@ def batch(number: int, batches: int) -> pa.Table:
     copied = _unit(cosines * copied + np.sqrt(1 - cosines**2) * _noise(rng, COPIES_A_BATCH))
     copy_hashes ^= np.bitwise_or.reduce(1 << rng.integers(64, size=(4, COPIES_A_BATCH, 2)))
     copy_hashes[:CROPPED] = _hashes(rng, CROPPED)
-    thumbnails = [_thumbnail(picture, "original") for picture in pictures]
+    thumbnails = [_thumbnail(picture, "original") for picture in pictures[:rows]]
     thumbnails += [
         _thumbnail(at, "crop" if row < CROPPED else "coarse") for row, at in enumerate(copy_pictures)
     ]
@@ -48,10 +48,12 @@ def batch(number: int, batches: int) -> pa.Table:
     names = [f"{number}-{row}" for row in range(rows)] + [
         f"{source}-{row}-copy" for row in range(len(copied))
     ]
-    hashes, values = np.concatenate([hashes, copy_hashes]), np.concatenate([embeddings, copied]).ravel()
+    hashes[rows:], embeddings[rows:] = copy_hashes, copied
     columns = {"post_id": names, "content": names, "phash": hashes[:, 0], "mirrored_phash": hashes[:, 1]}
     columns |= {"sharpness": np.repeat(np.float32([2, 1]), [rows, len(copied)]), "thumbnail": thumbnails}
-    columns["embedding"] = pa.ListArray.from_arrays(np.arange(len(names) + 1) * DIMENSIONS, values)
+    columns["embedding"] = pa.ListArray.from_arrays(
+        np.arange(len(names) + 1) * DIMENSIONS, embeddings.ravel()
+    )
     same = {"width": 640, "height": 480, "kind": "photo"}
     return pa.table(columns | {name: pa.repeat(value, len(names)) for name, value in same.items()})
 
@@ -59,14 +61,15 @@ def batch(number: int, batches: int) -> pa.Table:
 def _originals(number: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Any two embeddings have a cosine near 0.45, and two of one subject near 0.65."""
     subject, own, hashes, pictures = (np.random.default_rng([number, stream]) for stream in range(4))
-    embeddings = _subjects()[subject.integers(SUBJECTS, size=rows)] + 0.35**0.5 * _noise(own, rows)
+    embeddings = _noise(own, rows, 0.35)
+    embeddings += _subjects()[subject.integers(SUBJECTS, size=rows)]
     return _unit(embeddings), _hashes(hashes, rows), pictures.integers(THUMBNAILS, size=rows)
 
 
 @cache
 def _subjects() -> np.ndarray:
     rng = np.random.default_rng(2**40)
-    return 0.45**0.5 * _noise(rng, 1) + 0.2**0.5 * _noise(rng, SUBJECTS)
+    return _noise(rng, 1, 0.45) + _noise(rng, SUBJECTS, 0.2)
 
 
 @cache
@@ -81,9 +84,10 @@ def _hashes(rng: np.random.Generator, rows: int) -> np.ndarray:
     return rng.integers(-(2**63), 2**63, (rows, 2))
 
 
-def _noise(rng: np.random.Generator, rows: int) -> np.ndarray:
-    return (rng.random((rows, DIMENSIONS), np.float32) - 0.5) * (12 / DIMENSIONS) ** 0.5
+def _noise(rng: np.random.Generator, rows: int, squared_length: float = 1) -> np.ndarray:
+    levels = rng.bit_generator.random_raw((rows, DIMENSIONS // 4)).view(np.int16)
+    return np.multiply(levels, (12 * squared_length / DIMENSIONS) ** 0.5 / 2**16, dtype=np.float32)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return np.divide(vectors, np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None], out=vectors)

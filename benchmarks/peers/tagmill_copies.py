@@ -1,4 +1,4 @@
-"""Group so many batches of generated photos. Prints the seconds, and the copies joined rightly and wrongly."""
+"""Group so many batches of generated photos. Prints the seconds and how many copies were found."""
 
 import json
 import sys

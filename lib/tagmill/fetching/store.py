@@ -7,7 +7,6 @@ import hashlib
 import re
 import uuid
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,13 +50,8 @@ class PhotoStore:
         """Returns the file, relative to the lake."""
         digest = hashlib.sha256(body).hexdigest()
         name = f"{FOLDER}/{digest[:2]}/{digest}.{suffix}"
-        file = self.lake_root / name
-        if not file.exists():
-            try:
-                write_whole(file, body)
-            except FileNotFoundError:  # another thread, with the same photo, moved the draft first
-                if not file.exists():
-                    raise
+        if not (file := self.lake_root / name).exists():
+            write_whole(file, body)
         return name
 
     def tidy(self, shelves: Iterable[int], downloads: pa.Table) -> pa.Table:
@@ -68,7 +62,7 @@ class PhotoStore:
             for file in list((self.lake_root / FOLDER / f"{shelf:02x}").glob("*")):
                 if (name := f"{FOLDER}/{shelf:02x}/{file.name}") in wanted:
                     found.append(name)
-                elif _OURS.search(file.name):
+                elif _OURS.match(file.name):
                     file.unlink(missing_ok=True)
         return downloads.filter(pc.is_in(downloads["file"], pa.array(found, pa.string())))
 
@@ -82,9 +76,9 @@ class PhotoStore:
     def read_notes(self, names: Iterable[str], schema: pa.Schema) -> pa.Table:
         parts = [schema.empty_table()]
         for name in names:
-            with suppress(msgspec.DecodeError):  # cut short by a power failure; its URLs are fetched again
-                rows = msgspec.json.decode((self._journal / name).read_bytes())
-                parts.append(pa.Table.from_pylist(rows, schema))
+            parts.append(
+                pa.Table.from_pylist(msgspec.json.decode((self._journal / name).read_bytes()), schema)
+            )
         return pa.concat_tables(parts).combine_chunks()
 
     def clear_notes(self) -> None:
