@@ -69,8 +69,8 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
         lines.append(f"Classes with fewer photos than asked for: {details['short_classes']:,}")
     if details["empty_splits"] and any(sizes.values()):
         lines.append(
-            f"No photo is in {' or '.join(details['empty_splits'])}, as there are few owners. For one person's "
-            "library, add: --per-owner 0 --set dataset.owners_together=false --new-splits"
+            f"No photo is in {' or '.join(details['empty_splits'])}, as there are few owners. "
+            "For one person's library, add: --per-owner 0 --set dataset.owners_together=false --new-splits"
         )
     return lines
 

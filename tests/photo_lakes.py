@@ -21,7 +21,7 @@ def jpeg(colour="red", size=(96, 80), **options):
 def store_photos(lake, photos, classes=("cat", "dog"), files=1):
     """`photos` maps a post's id to its columns of `posts` and `images`, and its `labels`.
 
-    Those are a score for each kept label, or the label's columns. The photo is sound unless it is said not to be.
+    Those are a score for each kept label, or the label's columns. A photo is sound by default.
     """
     posts, labels = [], []
     for post, given in photos.items():

@@ -19,8 +19,10 @@ LAYOUTS = ["folder", "parquet", "webdataset"]
 LOAD = """
 import json, sys, datasets
 def rows(loaded):
-    records = ((split, row.get("json", row), row.get("jpg") or row["image"]) for split in loaded for row in loaded[split])
-    return sorted([row["post_id"], split, row["labels"], row["owner"], image.size] for split, row, image in records)
+    return sorted(describe(split, row) for split in loaded for row in loaded[split])
+def describe(split, row):
+    record, image = row.get("json", row), row.get("jpg") or row["image"]
+    return [record["post_id"], split, record["labels"], record["owner"], image.size]
 loaded = [datasets.load_dataset(folder) for folder in sys.argv[1:]]
 print(json.dumps([*map(rows, loaded), rows(datasets.load_dataset("imagefolder", data_dir=sys.argv[1]))]))
 """

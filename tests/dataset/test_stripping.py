@@ -42,7 +42,7 @@ def test_any_other_photo_becomes_an_upright_jpeg_without_its_place(options):
 
 
 def test_real_cameras_files_look_the_same_without_their_metadata(real_data):
-    files = sorted((real_data / "exif").glob("*/*"))
+    files = [file for file in (real_data / "exif").glob("*/*") if file.suffix != ".txt"]
     assert files
     for file in files:
         bare = Image.open(io.BytesIO(strip(file.read_bytes())))

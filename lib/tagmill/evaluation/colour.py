@@ -41,7 +41,8 @@ _POSTS = f"""
     ), drawn AS (
         SELECT post_id, found.subject, showing.subject NOT NULL AS is_relevant
         FROM found SEMI JOIN largest USING (subject) LEFT JOIN showing USING (post_id, subject)
-        QUALIFY row_number() OVER (PARTITION BY found.subject, is_relevant ORDER BY md5(post_id)) <= {POSTS_A_SIDE}
+        QUALIFY row_number() OVER (PARTITION BY found.subject, is_relevant ORDER BY md5(post_id))
+            <= {POSTS_A_SIDE}
     ), words AS (
         SELECT post_id, list(DISTINCT word) AS words
         FROM (SELECT post_id, unnest(tags) AS tag FROM posts SEMI JOIN drawn USING (post_id))

@@ -40,7 +40,7 @@ def imply(
     best = order[np.unique(keys[order], return_index=True)[1]]
     best = best[~np.isin(keys[best], pair_keys(given.post[accepted], given.label[accepted]))]
     reason = np.where(score[best] >= threshold, w.CODES[w.IMPLIED], w.CODES[w.UNSURE])
-    return _inferred(post[best], label[best], score[best], reason, lemma[source[best]])
+    return inferred(post[best], label[best], score[best], reason, lemma[source[best]])
 
 
 def suggest(
@@ -65,7 +65,7 @@ def suggest(
     via = np.full(len(post), NO_ID, np.int32)
     via[is_kept] = _most_telling(space, words, post[is_kept], label[is_kept])
     reason = np.where(is_kept, w.CODES[w.SUGGESTED], w.CODES[w.UNSURE])
-    return _inferred(post, label, score, reason, via)
+    return inferred(post, label, score, reason, via)
 
 
 def _sincerity(given: Rows, posts: int) -> np.ndarray:
@@ -82,7 +82,7 @@ def _most_telling(space: Space, words: Bags, post: np.ndarray, label: np.ndarray
     return space.labels[word[order[np.searchsorted(row, np.arange(len(post)))]]]
 
 
-def _inferred(
+def inferred(
     post: np.ndarray, label: np.ndarray, score: np.ndarray, reason: np.ndarray, via: np.ndarray
 ) -> Rows:
     no_tag, no_agreement = np.full(len(post), NO_ID, np.int32), np.full(len(post), np.nan, np.float32)

@@ -27,6 +27,13 @@ class Rows(NamedTuple):
     agreement: np.ndarray
     via: np.ndarray
 
+    @staticmethod
+    def join(parts: list[Rows]) -> Rows:
+        return Rows(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: np.ndarray) -> Rows:
+        return Rows(*(column[rows] for column in self))
+
 
 class Uses(NamedTuple):
     """Some posts' tags, with an entry for each reading of each."""
@@ -36,12 +43,14 @@ class Uses(NamedTuple):
     place: np.ndarray  # in `tag_ids.ids`
     post: np.ndarray
     lemma: np.ndarray
+    is_added: np.ndarray | None = None  # by a person, on the tagging pages
 
     @staticmethod
     def of(posts: pa.Table, catalogue: Catalogue) -> Uses:
         tag_ids = Bags.from_arrow(posts["tag_ids"])
         reading, place = catalogue.readings(tag_ids)
-        return Uses(tag_ids, reading, place, tag_ids.rows[place], catalogue.of_tag.ids[reading])
+        is_added = list_values(posts["is_added"])[place] if "is_added" in posts.column_names else None
+        return Uses(tag_ids, reading, place, tag_ids.rows[place], catalogue.of_tag.ids[reading], is_added)
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,10 @@ def judge(
 ) -> Rows:
     """Add the two witnesses that differ from post to post, and give the verdicts."""
     odds = prior.odds[uses.reading] + agreement + habit
+    accepted: np.ndarray | np.int8 = w.CODES[w.DESCRIBES]
+    if uses.is_added is not None:
+        odds[uses.is_added] += w.CHOSEN
+        accepted = np.where(uses.is_added, w.CODES[w.ADDED], accepted)
     score = rounded(expit(odds))
     objection = prior.objection[uses.reading]
     reason = np.select(
@@ -67,7 +80,7 @@ def judge(
             score >= threshold,
             objection <= np.minimum(agreement, habit),
         ],
-        [w.CODES[w.KEEP_LIST], prior.reason[uses.reading], w.CODES[w.DESCRIBES], prior.reason[uses.reading]],
+        [w.CODES[w.KEEP_LIST], prior.reason[uses.reading], accepted, prior.reason[uses.reading]],
         np.where(agreement <= habit, w.CODES[w.OFF_TOPIC], w.CODES[w.OWN]),
     )
     tag, nothing = uses.tag_ids.ids[uses.place], np.full(len(odds), NO_ID, np.int32)

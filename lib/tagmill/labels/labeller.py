@@ -60,12 +60,16 @@ class Labeller:
     corrections: Corrections
 
     def label_batch(self, posts: pa.Table) -> pa.Table:
+        return self._tabulate(self._finish(self.method.rows(posts, self.catalogue), posts), posts)
+
+    def _finish(self, parts: list[Rows], posts: pa.Table) -> Rows:
+        rows = Rows.join(parts)
+        if self.catalogue.has_classes:
+            rows = _within_classes(rows, Bags.from_arrow(posts["tag_ids"]), self.catalogue)
+        return rows.take(np.argsort(rows.post.astype(np.uint16), kind="stable"))
+
+    def _tabulate(self, rows: Rows, posts: pa.Table) -> pa.Table:
         catalogue = self.catalogue
-        rows = Rows(*map(np.concatenate, zip(*self.method.rows(posts, catalogue), strict=True)))
-        if catalogue.has_classes:
-            rows = _within_classes(rows, Bags.from_arrow(posts["tag_ids"]), catalogue)
-        order = np.argsort(rows.post.astype(np.uint16), kind="stable")
-        rows = Rows(*(column[order] for column in rows))
         return pa.table(
             {
                 "post_id": posts["post_id"].take(rows.post),

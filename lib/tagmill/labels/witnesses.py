@@ -11,16 +11,18 @@ BAIT, OWN, UNSEEN, OFF_TOPIC, RARE = "bait", "one owner's own", "not visible", "
 KINDS = ("camera or app", "place", "date")
 STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED = "stop list", "keep list", "not a class", "excluded"
 DESCRIBES, IMPLIED, SUGGESTED, UNSURE = "describes the photo", "implied", "suggested", "not sure enough"
-CORRECTED, SHOWN, NOT_SHOWN = "corrected", "seen in the photo", "not in the photo"
+CORRECTED, ADDED = "corrected", "added by a person"
+SHOWN, NOT_SHOWN = "seen in the photo", "not in the photo"
 REASONS = (
     *(DESCRIBES, BAIT, *KINDS, OWN, UNSEEN, OFF_TOPIC, RARE),
-    *(STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED, IMPLIED, SUGGESTED, UNSURE),
+    *(STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED, IMPLIED, SUGGESTED, UNSURE, ADDED, SHOWN, NOT_SHOWN),
 )
 CODES = {reason: np.int8(code) for code, reason in enumerate(REASONS)}
 
 HEARD_BY_TOPICS = ("lists", "kind", "bait")  # the only witnesses of the published topic filter
 
 RULED_OUT = -8.0  # more than all other witnesses can make up for
+CHOSEN = 4.5  # someone looked at the photo and added the tag; a place or a camera is still no label
 LISTED = 100.0  # the user's word, which makes the score 0 or 1
 
 
@@ -51,7 +53,7 @@ CROWD = Curve((2, 20), (0, 1))
 
 
 def is_kept(reasons: np.ndarray) -> np.ndarray:
-    return np.isin(REASONS, [DESCRIBES, KEEP_LIST, IMPLIED, SUGGESTED])[reasons]
+    return np.isin(REASONS, [DESCRIBES, KEEP_LIST, IMPLIED, SUGGESTED, ADDED, SHOWN])[reasons]
 
 
 def pasted(owner_uses: np.ndarray, owner_posts: np.ndarray) -> np.ndarray:

@@ -17,10 +17,12 @@ _PHOTOS = f"""
         UNION ALL SELECT post_id, unnest(dropped_labels), NULL, NULL, '{WRONG_TAG}' FROM dataset
     ), turns AS (
         SELECT *, row_number() OVER (PARTITION BY label, reason ORDER BY md5(post_id)) AS turn
-        FROM fates SEMI JOIN ({_CLASSES}) USING (label) SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)
+        FROM fates SEMI JOIN ({_CLASSES}) USING (label)
+        SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)
     ), shown AS (
         FROM turns WHERE turn <= {PHOTOS_A_SIDE}
-        QUALIFY row_number() OVER (PARTITION BY label, reason IS NULL ORDER BY turn, reason) <= {PHOTOS_A_SIDE}
+        QUALIFY row_number() OVER (PARTITION BY label, reason IS NULL ORDER BY turn, reason)
+            <= {PHOTOS_A_SIDE}
     )
     SELECT shown.*, thumbnail FROM images JOIN shown USING (post_id) WHERE thumbnail IS NOT NULL
     ORDER BY reason, score DESC, post_id
