@@ -1,7 +1,7 @@
 """Each post's class in each context, for a whole table at once."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,14 @@ def classify(posts: pa.Table, thirds: Thirds | None = None) -> pa.Table:
             for name in CONTEXTS
         }
     )
+
+
+def classify_post(post: Mapping[str, Any], thirds: Thirds) -> dict[str, str]:
+    """The classes that are known of one post."""
+    names = [name for name in (*POST_COLUMNS, "owner_photos") if post.get(name) is not None]
+    (found,) = classify(pa.table({"post": [0]} | {name: [post[name]] for name in names}), thirds).to_pylist()
+    shown = dict(post.get("contexts") or {})
+    return {name: one for name in CONTEXTS if (one := shown.get(name) or found[name])}
 
 
 def find_thirds(posts: pa.Table) -> dict[str, list[float]]:

@@ -1,7 +1,8 @@
 """Exact co-occurrence counts, without ever listing pairs.
 
 The tags are dealt into blocks. A post goes once to each block that it touches, and a task counts each
-of its tags' rows in a dense accumulator, keeping the strongest neighbours.
+of its tags' rows in a dense accumulator, keeping the strongest neighbours. Where the posts are in
+classes, one more walk over a tag's posts counts its row in every class at once.
 """
 
 from collections.abc import Iterable, Iterator
@@ -43,17 +44,23 @@ def count_cooccurrence(
     def send(posts: pa.Table) -> Iterator[tuple[int, Bags]]:
         bags = Bags.from_arrow(posts["tag_ids"])
         bags = bags.keep(bags.ids < tag_count)
-        by_block = Bags(bags.offsets, bags.ids % blocks).to_matrix(blocks, bool).tocsc()
-        by_block.sum_duplicates()
-        for block, rows in enumerate(np.split(by_block.indices, by_block.indptr[1:-1])):
-            if len(rows):
-                yield block, bags.take(rows)
+        for block, rows in deal_posts(bags, blocks):
+            yield block, bags.take(rows)
 
     def count(block: int, parts: Iterable[Bags]) -> Iterator[pa.Table]:
         if parts := list(parts):
             yield from _count_block(Bags.join(parts), block, blocks, shared.value, settings.top)
 
     return post_tag_ids.flatMap(send).partitionBy(blocks, int).values().mapPartitionsWithIndex(count)
+
+
+def deal_posts(posts: Bags, blocks: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block that the posts touch, with the rows of the posts that do."""
+    by_block = Bags(posts.offsets, posts.ids % blocks).to_matrix(blocks, bool).tocsc()
+    by_block.sum_duplicates()
+    for block, rows in enumerate(np.split(by_block.indices, by_block.indptr[1:-1])):
+        if len(rows):
+            yield block, rows
 
 
 def _count_block(posts: Bags, block: int, blocks: int, tags: CountedTags, top: int) -> Iterator[pa.Table]:
@@ -97,6 +104,22 @@ def _count_row(
     return found
 
 
+@numba.njit(inline="always")
+def _insert(
+    weights: np.ndarray, best: np.ndarray, kept: int, weight: float, other: int, tiebreak: np.ndarray
+) -> int:
+    """Put `other` among the `kept` best, whose last place is a spare one. Returns how many are kept now."""
+    place = kept
+    while place and (
+        weights[place - 1] < weight
+        or (weights[place - 1] == weight and tiebreak[best[place - 1]] > tiebreak[other])
+    ):
+        weights[place], best[place] = weights[place - 1], best[place - 1]
+        place -= 1
+    weights[place], best[place] = weight, other
+    return min(kept + 1, len(best) - 1)
+
+
 @numba.njit(cache=True)
 def strongest_neighbours(
     tags: np.ndarray,
@@ -124,18 +147,76 @@ def strongest_neighbours(
             weight = counts[other] / posts * idf[other]
             if other == tag or (kept == top and weight < weights[top - 1]):
                 continue
-            place = kept
-            while place and (
-                weights[place - 1] < weight
-                or (weights[place - 1] == weight and tiebreak[best[place - 1]] > tiebreak[other])
-            ):
-                weights[place], best[place] = weights[place - 1], best[place - 1]
-                place -= 1
-            weights[place], best[place] = weight, other
-            kept = min(kept + 1, top)
+            kept = _insert(weights, best, kept, weight, other, tiebreak)
         for other in best[:kept]:
             result[0, rows], result[1, rows], result[2, rows] = tag, other, counts[other]
             rows += 1
         for other in touched[:found]:
             counts[other] = 0
     return result[0, :rows], result[1, :rows], result[2, :rows]
+
+
+@numba.njit(cache=True)
+def strongest_in_classes(
+    tags: np.ndarray,
+    tag_offsets: np.ndarray,
+    tag_posts: np.ndarray,
+    post_offsets: np.ndarray,
+    post_tags: np.ndarray,
+    post_classes: np.ndarray,
+    idf: np.ndarray,
+    tiebreak: np.ndarray,
+    top: int,
+    min_posts: int,
+) -> np.ndarray:
+    """Rows of tag, class, other and posts with both: the `top` neighbours by posts × idf[other, class].
+
+    `post_classes` has a column a context, and -1 where a post is in no class of it. A pair must be on
+    `min_posts` of the class's posts, and an `other` whose idf is negative is nobody's neighbour.
+    """
+    tag_count, class_count = idf.shape
+    counts = np.zeros(tag_count, np.int32)
+    touched = np.empty(tag_count + 1, np.int32)
+    slot_of = np.zeros(tag_count, np.int32)
+    weights = np.empty(top + 1, np.float64)
+    best = np.empty(top + 1, np.int32)
+    result = np.empty((4, len(tags) * class_count * top), np.int32)
+    rows = 0
+    for tag in tags:
+        posts = tag_posts[tag_offsets[tag] : tag_offsets[tag + 1]]
+        # Most pairs are too rare for any class. The others get a slot, from 1, in a table that is small.
+        slots = 1
+        others = touched[: _count_row(posts, post_offsets, post_tags, counts, touched)]
+        for other in others:
+            if counts[other] >= min_posts and other != tag and idf[other, 0] >= 0:
+                others[slots - 1], slot_of[other] = other, slots
+                slots += 1
+            counts[other] = 0
+        together = np.zeros((class_count, slots), np.int32)
+        class_posts = np.zeros(class_count, np.int32)
+        found = np.empty(slots, np.uint32)
+        for post in posts:
+            size = 0
+            for place in range(post_offsets[post], post_offsets[post + 1]):
+                found[size] = slot_of[np.uint32(post_tags[np.uint64(place)])]
+                size += found[size] > 0
+            for context in range(post_classes.shape[1]):
+                if post_classes[post, context] >= 0:
+                    one = np.uint32(post_classes[post, context])
+                    class_posts[one] += 1
+                    for place in range(size):
+                        together[one, found[np.uint64(place)]] += 1
+        for one in np.flatnonzero(class_posts >= min_posts):
+            kept = 0
+            for slot in range(1, slots):
+                if together[one, slot] >= min_posts:
+                    weight = together[one, slot] * np.float64(idf[others[slot - 1], one])
+                    if kept < top or weight >= weights[top - 1]:
+                        kept = _insert(weights, best, kept, weight, others[slot - 1], tiebreak)
+            for other in best[:kept]:
+                result[0, rows], result[1, rows], result[2, rows] = tag, one, other
+                result[3, rows] = together[one, slot_of[other]]
+                rows += 1
+        for other in others[: slots - 1]:
+            slot_of[other] = 0
+    return result[:, :rows].copy()
