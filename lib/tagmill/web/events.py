@@ -1,9 +1,52 @@
-"""The report's section on `events`."""
+"""The report's section on events: each as a title with its top message, its word cloud and its top images."""
+
+import base64
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import Row
+from tagmill.web.facts import Row, ask
+
+EVENTS_SHOWN = 24
+IMAGES_SHOWN = 5
+SUB_EVENTS_SHOWN = 3
+QUOTED = 400  # characters
+
+_LARGEST = f"(FROM events ORDER BY posts DESC, event LIMIT {EVENTS_SHOWN})"
 
 
 def events(db: DuckDBPyConnection) -> Row:
-    return {}
+    """The largest events, by the default methods. Empty where there are none."""
+    shown = ask(
+        db,
+        f"""
+        SELECT event, posts, owners, images, strftime(started_at, '%-d %b %Y') AS first_day,
+               strftime(ended_at, '%-d %b %Y') AS last_day
+        FROM {_LARGEST} ORDER BY posts DESC, event
+        """,
+    )
+    if not shown:
+        return {}
+    default = f"SEMI JOIN {_LARGEST} USING (event) WHERE method = 'default'"
+    parts = {
+        "words": f"SELECT event, rank, term, score FROM event_terms {default} AND score > 0",
+        "messages": f"SELECT event, rank, text, posts FROM event_posts {default} AND rank = 1",
+        "sub_events": f"SELECT event, rank, terms, posts FROM sub_events WHERE rank <= {SUB_EVENTS_SHOWN}",
+        "pictures": f"""
+            SELECT event, rank, posts, top.page, coalesce(linked.thumbnail, own.thumbnail) AS thumbnail
+            FROM (FROM event_images {default} AND rank <= {IMAGES_SHOWN}) top
+            LEFT JOIN images own ON top.page IS NULL AND own.post_id = top.post_id
+            LEFT JOIN page_images linked ON (linked.page, linked.image) = (top.page, top.image)
+            WHERE coalesce(linked.thumbnail, own.thumbnail) IS NOT NULL
+        """,
+    }
+    for part, query in parts.items():
+        rows = ask(db, f"FROM ({query}) ORDER BY rank")
+        for event in shown:
+            event[part] = [row for row in rows if row["event"] == event["event"]]
+    for event in shown:
+        event["words"] = [(row["term"], round(row["score"], 6)) for row in event["words"]]
+        for picture in event["pictures"]:
+            picture["source"] = (
+                f"data:image/jpeg;base64,{base64.b64encode(picture.pop('thumbnail')).decode()}"
+            )
+    return {"count": ask(db, "SELECT count(*) AS n FROM events")[0]["n"], "shown": shown, "quoted": QUOTED}

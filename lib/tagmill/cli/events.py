@@ -1,0 +1,52 @@
+"""`tagmill events` and `tagmill evaluate events`."""
+
+import sys
+from argparse import Namespace
+
+from tagmill.cli.opening import open_lake, open_published
+from tagmill.cli.printing import print_records, printable
+from tagmill.cli.running import run_watched
+from tagmill.cli.summary import print_summary
+from tagmill.errors import InputError
+from tagmill.jobs import JOBS
+from tagmill.lake.inputs import POST_SUBJECTS, POSTS
+from tagmill.lake.store import Lake
+
+
+def events(arguments: Namespace) -> None:
+    from tagmill.events.saved import SavedPages
+    from tagmill.jobs.events import named_events
+
+    # The other jobs keep the settings that they last ran with.
+    lake, config = open_lake(arguments, [JOBS["pages"], JOBS["events"]])
+    if lake.exists(POSTS):
+        _check_events(lake, named_events(config))
+    if config.events.pages:
+        SavedPages(config.events.pages, lake.root)  # refuses a wrong folder before the photos are analysed
+    has_report = (lake.root / "report.html").exists()
+    names = [*(["fetch"] * config.fetch.requested), "images", "pages", "events", *(["report"] * has_report)]
+    outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+    print_summary(lake, outcomes, arguments.format)
+    if not has_report:
+        print("`tagmill report` shows the summaries on a page.", file=sys.stderr)
+
+
+def evaluate(arguments: Namespace) -> None:
+    from tagmill.evaluation.events import evaluate_events
+    from tagmill.sources.crowd.answers import read_table
+
+    gold = read_table([arguments.gold], ["post_id", "relevant"], ["group", "subject"])
+    print_records(evaluate_events(open_published(arguments).connect(), gold), arguments.format)
+
+
+def _check_events(lake: Lake, named: list[str]) -> None:
+    from tagmill.jobs.event_tags import lake_posts
+
+    if not named and not lake.rows(POST_SUBJECTS):
+        raise InputError(
+            f"The posts in {lake.root} have no subjects. Name the events' hashtags, as in `tagmill events sandy`."
+        )
+    with lake.connect() as db:
+        for event in named:
+            if not lake_posts(db, event, 1):
+                raise InputError(f"No post in {lake.root} has the subject or hashtag {printable(event)}.")

@@ -1,0 +1,130 @@
+"""One event, whole in one task: from its posts and sightings to the rows that sum it up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.events import wording
+from tagmill.events.choosing import Images, Row, default_candidates, published_rankings
+from tagmill.events.wording import best
+from tagmill.nlp.messages import Messages, Names, Terms
+from tagmill.nlp.words import LONGEST_TEXT, split_words
+from tagmill.settings.events import EventSettings
+
+SUB_EVENT_TERMS = 5
+
+
+class Background(NamedTuple):
+    """What an event needs to know of the others."""
+
+    events: int
+    terms: dict[str, int]  # those in several events, and in how many
+
+
+class Summary(NamedTuple):
+    """Rows without their event."""
+
+    facts: Row
+    terms: list[Row]
+    posts: list[Row]
+    sub_events: list[Row]
+    images: list[Row]
+    candidates: list[Row]  # for the default ranking of images, which waits for their embeddings
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    posts: pa.Table  # the earliest first
+    messages: Messages
+    sightings: pa.Table | None
+
+    def terms(self, names: Names) -> Terms:
+        return Terms.of(split_words(self.messages.texts), self.messages.tags, names)
+
+    def quote(self, message: int) -> Row:
+        """The post that stands for a message: its first or, of posts that only share hashtags, the middle one."""
+        posts = np.flatnonzero(self.messages.of_post == message)
+        place = posts[0 if self.messages.has_language[message] else len(posts) // 2]
+        (post,) = self.posts.select(["post_id", "text", "tags"]).slice(place, 1).to_pylist()
+        text = post["text"] if self.messages.texts[message].as_py() else None
+        text = text or " ".join(f"#{tag}" for tag in post["tags"] or [])
+        return {"post_id": post["post_id"], "text": text[:LONGEST_TEXT]}
+
+
+def split_events(sides: tuple[pa.Table, pa.Table | None]) -> Iterator[Event]:
+    """A task's posts and sightings, event by event."""
+    posts, sightings = sides
+    seen = {} if sightings is None else _rows_by_event(sightings)
+    columns = posts.select(["post_id", "text", "tags", "uploaded_at", "owner"]).combine_chunks()
+    for name, rows in _rows_by_event(posts).items():
+        own = columns.take(rows).sort_by([("uploaded_at", "ascending"), ("post_id", "ascending")])
+        messages = Messages.of(
+            own["text"].combine_chunks(), own["tags"].combine_chunks(), own["owner"].to_numpy()
+        )
+        yield Event(name, own, messages, sightings.take(seen[name]) if sightings and name in seen else None)
+
+
+def summarise(event: Event, terms: Terms, background: Background, settings: EventSettings) -> Summary:
+    messages, spelled, top = event.messages, terms.spelled.to_pylist(), settings.top
+    having, shares = np.array([background.terms.get(term, 1) for term in spelled]), messages.shares
+    weights = wording.term_scores(messages, terms, background.events, having)
+    term_rows = []
+    for method, scores in weights.items():
+        chosen = best(scores, wording.CLOUD_TERMS, weights["frequency"])
+        term_rows += ranked(
+            method, [{"term": spelled[term], "score": float(scores[term])} for term in chosen]
+        )
+
+    vectors = wording.tfidf_vectors(messages, terms)
+    sub_events, leaders = wording.find_sub_events(
+        vectors, terms.is_name | terms.is_tag, shares, settings.similarity
+    )
+    sub_event_rows = []
+    for number, leader in enumerate(leaders[:top]):
+        members = shares * (sub_events == number)
+        centre = members @ vectors
+        own = [spelled[term] for term in best(centre, min(SUB_EVENT_TERMS, np.count_nonzero(centre)))]
+        sub_event_rows.append(
+            {"rank": number + 1, "posts": int(members.sum()), "terms": own} | event.quote(leader)
+        )
+
+    post_rows = []
+    for method, scores in wording.message_scores(messages, terms, weights["default"]).items():
+        order = best(scores, np.count_nonzero(scores))
+        first = islice(wording.varied(order, sub_events) if method == "default" else order, top)
+        rows = [event.quote(one) | {"score": float(scores[one]), "posts": int(shares[one])} for one in first]
+        post_rows += ranked(method, rows)
+
+    image_rows, candidates, images = _images(event, sub_events[messages.of_post], background.events, top)
+    start, end = pc.min_max(event.posts["uploaded_at"]).as_py().values()
+    facts = {"owners": messages.by_owner.shape[0], "images": images, "started_at": start, "ended_at": end}
+    return Summary(facts, term_rows, post_rows, sub_event_rows, image_rows, candidates)
+
+
+def ranked(method: str, rows: Sequence[Row]) -> list[Row]:
+    return [row | {"method": method, "rank": rank} for rank, row in enumerate(rows, 1)]
+
+
+def _images(event: Event, sub_events: np.ndarray, events: int, top: int) -> tuple[list[Row], list[Row], int]:
+    if event.sightings is None:
+        return [], [], 0
+    post = pc.index_in(event.sightings["post_id"], event.posts["post_id"]).to_numpy()
+    sightings = event.sightings.append_column("sub_event", [sub_events[post]])
+    rankings, images = published_rankings(sightings, events, top), Images.of(sightings)
+    rows = [row for method, ranking in rankings.items() for row in ranked(method, ranking)]
+    return rows, default_candidates(images, events), int(images.usable.sum())
+
+
+def _rows_by_event(table: pa.Table) -> dict[str, np.ndarray]:
+    coded = table["event"].combine_chunks().dictionary_encode()
+    events = coded.indices.to_numpy()
+    rows = np.split(np.argsort(events, kind="stable"), np.cumsum(np.bincount(events))[:-1])
+    return dict(zip(coded.dictionary.to_pylist(), rows, strict=False))

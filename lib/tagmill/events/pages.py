@@ -1,0 +1,151 @@
+"""The web pages that messages link to, and which of their images are worth a look."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from base64 import b64decode
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from html.parser import HTMLParser
+from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.nlp.words import ADDRESS
+from tagmill.vision.decoding import BrokenPhoto, open_photo
+
+BODY_IMAGES = 5
+MOST_TRIED = 20  # of a body's images, which often starts with a dozen icons
+PAGE_BYTES = 30 << 20  # a page that is saved as one file holds its images
+FURNITURE = re.compile("logo|facebook|twitter|google", re.IGNORECASE)  # in a file's name, as published
+# The usual sizes of display adverts.
+BANNERS = frozenset(
+    [(200, 200), (250, 250), (300, 250), (336, 280), (580, 400), (240, 400), (250, 360)]
+    + [(120, 600), (160, 600), (300, 600), (300, 1050), (234, 60), (320, 50), (320, 100), (468, 60)]
+    + [(728, 90), (750, 100), (750, 200), (750, 300), (930, 180), (970, 90), (970, 250), (980, 120)]
+)
+
+_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")  # lazy pages put a blank in `src`
+_SAVED_FROM = re.compile(r"(?:saved from url=\(\d+\)|^\s*url: )(https?://\S+)", re.MULTILINE)
+
+
+class Taken(NamedTuple):
+    """An image of a page."""
+
+    address: str
+    data: bytes  # empty where there is a reason
+    reason: str | None
+
+
+def find_links(posts: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
+    """A row for each distinct address in each post's `text`: `page`, and these columns of the post."""
+    posts = posts.filter(pc.match_substring_regex(posts["text"], ADDRESS))
+    words = pc.utf8_split_whitespace(posts["text"].combine_chunks())
+    found = pc.extract_regex(words.flatten(), f"(?P<page>{ADDRESS})")
+    pages = pc.utf8_rtrim(pc.struct_field(found, [0]), ".,;:!?'’”]}…")
+    # A closing bracket belongs to the sentence, unless the address opened it, as Wikipedia's do.
+    pages = pc.if_else(pc.match_substring(pages, "("), pages, pc.utf8_rtrim(pages, ").,"))
+    links = pa.table({"row": pc.list_parent_indices(words), "page": pages}).drop_null()
+    links = links.group_by(["row", "page"], use_threads=False).aggregate([])
+    kept = {name: posts[name].take(links["row"]) for name in columns}
+    return pa.table(kept | {"page": links["page"]})
+
+
+def page_keys(addresses: pa.Array) -> pa.Array:
+    """What two spellings of one page share: no scheme, www, fragment, tracking, index file or last slash."""
+    for noise in (
+        r"^(?:https?://)?(?:www\.)?|#.*",
+        r"[?&](?:utm_\w+|fbclid|gclid)=[^&]*",
+        r"(?:/index)?\.html?$|/+$",
+    ):
+        addresses = pc.replace_substring_regex(pc.utf8_lower(addresses), noise, "")
+    return addresses
+
+
+def with_scheme(address: str) -> str:
+    return f"https://{address}" if address[:4].lower() == "www." else address
+
+
+class Page(HTMLParser):
+    """What a page says of its own address, and its images as it spells them."""
+
+    def __init__(self, html: bytes) -> None:
+        super().__init__()
+        self.addresses: list[str] = []
+        self.base = ""
+        self.cover: str | None = None
+        self.body: list[str] = []
+        with suppress(AssertionError):  # how the parser gives up on a malformed declaration
+            wide = html.startswith((b"\xff\xfe", b"\xfe\xff"))
+            self.feed(html[:PAGE_BYTES].decode("utf-16" if wide else "utf-8", "replace"))
+
+    def handle_comment(self, data: str) -> None:
+        self.addresses += _SAVED_FROM.findall(data)  # browsers leave it there
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = {name: value.strip() for name, value in attrs if value and value.strip()}
+        meta = (given.get("property") or given.get("name") or given.get("rel") or "").lower()
+        target = given.get("content") or given.get("href")
+        if tag == "img":
+            sources = [given[name] for name in _SOURCES if name in given] + given.get("srcset", "").split()[
+                :1
+            ]
+            # A browser that saves a page points `src` at its own copy.
+            self.body += [source for source in sources if "_files/" in source][:1] or sources[:1]
+        elif target and (tag, meta) in (("meta", "og:image"), ("meta", "og:image:url")):
+            self.cover = self.cover or target
+        elif target and (tag, meta) in (("meta", "og:url"), ("link", "canonical")):
+            self.addresses.append(target)
+        elif target and tag == "base":
+            self.base = self.base or target
+
+    def take_images(self, address: str, get: Callable[[str, str], bytes], min_side: int) -> Iterator[Taken]:
+        """og:image and the first five images of the body that pass, with those turned away on the way.
+
+        `get` takes an image's source and its whole address, and returns its bytes or none.
+        """
+        seen, passed = set(), 0
+        for source in [*filter(None, [self.cover]), *self.body[:MOST_TRIED]]:
+            if passed < BODY_IMAGES and (whole := self._address_of(source, address)) and whole not in seen:
+                seen.add(whole)
+                if FURNITURE.search(file_name(whole)):
+                    yield Taken(whole, b"", "logo")
+                    continue
+                data = _embedded(source) if source.startswith("data:") else get(source, whole)
+                reason = _fault(data, min_side)
+                passed += not reason and source != self.cover
+                yield Taken(whole, b"" if reason else data, reason)
+
+    def _address_of(self, source: str, page: str) -> str | None:
+        if source.startswith("data:"):
+            return f"data:{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+        try:
+            whole = urljoin(urljoin(with_scheme(page), self.base), source)
+            return whole if urlsplit(whole).scheme in ("http", "https") else None
+        except ValueError:
+            return None
+
+
+def file_name(address: str) -> str:
+    return unquote(urlsplit(address).path).rpartition("/")[2]
+
+
+def _embedded(source: str) -> bytes:
+    try:
+        return b64decode(unquote(source.partition(";base64,")[2]))
+    except ValueError:
+        return b""
+
+
+def _fault(data: bytes, min_side: int) -> str | None:
+    if not data:
+        return "missing"
+    try:
+        with open_photo(data) as file:
+            size = file.size
+    except BrokenPhoto:
+        return "unreadable"
+    return "advert" if size in BANNERS else "small" if min(size) < min_side else None

@@ -1,0 +1,127 @@
+"""All the events' summaries, with the work spread by event."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.batches import Batches, Key, cached, map_with, pair_up, regroup
+from tagmill.events.choosing import Row, pick_default
+from tagmill.events.event import Background, Event, Summary, ranked, split_events, summarise
+from tagmill.events.gathering import by, join
+from tagmill.nlp.messages import Names, Terms
+from tagmill.settings.events import EventSettings
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+def choose_events(sizes: Mapping[str, int], named: Sequence[str], most: int) -> pa.Table:
+    """`event` and `posts`, the largest first: the `most` largest, and those that are named."""
+    largest = sorted(sizes, key=lambda event: (-sizes[event], event))
+    events = [event for place, event in enumerate(largest) if place < most or event in named]
+    return pa.table(
+        {"event": pa.array(events, pa.string()), "posts": np.array([sizes[e] for e in events], int)}
+    )
+
+
+def summarise_events(
+    posts: Batches,
+    sightings: Batches,
+    sizes: pa.Table,
+    find_names: Callable[[list[str]], Names],
+    parts: int,
+    settings: EventSettings,
+) -> dict[str, Summary]:
+    """The summaries of the events in `settings.names`, or of all in `sizes`. The others only sink spam."""
+
+    def is_wanted(event: Event) -> bool:
+        return not settings.names or event.name in settings.names
+
+    with cached(pair_up(posts, sightings, _even_homes(sizes, parts), parts).flatMap(split_events)) as events:
+        texts = events.filter(is_wanted).map(
+            lambda one: (one.name, one.messages.with_language(settings.entity_texts))
+        )
+        names = find_names(_in_turns(dict(texts.collect()), sizes, settings.all_entity_texts))
+        with cached(map_with(events, lambda event, names: (event, event.terms(names)), names)) as read:
+            background = Background(len(sizes), _shared_terms(read.values(), parts))
+            wanted = read.filter(lambda pair: is_wanted(pair[0]))
+            return dict(map_with(wanted, partial(_summarise, settings), background).collect())
+
+
+def rank_candidates(
+    candidates: Mapping[str, list[Row]], embeddings: Batches, parts: int, top: int
+) -> list[Row]:
+    """The default's rows. `embeddings` has `key`, as `key_of` gives it, and `embedding`."""
+    rows = [
+        row | {"event": event, "key": key_of(row), "place": place}
+        for event, own in candidates.items()
+        for place, row in enumerate(own)
+    ]
+    if not rows:
+        return []
+    found = map_with(embeddings, lambda some, wanted: join(wanted, some, "key"), pa.Table.from_pylist(rows))
+    return regroup(found, by("event"), parts).flatMap(partial(_pick, top)).collect()
+
+
+def key_of(image: Row) -> str:
+    return f"{image['page']} {image['image']}" if image["page"] else image["post_id"]
+
+
+def _even_homes(sizes: pa.Table, parts: int) -> Key:
+    """Each event, the largest first, goes to the task that has the fewest posts so far."""
+    loads, homes = np.zeros(parts), np.zeros(len(sizes), np.int64)
+    for event, posts in enumerate(sizes["posts"].to_pylist()):
+        homes[event] = loads.argmin()
+        loads[homes[event]] += posts
+    events = sizes["event"].combine_chunks()
+    return lambda rows: homes[pc.index_in(rows["event"], events).to_numpy()]
+
+
+def _in_turns(texts: Mapping[str, list[str]], sizes: pa.Table, most: int) -> list[str]:
+    """Each event's first text, then each one's second, and so on."""
+    turns = zip_longest(*(texts.get(event, []) for event in sizes["event"].to_pylist()))
+    return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))[:most]
+
+
+def _shared_terms(terms: RDD[Terms], parts: int) -> dict[str, int]:
+    def count(rows: pa.Table) -> Iterator[tuple[str, int]]:
+        counted = rows["term"].value_counts()
+        counted = counted.filter(pc.greater(counted.field("counts"), 1))
+        return zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)
+
+    def gather(own: Iterator[Terms]) -> list[pa.Table]:
+        return [pa.table({"term": pa.chunked_array([one.spelled for one in own], pa.string())})]
+
+    return dict(regroup(terms.mapPartitions(gather), by("term"), parts).flatMap(count).collect())
+
+
+def _summarise(
+    settings: EventSettings, read: tuple[Event, Terms], background: Background
+) -> tuple[str, Summary]:
+    return read[0].name, summarise(*read, background, settings)
+
+
+def _pick(top: int, candidates: pa.Table) -> Iterator[Row]:
+    candidates = candidates.sort_by([("event", "ascending"), ("place", "ascending")])
+    start = 0
+    for count in Counter(candidates["event"].to_pylist()).values():
+        own, start = candidates.slice(start, count), start + count
+        embeddings = _matrix(own["embedding"].combine_chunks())
+        picks = pick_default(own["score"].to_numpy(), own["sub_event"].to_numpy(), embeddings)
+        rows = own.drop_columns("embedding").to_pylist()
+        yield from ranked("default", [rows[pick] | {"score": score} for pick, score in islice(picks, top)])
+
+
+def _matrix(embeddings: pa.ListArray) -> np.ndarray:
+    sizes = pc.list_value_length(embeddings).fill_null(0).to_numpy()
+    matrix = np.zeros((len(sizes), sizes.max()))
+    matrix[np.arange(sizes.max()) < sizes[:, None]] = embeddings.flatten().to_numpy()
+    return matrix

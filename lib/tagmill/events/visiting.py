@@ -1,0 +1,76 @@
+"""From a link to its page's images: from the saved pages or, with a fetcher, from the web."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from tagmill.events.pages import Page, Taken, with_scheme
+from tagmill.events.saved import SavedPages
+from tagmill.fetching import statuses
+from tagmill.vision.analysis import Analysis
+from tagmill.vision.contexts import classify
+
+if TYPE_CHECKING:
+    from tagmill.fetching.client import Fetcher
+
+SAVED, NOT_A_PAGE = "saved", "not a page"
+
+Row = dict[str, Any]
+
+
+class Visit(NamedTuple):
+    page: str
+    status: str
+    images: list[Taken]
+
+    def digest(self, analysis: str) -> str:
+        images = [(image.address, content_of(image.data), image.reason) for image in self.images]
+        return content_of(repr([analysis, self.status, images]).encode())
+
+
+def content_of(data: bytes) -> str:
+    """As `images.content` is."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def visit_saved(link: str, file: Path, saved: SavedPages, fetcher: Fetcher | None, min_side: int) -> Visit:
+    def get(source: str, address: str) -> bytes:
+        return saved.image(file, source, address) or (fetcher.get(address).body if fetcher else b"")
+
+    page = Page(saved.read(file))
+    # A short link says nothing of where the page's images are, but the page's own address does.
+    address = next((own for own in page.addresses if own.startswith(("http://", "https://"))), link)
+    return Visit(link, SAVED, list(page.take_images(address, get, min_side)))
+
+
+def visit_live(link: str, fetcher: Fetcher, min_side: int) -> Visit:
+    fetched = fetcher.get(with_scheme(link))
+    if fetched.status != statuses.FETCHED:
+        return Visit(link, fetched.status, [])
+    if fetched.content_type and "html" not in fetched.content_type.lower():
+        return Visit(link, NOT_A_PAGE, [])
+    images = Page(fetched.body).take_images(
+        fetched.url, lambda _, address: fetcher.get(address).body, min_side
+    )
+    return Visit(link, fetched.status, list(images))
+
+
+def analyse_files(schema: pa.Schema, files: list[bytes], analysis: Analysis) -> list[Row]:
+    """The files as rows of `images`, which has this schema."""
+    rows = list(analysis.analyse(({"content": content_of(data)}, data) for data in files))
+    photos = pa.Table.from_pylist(rows, schema).drop_columns(["kind", "contexts"])
+    return classify(photos, analysis.questions).to_pylist()
+
+
+def image_rows(visit: Visit, analysed: dict[str, Row]) -> list[Row]:
+    rows = []
+    for image in visit.images:
+        row = {} if image.reason else analysed[content_of(image.data)]
+        kind = "unreadable" if row.get("error") else row.get("kind")
+        reason = image.reason or (None if kind == "photo" else kind)
+        rows.append(row | {"page": visit.page, "image": image.address, "reason": reason})
+    return rows
