@@ -5,6 +5,8 @@ import pytest
 from tagmill.cli import correcting
 from tagmill.cli.arguments import build_parser
 from tagmill.errors import InputError
+from tagmill.lake.records import lease
+from tagmill.lake.results import LABELS
 from tests.corpora import query, run
 from tests.scenes import labelled_scenes
 
@@ -39,6 +41,12 @@ def test_a_large_table_is_left_to_its_job(override, lake, monkeypatch):
     monkeypatch.setattr("tagmill.cli.correcting.MOST_ROWS_IN_MEMORY", 10)
     assert "Run `tagmill labels`" in override("post_id,label,kept\n1,dog,no\n")
     assert query(lake, "FROM overrides") == [("1", "dog", False)]
+
+
+def test_corrections_are_stored_while_a_job_has_the_labels(override, lake):
+    with lease(lake, [LABELS]):
+        assert "Run `tagmill labels`" in override("post_id,label,kept\n1,dog,no\n")
+    assert (query(lake, "FROM overrides"), query(lake, CORRECTED)) == ([("1", "dog", False)], [])
 
 
 @pytest.mark.parametrize(

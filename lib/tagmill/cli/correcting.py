@@ -1,6 +1,7 @@
 """The user's last word: corrections to single labels, and the classes that they want."""
 
 from argparse import Namespace
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,18 +22,24 @@ from tagmill.sources.crowd.answers import read_gold
 from tagmill.tags.vocabulary import in_id_order
 
 MOST_ROWS_IN_MEMORY = 3_000_000  # a larger `labels` is left to its job
+WAIT_SECONDS = 10  # for the review grid, which holds `overrides` for a moment at each click
 
 
 def override(arguments: Namespace) -> None:
     lake, config = open_lake(arguments)
     published(lake)
     corrections = read_overrides(arguments.file)
-    with lease(lake):
+    with ExitStack() as leases:
+        leases.enter_context(lease(lake, [OVERRIDES], wait=WAIT_SECONDS))
         _require_posts(lake, corrections, arguments.file)
         _replace_if_changed(lake, OVERRIDES, merge_overrides(lake.load(OVERRIDES), corrections))
+        is_free = False
+        with suppress(InputError):  # a job has `labels`, and it is left to the next one
+            leases.enter_context(lease(lake, [LABELS], reading=[VOCABULARY, CLASSES]))
+            is_free = True
         # After a killed run the newest `labels` may not belong with the published tables.
         is_settled = lake.exists(LABELS) and lake.version(LABELS) == published(lake).version(LABELS)
-        is_applied = is_settled and lake.rows(LABELS) <= MOST_ROWS_IN_MEMORY
+        is_applied = is_free and is_settled and lake.rows(LABELS) <= MOST_ROWS_IN_MEMORY
         if is_applied:
             _correct_labels(lake, config)
         publish(lake, [OVERRIDES, LABELS] if is_applied else [OVERRIDES])

@@ -1,0 +1,145 @@
+"""`tagmill serve` on the corpus: suggestions under load, the other pages, and memory.
+
+The peer is the same HTTP server around the published TF-IDF score, as one DuckDB query on `cooccurrence`.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import urllib3
+
+from benchmarks.bench import Bench
+from benchmarks.measure import ROOT, TAGMILL, Result, measure
+
+CLIENTS, REQUESTS, PEER_REQUESTS, PAGE_REQUESTS = 16, 10_000, 1_000, 20
+P99_TARGET_MS, MEMORY_TARGET_GB = 20, 1
+
+
+def run(bench: Bench) -> Iterator[Result]:
+    _ = bench.our_job
+    lake = bench.work / "lake"
+    measure([TAGMILL, "recommender", "--lake", lake])
+    drawn = "SELECT post_id, user_id, tags FROM posts WHERE len(tags) > 3 ORDER BY hash(post_id) LIMIT ?"
+    yield measure_server(lake, bench.our_tables.execute(drawn, [REQUESTS]).fetchall())
+
+
+def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> Result:
+    # Half of the requests come while the fourth tag is being typed.
+    queries = [
+        {"tags": tags[:3], "user_id": owner, "prefix": tags[3][: 2 * (number % 2)]}
+        for number, (_, owner, tags) in enumerate(posts)
+    ]
+    with _serving([TAGMILL, "serve", "--lake", lake, "--port", "0"]) as (port, process):
+        started = time.perf_counter()
+        while _ask(port, "lake")["sorting"]:
+            time.sleep(0.5)
+        sorting = time.perf_counter() - started
+        pages = _time_pages(port, posts[:PAGE_REQUESTS])
+        _load(port, queries[-200:])
+        cpu = sum(process.cpu_times()[:2])
+        seconds, latencies = _load(port, queries)
+        cpu = sum(process.cpu_times()[:2]) - cpu
+        peak = _peak_bytes(process) / 1e9
+    with _serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
+        _load(port, queries[-50:])
+        peer_seconds, peer_latencies = _load(port, queries[:PEER_REQUESTS])
+
+    median, p99 = np.percentile(latencies, [50, 99]) * 1000
+    notes = (
+        f"{len(queries):,} suggestions for {CLIENTS} clients that never pause, on the server's own cores: "
+        f"median {median:.1f} ms, 99% within {p99:.1f} ms ({_verdict(p99, P99_TARGET_MS)} ms), "
+        f"{cpu / len(queries) * 1000:.2f} ms of the server's CPU each. "
+        f"Peak memory {peak:.2f} GB ({_verdict(peak, MEMORY_TARGET_GB)} GB). The peer's time is scaled up from "
+        f"{len(peer_latencies):,}, with 99% within {np.percentile(peer_latencies, 99) * 1000:.0f} ms. "
+        f"After {sorting:.0f} s of sorting in the background, median ms of the other requests: {pages}."
+    )
+    scaled = peer_seconds * len(queries) / len(peer_latencies)
+    return Result("serving", seconds, "TF-IDF in DuckDB behind Starlette", scaled, 2, notes)
+
+
+@contextmanager
+def _serving(command: Sequence[str | Path]) -> Iterator[tuple[int, psutil.Process]]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as server:
+        try:
+            port = re.search(r":(\d+)/$", server.stdout.readline() if server.stdout else "")
+            if not port:
+                raise RuntimeError(f"{command} did not start.")
+            yield int(port[1]), psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+def _ask(port: int, path: str, **request: Any) -> Any:
+    method, url = "POST" if "json" in request else "GET", f"http://127.0.0.1:{port}/api/{path}"
+    response = urllib3.request(method, url, timeout=120, **request)
+    if response.status != 200:
+        raise RuntimeError(f"{path}: {response.data!r}")
+    return response.json()
+
+
+def _time_pages(port: int, posts: Sequence[tuple[str, str, list[str]]]) -> str:
+    """Each request is for something new, and the labels are the commonest, which cost most."""
+    labels = [row["label"] for row in _ask(port, "labels")["labels"][: len(posts)]]
+    subjects = [row["name"] for row in _ask(port, "events")["subjects"][: len(posts)]]
+    tags = [{"post_id": posts[0][0], "tag": "benchmark", "added": added} for added in (True, False) * 5]
+    requests = {
+        "post": [{"fields": {"id": post_id}} for post_id, *_ in posts],
+        "search": [{"fields": {"q": label}} for label in labels],
+        "review": [{"fields": {"label": label}} for label in labels],
+        "event": [{"fields": {"name": subject}} for subject in subjects],
+        "added_tags": [{"json": {"edits": [edit]}} for edit in tags],
+    }
+
+    def seconds(path: str, request: dict[str, Any]) -> float:
+        started = time.perf_counter()
+        _ask(port, path, **request)
+        return time.perf_counter() - started
+
+    medians = {path: np.median([seconds(path, one) for one in some]) for path, some in requests.items()}
+    return ", ".join(f"{path} {median * 1000:.0f}" for path, median in medians.items())
+
+
+def _load(port: int, queries: Sequence[dict[str, Any]]) -> tuple[float, list[float]]:
+    """The seconds for all, and for each. The client is bare, to leave the cores to the server."""
+    head = b"POST /api/suggest HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    bodies, latencies = iter([json.dumps(query).encode() for query in queries]), []
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for body in bodies:
+            started = time.perf_counter()
+            writer.write(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
+            headers = await reader.readuntil(b"\r\n\r\n")
+            answer = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
+            latencies.append(time.perf_counter() - started)
+            if not answer.startswith(b'{"suggestions":'):
+                raise RuntimeError(f"{body!r} was answered with {answer!r}")
+        writer.close()
+
+    async def all_clients() -> None:
+        await asyncio.gather(*(client() for _ in range(CLIENTS)))
+
+    started = time.perf_counter()
+    asyncio.run(all_clients())
+    return time.perf_counter() - started, latencies
+
+
+def _peak_bytes(process: psutil.Process) -> int:
+    """The most that was ever resident, mapped files included; without /proc, what is resident now."""
+    if not psutil.LINUX:
+        return process.memory_info().rss
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def _verdict(value: float, target: float) -> str:
+    return f"{'within' if value < target else 'OVER'} its {target}"

@@ -1,0 +1,1 @@
+"""`tagmill serve`: the tagging pages and their JSON API, with no JVM."""

@@ -1,0 +1,136 @@
+"""The routes. docs/serving.md is their reference."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+import duckdb
+import msgspec
+from anyio import CapacityLimiter, to_thread
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from tagmill.errors import InputError
+from tagmill.serving import events, messages, photos, reviewing, searching, tagging, writing
+from tagmill.serving.guard import Guard
+from tagmill.serving.live import LiveLake
+from tagmill.serving.refusals import Refusal
+
+PAGES = ("/", "/events", "/search", "/review")
+_KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+Query = TypeVar("Query")
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def build_app(live: LiveLake) -> ASGIApp:
+    # Each kind of work has threads of its own, so none waits behind another, and memory stays bounded.
+    reading, drawing, storing = CapacityLimiter(3), CapacityLimiter(2), CapacityLimiter(1)
+
+    async def work(threads: CapacityLimiter, answer: Callable[[], Any]) -> Any:
+        return await to_thread.run_sync(_on_newest, live, answer, limiter=threads)
+
+    def read(path: str, kind: type[Query], answer: Callable[[Query], object]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            return _json(await work(reading, partial(answer, _query(request, kind))))
+
+        return Route(f"/api/{path}", endpoint)
+
+    def store(table: str, kind: Any, commit: Callable[[LiveLake, Any], None]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            edits = (await _body(request, messages.Edits[kind])).edits
+            await work(storing, partial(commit, live, edits))
+            return _json({"stored": len(edits)})
+
+        return Route(f"/api/{table}", endpoint, methods=["POST"])
+
+    async def suggest(request: Request) -> Response:
+        query = await _body(request, messages.SuggestQuery)
+        answer = partial(tagging.suggest, live, query)
+        # Unless a post must be looked up, handing over to a thread would cost as much as the work.
+        return _json(await work(reading, answer) if query.post_id else answer())
+
+    async def photo(request: Request) -> Response:
+        query = _query(request, messages.PhotoQuery)
+        drawn = await work(drawing, lambda: photos.draw_photo(live.view.edition, query.id, query.size))
+        return Response(drawn, media_type="image/jpeg", headers={"cache-control": "private, max-age=300"})
+
+    routes = [
+        Route("/api/suggest", suggest, methods=["POST"]),
+        Route("/photo", photo),
+        read("lake", messages.Message, lambda _: tagging.show_lake(live)),
+        read("post", messages.PostQuery, lambda query: tagging.show_post(live, query)),
+        read("search", messages.SearchQuery, lambda query: searching.search(live.view, query)),
+        read("labels", messages.Message, lambda _: {"labels": reviewing.list_labels(live.view.edition)}),
+        read("review", messages.ReviewQuery, lambda query: reviewing.review(live.view, query)),
+        read("events", messages.Message, lambda _: events.list_events(live.view.edition)),
+        read("event", messages.EventQuery, lambda query: events.show_event(live.view.edition, query)),
+        store("added_tags", messages.TagEdit, writing.store_tags),
+        store("overrides", messages.OverrideEdit, writing.store_overrides),
+        store("given_contexts", messages.ContextEdit, writing.store_contexts),
+        *_file_routes(),
+    ]
+    explained = (InputError, HTTPException, msgspec.DecodeError, ClientDisconnect, Exception)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(explained, _explain))
+    app.router.redirect_slashes = False
+    return Guard(app, [live.config.serve.host, *live.config.serve.names], PAGES)
+
+
+def _on_newest(live: LiveLake, answer: Callable[[], Any]) -> Any:
+    try:
+        return answer()
+    except (duckdb.IOException, FileNotFoundError):  # `vacuum` has just deleted what the view was reading
+        live.refresh()
+        return answer()
+
+
+def _query(request: Request, kind: type[Query]) -> Query:
+    return msgspec.convert(dict(request.query_params), kind, strict=False)
+
+
+async def _body(request: Request, kind: type[Query]) -> Query:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > messages.BODY_BYTES:
+            raise Refusal(413, f"A request may have {messages.BODY_BYTES:,} bytes at most.")
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except UnicodeDecodeError:
+        raise InputError("The request is not UTF-8.") from None
+
+
+def _json(answer: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(answer), status, {"cache-control": "no-store"}, "application/json")
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = _json({"error": f"{error.detail}: {request.method} {request.url.path}"}, error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, InputError | msgspec.DecodeError | ClientDisconnect):
+        return _json({"error": str(error)}, error.status if isinstance(error, Refusal) else 400)
+    return _json({"error": "The server failed. Its log says why."}, 500)
+
+
+def _file_routes() -> list[Route]:
+    """Every file is read at the start, so no request's path comes near the disk."""
+    folder = files("tagmill.serving") / "pages"
+    static = [*folder.iterdir(), files("tagmill.web") / "pages" / "report.css"]
+    sources = {f"/static/{file.name}": file for file in static if file.name.endswith((".css", ".js"))}
+    sources |= dict.fromkeys(PAGES, folder / "index.html")
+    return [Route(path, _constant(file.read_bytes(), file.name)) for path, file in sources.items()]
+
+
+def _constant(content: bytes, name: str) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        return Response(content, 200, {"cache-control": "no-cache"}, _KINDS[PurePath(name).suffix])
+
+    return endpoint

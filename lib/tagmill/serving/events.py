@@ -1,0 +1,77 @@
+"""An event's posts, with the tags and the text to tag them from. Any subject or tag can be an event."""
+
+from collections import Counter
+
+from tagmill.serving.edition import Edition, Row, remembered
+from tagmill.serving.messages import EventQuery
+from tagmill.serving.posts import as_cards
+from tagmill.serving.refusals import Refusal
+from tagmill.text.hashtags import normalise
+
+LISTED, TAGS, RELATED, CAPTIONS = 300, 24, 8, 20
+MOST_POSTS = 5_000  # of an event
+
+_EVENTS = """
+    SELECT event AS name, coalesce(list(tag ORDER BY rank) FILTER (method = 'default'), [])[:6] AS tags
+    FROM (SELECT event, method, tag, rank FROM event_tags UNION ALL BY NAME SELECT event FROM event_texts)
+    GROUP BY event ORDER BY event LIMIT ?
+"""
+_SUBJECTS = (
+    "SELECT subject AS name, count(*) AS posts FROM post_subjects GROUP BY ALL ORDER BY 2 DESC, 1 LIMIT ?"
+)
+_POSTS = """
+    SELECT post_id, user_id, coalesce(tags, []) AS tags, left(text, 500) AS text FROM cards
+    WHERE list_contains(tags, $1) OR post_id IN (SELECT post_id FROM post_subjects WHERE subject = $1)
+    ORDER BY has_photo DESC, post_id LIMIT $2
+"""
+_TAGS = "SELECT tag FROM event_tags WHERE event = ? AND method = 'default' ORDER BY rank LIMIT ?"
+_TEXTS = "SELECT kind, text FROM event_texts WHERE event = ? ORDER BY kind DESC, rank"
+
+
+@remembered(1)
+def list_events(edition: Edition) -> Row:
+    return {"events": edition.select(_EVENTS, LISTED), "subjects": edition.select(_SUBJECTS, LISTED)}
+
+
+def show_event(edition: Edition, query: EventQuery) -> Row:
+    """The event as seen from one of its posts: the first, unless `id` names another."""
+    name = normalise(query.name)
+    posts, tags, texts = _read_event(edition, name)
+    event = {"name": name, "posts": len(posts), "tags": tags, "texts": texts}
+    ids = [post["post_id"] for post in posts]
+    if query.id is not None and query.id not in ids:
+        raise Refusal(404, f"Post {query.id} is not among the posts of #{name}.")
+    if not posts:
+        return event | {"post_id": None, "place": None, "next": None, "related": []}
+    place = ids.index(query.id) if query.id else 0
+    own, others = set(posts[place]["tags"]), posts[place + 1 :] + posts[:place]
+    others.sort(key=lambda post: -len(own.intersection(post["tags"])) / max(len(own.union(post["tags"])), 1))
+    related = as_cards(edition, [{"post_id": post["post_id"]} for post in others[:RELATED]])
+    following = ids[(place + 1) % len(ids)]
+    return event | {"post_id": ids[place], "place": place + 1, "next": following, "related": related}
+
+
+@remembered(4)
+def _read_event(edition: Edition, name: str) -> tuple[list[Row], list[str], list[Row]]:
+    """Its posts, tags and texts. Where it has no outside text, its posts' tags and captions stand in."""
+    posts = edition.select(_POSTS, name, MOST_POSTS)
+    tags = [row["tag"] for row in edition.select(_TAGS, name, TAGS)]
+    texts = edition.select(_TEXTS, name)
+    if not tags and not texts:
+        if not posts:
+            raise Refusal(404, f"No event, subject or tag is called #{name}.")
+        captions = Counter(post["text"] for post in posts if post["text"]).most_common(CAPTIONS)
+        texts = [{"kind": "caption", "text": text} for text, _ in captions]
+        tags = _usual_tags(edition, posts, name)
+    return posts, tags, texts
+
+
+def _usual_tags(edition: Edition, posts: list[Row], name: str) -> list[str]:
+    """Those that several owners put on its posts, less bait."""
+    uses = {
+        (post["user_id"] or post["post_id"], tag) for post in posts for tag in post["tags"] if tag != name
+    }
+    owners = Counter(tag for _, tag in uses)
+    bait = {row["tag"] for row in edition.select("SELECT tag FROM stophashtags WHERE is_stop")}
+    shared = [tag for tag, count in owners.items() if count > 1 and tag not in bait]
+    return sorted(shared, key=lambda tag: (-owners[tag], tag))[:TAGS]

@@ -1,0 +1,70 @@
+"""What keeps other sites out. A browser lets any page send requests to this machine, so each is checked."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import lru_cache
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tagmill.serving.refusals import Refusal
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-frame-options", b"DENY"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+    (b"referrer-policy", b"same-origin"),
+]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, names: Collection[str], pages: Collection[str]) -> None:
+        """`names` are what the server may be called besides an address; other sites may link to `pages`."""
+        self._app, self._pages = app, pages
+        self._names = {"localhost", *(name.lower() for name in names)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        app = self._app
+        if scope["type"] == "http" and (refusal := self._refusal(scope)):
+            app = JSONResponse({"error": str(refusal)}, refusal.status)
+        await app(scope, receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> Refusal | None:
+        headers = dict(scope["headers"])
+        host, origin = headers.get(b"host", b""), headers.get(b"origin")
+        # DNS rebinding makes another site's own name lead here. It cannot do that with a bare address.
+        if (name := _name_in(host)) is not None and name not in self._names:
+            return Refusal(403, f"This server does not answer to the name {name!r}. Add it to serve.names.")
+        is_foreign = headers.get(b"sec-fetch-site", b"none") not in (b"same-origin", b"none")
+        is_link = scope["path"] in self._pages and headers.get(b"sec-fetch-dest") == b"document"
+        if (is_foreign and not is_link) or origin not in (None, b"http://" + host, b"https://" + host):
+            return Refusal(403, "Requests from other sites are refused.")
+        # No form can send this type, and a script must first ask leave, which is never given.
+        kind = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+        if scope["method"] == "POST" and kind != b"application/json":
+            return Refusal(415, "Send JSON, with the header Content-Type: application/json.")
+        return None
+
+
+@lru_cache(64)
+def _name_in(host: bytes) -> str | None:
+    """The name in a Host header, or None where it has an IP address."""
+    name = ""
+    with suppress(ValueError):
+        name = urlsplit(f"//{host.decode()}").hostname or ""
+        ip_address(name)
+        return None
+    return name

@@ -1,0 +1,97 @@
+"""The lake as it is now: its newest published tables and its newest index, looked for every second."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Lock, Thread
+
+from tagmill.errors import InputError
+from tagmill.lake.records import published, read_record
+from tagmill.lake.store import Lake
+from tagmill.recommend.suggester import Suggester
+from tagmill.serving.edition import Edition
+from tagmill.serving.sorting import Sorter
+from tagmill.serving.view import View
+from tagmill.settings import Settings
+
+LOOK_SECONDS = 1.0
+MEMORY_MB = 200  # for the pages' queries
+# The tables that the pages read, besides those that they edit.
+SHOWN = (
+    *("posts", "post_subjects", "images", "downloads", "dataset", "event_tags", "event_texts"),
+    *("labels", "classes", "tag_labels", "vocabulary", "stophashtags", "topics", "word_vectors"),
+)
+
+_log = logging.getLogger(__name__)
+
+
+class LiveLake:
+    """`view` and `suggester` are replaced whole, so a request that takes them once never mixes two states."""
+
+    view: View
+
+    def __init__(self, lake: Lake, config: Settings) -> None:
+        self.lake, self.config = lake, config
+        self.suggester: Suggester | None = None
+        self.why_no_suggester = ""
+        self._versions: dict[str, int] | None = None
+        self._sorter: Sorter | None = None
+        self._lock = Lock()
+        self.refresh()
+        self._refresh_index()
+
+    @property
+    def is_sorting(self) -> bool:
+        return bool(self._sorter and self._sorter.is_alive())
+
+    def refresh(self) -> View:
+        with self._lock:
+            versions, before = read_record(self.lake, "published"), self._versions
+            if versions != before:
+                shown = self.lake.pinned(versions) if versions else published(self.lake)
+                if before is None or any(versions.get(name) != before.get(name) for name in SHOWN):
+                    self._show(View(Edition(shown, self.config, MEMORY_MB)).with_edits_of(shown))
+                else:
+                    self.view = self.view.with_edits_of(shown)
+                self._versions = versions
+            return self.view
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        done = Event()
+        watcher = Thread(target=self._watch, args=[done], daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+            if self._sorter:
+                self._sorter.stop()
+
+    def _show(self, view: View) -> None:
+        if self._sorter:
+            self._sorter.stop()
+            self.view.edition.caches.clear()  # they refer to it, and would keep it in memory
+        self.view, self._sorter = view, Sorter(view.edition)
+        self._sorter.start()
+
+    def _watch(self, done: Event) -> None:
+        told = ""
+        while not done.wait(LOOK_SECONDS):
+            try:
+                self._refresh_index()
+                self.refresh()
+                told = ""
+            except Exception as error:  # a store that is away for a while must not end the watching
+                if str(error) != told:
+                    _log.warning("Still showing the lake as it was: %s", told := str(error))
+
+    def _refresh_index(self) -> None:
+        try:
+            if self.suggester:
+                self.suggester.refresh()
+            else:
+                self.suggester = Suggester.open(self.lake.root)
+        except InputError as error:
+            self.suggester, self.why_no_suggester = None, str(error)

@@ -1,0 +1,82 @@
+"""What the API accepts, with its limits. docs/serving.md describes each field."""
+
+from typing import Annotated, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from tagmill.sources.limits import ID_CHARACTERS, TAG_CHARACTERS, TAGS_A_POST
+
+HEAD_BYTES, BODY_BYTES = 2**16, 2**20
+EDITS_A_REQUEST = 500
+
+Id = Annotated[str, Meta(min_length=1, max_length=ID_CHARACTERS)]
+Words = Annotated[str, Meta(max_length=TAG_CHARACTERS)]
+Offset = Annotated[int, Meta(ge=0, le=100_000)]
+Limit = Annotated[int, Meta(ge=1, le=200)]
+Edit = TypeVar("Edit")
+
+
+class Message(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class SuggestQuery(Message, frozen=True):
+    tags: Annotated[list[Words], Meta(max_length=TAGS_A_POST + 1)] | None = None
+    post_id: Id | None = None
+    user_id: Id | None = None
+    k: Limit = 10
+    prefix: Words = ""
+    contexts: Annotated[dict[Words, Words | None], Meta(max_length=100)] = field(default_factory=dict)
+    descriptive: bool = False
+    diverse: bool = False
+    method: Words = "default"
+
+
+class PostQuery(Message, frozen=True):
+    id: Id | None = None
+
+
+class PhotoQuery(Message, frozen=True):
+    id: Id
+    size: Literal["small", "large"] = "large"
+
+
+class EventQuery(Message, frozen=True):
+    name: Words
+    id: Id | None = None
+
+
+class SearchQuery(Message, frozen=True):
+    q: Words
+    method: Literal["default", "topics"] = "default"
+    offset: Offset = 0
+    limit: Limit = 48
+
+
+class ReviewQuery(Message, frozen=True):
+    label: Words
+    view: Literal["kept", "dropped", "corrected"] = "kept"
+    offset: Offset = 0
+    limit: Limit = 48
+
+
+class TagEdit(Message, frozen=True):
+    post_id: Id
+    tag: Words
+    added: bool = True
+
+
+class OverrideEdit(Message, frozen=True):
+    post_id: Id
+    label: Words
+    kept: bool | None
+
+
+class ContextEdit(Message, frozen=True):
+    post_id: Id
+    context: Words
+    given: Words | None = field(name="class")
+
+
+class Edits(Message, Generic[Edit], frozen=True):
+    edits: Annotated[list[Edit], Meta(min_length=1, max_length=EDITS_A_REQUEST)]

@@ -1,0 +1,39 @@
+"""A post's photo, always drawn anew as a JPEG: nothing of the file but its pixels leaves the server."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tagmill.locations import locate
+from tagmill.serving.edition import Edition, remembered
+from tagmill.serving.refusals import Refusal, not_in_lake
+from tagmill.vision.decoding import BrokenPhoto, decode_photo
+
+SIDES = {"small": 480, "large": 1600}  # the longer one, at most
+FILE_BYTES = 200 * 2**20
+
+
+@remembered(256)
+def draw_photo(edition: Edition, post_id: str, size: str) -> bytes:
+    side = SIDES[size]
+    for data in _copies(edition, post_id):
+        with suppress(BrokenPhoto):
+            picture, drawn = decode_photo(data, side * 2 // 3), io.BytesIO()
+            picture.thumbnail((side, side))
+            picture.save(drawn, "JPEG", quality=85)
+            return drawn.getvalue()
+    raise Refusal(404, f"Post {post_id} has no photo that can be read.")
+
+
+def _copies(edition: Edition, post_id: str) -> Iterator[bytes]:
+    """The photo's file and, for when that has been moved, the thumbnail that the lake keeps."""
+    found = edition.select("SELECT read_file, fetched_file, own_file FROM cards WHERE post_id = ?", post_id)
+    if not found:
+        raise not_in_lake(post_id)
+    read, fetched, own = found[0].values()
+    for file in (read and locate(read), fetched and edition.lake.root / fetched, own and locate(own)):
+        with suppress(OSError):
+            if file and file.is_file() and file.stat().st_size <= FILE_BYTES:
+                yield file.read_bytes()
+    for row in edition.select("SELECT thumbnail FROM images WHERE post_id = ?", post_id):
+        yield row["thumbnail"]

@@ -1,0 +1,78 @@
+"""Posts as the API shows them: never with their coordinates, nor with the paths of their photos."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from tagmill.serving.edition import Edition, Row, remembered
+from tagmill.serving.refusals import Refusal, not_in_lake
+from tagmill.serving.view import View
+
+POSTS_A_DRAW = 2_000
+
+_CARDS = """
+    SELECT post_id, user_id, coalesce(tags, []) AS tags, left(text, 300) AS text, has_photo, split
+    FROM cards WHERE post_id IN ?
+"""
+
+
+class Post(NamedTuple):
+    card: Row
+    photo: Row  # its row of `images`, or nothing
+
+
+@remembered(1)
+def count_posts(edition: Edition) -> Row:
+    return edition.select("SELECT count(*) AS posts, count(*) FILTER (has_photo) AS photos FROM cards")[0]
+
+
+def draw_post(edition: Edition) -> str:
+    """The id of a random post, with a photo if any has one. None comes again until its draw is used up."""
+    drawn = _drawn(edition)
+    with suppress(IndexError):
+        return drawn.pop()
+    query = "SELECT post_id FROM cards ORDER BY random() LIMIT ?"
+    if count_posts(edition)["photos"]:
+        query = query.replace("ORDER", "WHERE has_photo ORDER")
+    if not (rows := edition.select(query, POSTS_A_DRAW)):
+        raise Refusal(404, "The lake has no posts.")
+    drawn.extend(row["post_id"] for row in rows[1:])
+    return rows[0]["post_id"]
+
+
+@remembered(1)
+def _drawn(edition: Edition) -> list[str]:
+    return []
+
+
+@remembered(512)
+def find_post(edition: Edition, post_id: str) -> Post:
+    if not (cards := edition.select("FROM cards WHERE post_id = ?", post_id)):
+        raise not_in_lake(post_id)
+    photos = edition.select("SELECT * EXCLUDE (thumbnail) FROM images WHERE post_id = ?", post_id)
+    return Post(cards[0], photos[0] if photos else {})
+
+
+def require_posts(edition: Edition, post_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The owner's tags of each of the posts, which must all be in the lake."""
+    wanted = sorted(set(post_ids))
+    tags = {card["post_id"]: card["tags"] for card in edition.select(_CARDS, wanted)}
+    for post_id in wanted:
+        if post_id not in tags:
+            raise not_in_lake(post_id)
+    return tags
+
+
+def added_tags(view: View, post_id: str) -> list[str]:
+    return [row["tag"] for row in sorted(view.added_tags.of_post(post_id), key=lambda row: row["added_at"])]
+
+
+def given_contexts(view: View, post_id: str) -> dict[str, str]:
+    return {row["context"]: row["class"] for row in view.given_contexts.of_post(post_id)}
+
+
+def as_cards(edition: Edition, rows: list[Row]) -> list[Row]:
+    """Rows that have a post_id, each with what a grid shows of the post. One that has left the lake goes."""
+    found = edition.select(_CARDS, [row["post_id"] for row in rows]) if rows else []
+    cards = {card["post_id"]: card for card in found}
+    return [cards[row["post_id"]] | row for row in rows if row["post_id"] in cards]

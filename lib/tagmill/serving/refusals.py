@@ -1,0 +1,13 @@
+"""The ways in which a request can be turned down. Any other `InputError` is a 400."""
+
+from tagmill.errors import InputError
+
+
+class Refusal(InputError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def not_in_lake(post_id: str) -> Refusal:
+    return Refusal(404, f"Post {post_id} is not in the lake.")

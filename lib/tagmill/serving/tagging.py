@@ -1,0 +1,78 @@
+"""What the tagging pages ask for: the lake, a post with its contexts, and suggestions."""
+
+import hashlib
+
+import pyarrow as pa
+
+from tagmill.contexts.classes import POST_COLUMNS, classify
+from tagmill.contexts.names import CONTEXTS, as_class
+from tagmill.contexts.places import country_names
+from tagmill.recommend.suggester import Suggester
+from tagmill.serving.edition import Edition, Row
+from tagmill.serving.live import LiveLake
+from tagmill.serving.messages import PostQuery, SuggestQuery
+from tagmill.serving.posts import added_tags, count_posts, draw_post, find_post, given_contexts
+from tagmill.serving.refusals import Refusal
+
+
+def show_lake(live: LiveLake) -> Row:
+    root = live.lake.root
+    return count_posts(live.view.edition) | {
+        "name": root.name,
+        "id": hashlib.sha256(str(root).encode(errors="replace")).hexdigest()[:16],
+        "recommender": live.suggester is not None,
+        "sorting": live.is_sorting,
+        "contexts": CONTEXTS | {"country": sorted(set(country_names().values()))},
+    }
+
+
+def show_post(live: LiveLake, query: PostQuery) -> Row:
+    view = live.view
+    post_id = query.id or draw_post(view.edition)
+    card = find_post(view.edition, post_id).card
+    when = card["taken_at"] or card["uploaded_at"]
+    return {name: card[name] for name in ("post_id", "user_id", "subject", "text", "has_photo")} | {
+        "day": when and when.date(),
+        "tags": card["tags"] or [],
+        "added_tags": added_tags(view, post_id),
+        "contexts": _contexts_of(view.edition, post_id, live.suggester),
+        "given_contexts": given_contexts(view, post_id),
+    }
+
+
+def suggest(live: LiveLake, query: SuggestQuery) -> Row:
+    view, suggester = live.view, live.suggester
+    if suggester is None:
+        raise Refusal(409, live.why_no_suggester)
+    tags, user_id, embedding = query.tags, query.user_id, None
+    contexts = {context: given and as_class(context, given) for context, given in query.contexts.items()}
+    if post_id := query.post_id:
+        card, photo = find_post(view.edition, post_id)
+        tags = [*(card["tags"] or []), *added_tags(view, post_id)] if tags is None else tags
+        user_id, embedding = user_id or card["user_id"], photo.get("embedding")
+        contexts = _contexts_of(view.edition, post_id, suggester) | given_contexts(view, post_id) | contexts
+    suggestions = suggester.suggest(
+        tags or [],
+        user_id=user_id,
+        k=query.k,
+        prefix=query.prefix,
+        contexts={context: name for context, name in contexts.items() if name},
+        embedding=embedding,
+        descriptive=query.descriptive,
+        diverse=query.diverse,
+        method=query.method,
+    )
+    return {"suggestions": [{"tag": one.tag, "score": float(one.score)} for one in suggestions]}
+
+
+def _contexts_of(edition: Edition, post_id: str, suggester: Suggester | None) -> dict[str, str]:
+    """Before anybody's corrections. Only an index knows the thirds of the views and comments."""
+    card, photo = find_post(edition, post_id)
+    post = photo | {name: value for name, value in card.items() if value is not None}
+    if suggester:
+        return suggester.contexts_of(post)
+    columns = pa.Table.from_pylist(
+        [{name: post[name] for name in ["post_id", *POST_COLUMNS] if post.get(name) is not None}]
+    )
+    (classes,) = classify(columns, {}).to_pylist()
+    return {context: name for context, name in classes.items() if name} | (photo.get("contexts") or {})

@@ -1,0 +1,78 @@
+"""What a request sees: an edition of the lake, with people's edits laid over it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from tagmill.labels.witnesses import CORRECTED
+from tagmill.lake.inputs import OVERRIDES
+from tagmill.lake.recommending import GIVEN_CONTEXTS
+from tagmill.lake.schema import Table
+from tagmill.lake.serving import ADDED_TAGS
+from tagmill.lake.store import Lake
+from tagmill.serving.edition import Edition
+from tagmill.serving.edits import Edited
+
+EDITED_TABLES = (ADDED_TAGS, OVERRIDES, GIVEN_CONTEXTS)
+
+_VIEWS = f"""
+    CREATE TEMP VIEW corrections AS
+    SELECT post_id, label, arg_max(kept, place) AS kept FROM given_corrections GROUP BY ALL;
+
+    CREATE TEMP VIEW labels AS
+    SELECT * FROM (
+        FROM verdicts UNION ALL SELECT post_id, label, 'owner', 1, true, 'added' FROM added_labels
+    ) ANTI JOIN corrections USING (post_id, label)
+    UNION ALL SELECT post_id, label, 'override', kept::INT, kept, '{CORRECTED}' FROM corrections
+"""
+
+
+@dataclass(frozen=True)
+class View:
+    edition: Edition
+    added_tags: Edited = field(default=Edited(ADDED_TAGS))
+    overrides: Edited = field(default=Edited(OVERRIDES))
+    given_contexts: Edited = field(default=Edited(GIVEN_CONTEXTS))
+
+    def with_edits_of(self, lake: Lake, tables: Iterable[Table] = EDITED_TABLES) -> View:
+        return replace(self, **{table.name: getattr(self, table.name).as_in(lake) for table in tables})
+
+    def connect(self) -> DuckDBPyConnection:
+        """A cursor whose `labels` has the edits in it, and whose `corrections` are the overrides by label."""
+        cursor = self.edition.db.cursor()
+        cursor.register("given_corrections", self._corrections)
+        cursor.register("added_labels", self._added_labels)
+        return cursor.execute(_VIEWS)
+
+    @cached_property
+    def _corrections(self) -> pa.Table:
+        rows = self.overrides.rows
+        typed = pc.unique(rows["label"])
+        labels = pa.array(map(self.edition.label_for, typed.to_pylist()), pa.string())
+        named = rows.set_column(
+            rows.column_names.index("label"), "label", _like(rows["label"], typed, labels)
+        )
+        return named.append_column("place", pa.array(np.arange(len(rows))))
+
+    @cached_property
+    def _added_labels(self) -> pa.Table:
+        rows = self.added_tags.rows
+        if not len(rows):
+            return pa.table({"post_id": rows["post_id"], "label": rows["tag"]})
+        tags = pc.unique(rows["tag"])
+        labels = _like(rows["tag"], tags, self.edition.naming.reader.read(tags)["labels"]).combine_chunks()
+        return pa.table(
+            {"post_id": rows["post_id"].take(pc.list_parent_indices(labels)), "label": labels.flatten()}
+        )
+
+
+def _like(column: pa.ChunkedArray, distinct: pa.Array, values: pa.Array) -> pa.ChunkedArray:
+    """`values` has an entry for each of `distinct`; this has one for each of `column`."""
+    return values.take(pc.index_in(column, distinct))

@@ -1,0 +1,87 @@
+"""A real server on a free port, over a small lake that the real jobs made."""
+
+import shutil
+import time
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+import pytest
+import urllib3
+from msgspec.structs import replace
+
+from tagmill.lake.records import published
+from tagmill.lake.store import Lake
+from tagmill.serving.live import LiveLake
+from tagmill.serving.server import build_server, listen
+from tests.corpora import query
+from tests.serving.lakes import furnish
+
+
+class Site:
+    def __init__(self, live, port):
+        self.live, self.lake, self.url = live, live.lake, f"http://127.0.0.1:{port}"
+
+    def request(self, method, path, **options):
+        return urllib3.request(method, self.url + path, retries=False, **options)
+
+    def get(self, path, status=200, **fields):
+        return _checked(self.request("GET", f"/api/{path}", fields=fields), status)
+
+    def post(self, path, status=200, **body):
+        return _checked(self.request("POST", f"/api/{path}", json=body), status)
+
+    def edit(self, table, *edits, status=200):
+        return self.post(table, status, edits=edits)
+
+    def stored(self, sql):
+        """What another command would read."""
+        return query(published(self.lake), sql)
+
+
+def _checked(response, status):
+    assert response.status == status, response.data
+    return response.json()
+
+
+@contextmanager
+def _serving(lake, config):
+    live = LiveLake(lake, config)
+    server = build_server(live)
+    with listen(replace(config.serve, port=0)) as listener, live.watched():
+        thread = Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            while thread.is_alive() and not server.started:
+                time.sleep(0.01)
+            yield Site(live, listener.getsockname()[1])
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="session")
+def furnished(tmp_path_factory, config, spark):
+    lake = Lake(tmp_path_factory.mktemp("serving") / "lake", config.spark)
+    furnish(lake)
+    return lake
+
+
+@pytest.fixture(scope="session")
+def shared_site(furnished, config):
+    """For tests that store nothing."""
+    with _serving(furnished, config) as site:
+        yield site
+
+
+@pytest.fixture
+def serve(lake, config, monkeypatch):
+    """Start a server on the `lake` fixture, as it is by then."""
+    monkeypatch.setattr("tagmill.serving.live.LOOK_SECONDS", 0.05)
+    with ExitStack() as stack:
+        yield lambda settings=config: stack.enter_context(_serving(lake, settings))
+
+
+@pytest.fixture
+def site(furnished, lake, serve):
+    shutil.copytree(furnished.root, lake.root)
+    return serve()

@@ -1,0 +1,136 @@
+import pytest
+
+from tagmill.lake.results import LABELS
+from tagmill.recommend.suggester import Suggester
+from tests.corpora import run, store_posts
+from tests.scenes import scene_posts
+from tests.serving.lakes import HOSTILE, HOSTILE_ID, fill, soon
+
+
+def tags_of(answer):
+    return [suggestion["tag"] for suggestion in answer["suggestions"]]
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 2, "prefix": "s"}, {"method": "pop"}, {"diverse": True}])
+def test_suggestions_are_those_of_the_python_call(shared_site, options):
+    expected = Suggester.open(shared_site.lake.root).suggest(["surf"], **options)
+    answer = shared_site.post("suggest", tags=["surf"], **options)
+    assert expected
+    assert answer["suggestions"] == [{"tag": one.tag, "score": pytest.approx(one.score)} for one in expected]
+
+
+def test_a_post_brings_its_tags_owner_and_contexts(shared_site):
+    post = shared_site.get("post", id="5")
+    assert post["contexts"].items() >= {"time": "morning", "season": "summer", "country": "germany"}.items()
+    spelled_out = {name: post[name] for name in ("tags", "user_id", "contexts")}
+    assert shared_site.post("suggest", post_id="5") == shared_site.post("suggest", **spelled_out)
+
+
+def test_a_post_is_shown_without_its_coordinates_or_its_path(shared_site):
+    for path in ("/api/post?id=5", "/api/search?q=sea", "/api/review?label=sea", "/api/event?name=sea"):
+        body = shared_site.request("GET", path).data
+        assert b'"post_id"' in body
+        assert not any(secret in body for secret in (b"51.05,", b"latitude", b"photo.jpg"))
+
+
+def test_any_id_can_be_asked_for(shared_site):
+    assert shared_site.get("post", id=HOSTILE_ID)["text"] == HOSTILE
+    assert "not in the lake" in shared_site.get("post", 404, id="' OR 1=1 --")["error"]
+
+
+def test_random_posts_have_photos_and_do_not_repeat(shared_site):
+    posts = [shared_site.get("post") for _ in range(25)]
+    assert len({post["post_id"] for post in posts if post["has_photo"]}) == 25
+
+
+def test_search_pages_through_what_the_command_prints(shared_site, tagmill):
+    printed = tagmill("search", "Waves", "-k", 60, "--lake", shared_site.lake.root, "--format", "json").rows
+    pages = [shared_site.get("search", q="Waves", limit=30, offset=offset) for offset in (0, 30)]
+    found = [(post["post_id"], post["score"]) for page in pages for post in page["posts"]]
+    assert found == [(row["post_id"], row["score"]) for row in printed]
+    assert (len(found), pages[0]["labels"], pages[1]["more"]) == (60, ["wave"], True)
+
+
+def test_review_has_each_post_once_and_the_least_sure_first(shared_site):
+    best = "SELECT post_id, max(score) FROM labels WHERE label = 'oven' AND kept GROUP BY 1 ORDER BY 2, 1"
+    expected = shared_site.stored(best)
+    answer = shared_site.get("review", label="Ovens", limit=200)
+    assert [(post["post_id"], post["score"]) for post in answer["posts"]] == expected
+    assert (answer["label"], answer["counts"]["kept"], answer["more"]) == ("oven", len(expected), False)
+    assert {"label": "oven", "posts": len(expected)} in shared_site.get("labels")["labels"]
+
+
+def test_classes_are_listed_even_where_nothing_shows_them(serve, lake):
+    kept = {"post_id": "1", "kept": True, "origin": "owner"}
+    fill(
+        lake,
+        classes=[{"label": "Yak"}, {"label": "Dog"}],
+        labels=[kept | {"label": n} for n in ("Dog", "sky")],
+    )
+    assert serve().get("labels")["labels"] == [{"label": "Dog", "posts": 1}, {"label": "Yak", "posts": 0}]
+
+
+def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
+    fill(
+        lake,
+        posts=[
+            {"post_id": "a", "tags": ["fair", "pie", "tent"]},
+            {"post_id": "b", "tags": ["goat"]},
+            {"post_id": "c", "tags": ["fair", "pie"]},
+            {"post_id": "d", "tags": ["pie", "tent"]},
+        ],
+        post_subjects=[{"post_id": "b", "subject": "fair"}],
+        event_tags=[
+            {"event": "fair", "method": method, "tag": tag, "rank": rank}
+            for method, tag, rank in [("default", "two", 2), ("tfidf", "no", 1), ("default", "one", 1)]
+        ],
+    )
+    site = serve()
+    event = site.get("event", name="#Fair")
+    assert (event["tags"], event["posts"], event["post_id"], event["next"]) == (["one", "two"], 3, "a", "b")
+    assert [post["post_id"] for post in event["related"]] == ["c", "b"]
+    assert site.get("event", name="fair", id="c")["next"] == "a"
+    assert site.get("events")["events"] == [{"name": "fair", "tags": ["one", "two"]}]
+    assert site.get("event", name="tent")["tags"] == ["pie"]
+    site.get("event", 404, name="fair", id="d")
+    site.get("event", 404, name="nothing")
+
+
+def test_a_lake_with_only_posts_says_what_to_run_and_then_picks_it_up(serve, lake, spark):
+    store_posts(lake, scene_posts())
+    run(lake, "vocabulary")
+    site = serve()
+    assert "`tagmill recommender`" in site.post("suggest", 409, tags=["surf"])["error"]
+    assert "`tagmill run`" in site.get("search", 409, q="sea")["error"]
+    run(lake, "recommender")
+    assert soon(lambda: site.get("lake")["recommender"])
+    assert "sea" in tags_of(site.post("suggest", tags=["surf"]))
+
+
+def test_only_published_versions_are_shown(site):
+    site.lake.replace(LABELS, LABELS.arrow.empty_table())
+    site.edit("added_tags", {"post_id": "1", "tag": "sky"})  # which makes the server look
+    assert site.get("review", label="sea")["posts"]
+    fill(site.lake, labels=[])
+    assert soon(lambda: not site.get("review", label="sea")["posts"])
+
+
+def test_sorted_copies_give_the_same_answers_and_leave_no_file(site, serve, monkeypatch, tmp_path):
+    def answers(site):
+        return [site.get("search", q="sea"), site.get("review", label="sea"), site.get("post", id="5")]
+
+    expected = answers(site)
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "scratch"))
+    monkeypatch.setattr("tagmill.serving.sorting.POSTS_WORTH_SORTING", 1)
+    site = serve()
+    assert soon(lambda: not site.get("lake")["sorting"])
+    assert site.live.view.edition.select("FROM sorted.labels LIMIT 1")
+    assert answers(site) == expected
+    assert not [path for path in (tmp_path / "scratch").rglob("*") if path.is_file()]
+
+
+def test_the_command_refuses_a_missing_lake_and_a_port_in_use(tagmill, shared_site):
+    assert "no lake at" in tagmill("serve", "--port", 0).err
+    printed = tagmill("serve", "--lake", shared_site.lake.root, "--port", shared_site.url.rpartition(":")[2])
+    assert (printed.status, "already in use" in printed.err) == (2, True)
