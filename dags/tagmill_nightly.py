@@ -35,30 +35,36 @@ FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 class JobOperator(SparkSubmitOperator):
     """Submits one of tagmill's job files as spark-submit.sh does."""
 
-    def __init__(self, *, python: str, **options: Any) -> None:
+    def __init__(self, *, python: str, profiles: Sequence[str], **options: Any) -> None:
         # In cluster mode spark-submit can succeed while the job fails. As a client, it is the job.
         super().__init__(deploy_mode="client", **options)
-        self.python = python
+        self.python, self.profiles = python, profiles
 
     def execute(self, context: Context) -> None:
         hook = self._get_hook()
         hook.get_connection(self._conn_id)  # where there is none, the hook would submit to YARN
-        master = hook._connection["master"]
+        options = ["--master", hook._connection["master"], "--deploy-mode", "client"]
+        options += [f"--profile={profile}" for profile in self.profiles]
+        options += [f"--conf={name}={value}" for name, value in self.conf.items()]
+        command = [Path(self.application).stem, *self.application_args]
         home = os.environ.get("SPARK_HOME") or self._ask("-c", "import pyspark; print(pyspark.__path__[0])")
-        variables = {
-            "SPARK_HOME": home,
-            "PATH": f"{home}/bin{os.pathsep}{os.environ['PATH']}",  # before any that the provider brought
-            "PYSPARK_PYTHON": self.python,
-        } | ({"SPARK_LOCAL_IP": "127.0.0.1"} if master.startswith("local") else {})
-        with environment(variables), tempfile.NamedTemporaryFile("w", suffix=".conf") as properties:
-            print(self._ask("-m", "tagmill.cli.submitting", "--master", master), file=properties, flush=True)
-            self.properties_file = properties.name
+        path = f"{home}/bin{os.pathsep}{os.environ['PATH']}"  # before any Spark that the provider brought
+        with (
+            environment({"SPARK_HOME": home, "PATH": path, "PYSPARK_PYTHON": self.python}),
+            tempfile.NamedTemporaryFile("w", suffix=".conf") as file,
+        ):
+            properties = self._ask("-m", "tagmill.cli.submitting", *options, "--", *command)
+            print(properties, file=file, flush=True)
+            if "spark.driver.bindAddress=127.0.0.1" in properties:
+                os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+            # The user's are in the file now, joined with tagmill's own, which they would otherwise replace.
+            self.properties_file, self.conf = file.name, {}
             super().execute(context)
 
     def _ask(self, *arguments: str) -> str:
         answer = subprocess.run([self.python, *arguments], capture_output=True, text=True, check=False)
         if answer.returncode:
-            raise RuntimeError(f"{self.python} {' '.join(arguments)} failed: {answer.stderr}")
+            raise RuntimeError(f"{self.python} could not prepare the job: {answer.stderr}")
         return answer.stdout.strip()
 
 
@@ -94,7 +100,7 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         return JobOperator(
             task_id=name,
             name=f"tagmill-{name}",
-            application=str(Path(tagmill.jobs.__file__).with_name(f"{job}.py")),
+            application=str(job_file(job)),
             application_args=[
                 *arguments,
                 "--lake",
@@ -105,6 +111,7 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
             conf=as_properties(settings["spark"]) | as_properties(settings["spark_by_job"].get(job, {})),
             conn_id=settings["connection"],
             python=settings["python"],
+            profiles=settings["profiles"].get(job, []),
             **options,
         )
 
@@ -154,7 +161,10 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
 def choose_jobs(names: Sequence[str]) -> list[Job]:
     """The named jobs and all that they need, in running order: `ingest` first."""
     known = {"run": [job for job in MAIN_JOB if not job.on_request]}
-    known |= {name: [job] for name, job in JOBS.items() if job is INGEST or not job.takes_files}
+    for name, job in JOBS.items():
+        # As for spark-submit.sh: some jobs run only within another's command.
+        if (job is INGEST or not job.takes_files) and "submit(__file__)" in job_file(name).read_text("utf-8"):
+            known[name] = [job]
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
     needed = {job for name in names for job in known[name]}
@@ -162,6 +172,10 @@ def choose_jobs(names: Sequence[str]) -> list[Job]:
         if not job.takes_files and not job.on_request and any({*job.writes} & {*j.reads} for j in needed):
             needed.add(job)
     return [INGEST, *(job for job in JOBS.values() if job in needed - {INGEST})]
+
+
+def job_file(name: str) -> Path:
+    return Path(tagmill.jobs.__file__).with_name(f"{name}.py")
 
 
 def find_waits(jobs: Sequence[Job]) -> dict[Job, set[Job]]:
@@ -188,10 +202,11 @@ def load_settings(own: str | None) -> dict[str, Any]:
         if type(value) is not type(settings[name]):
             raise ValueError(f"{own}: write {name} as {HERE.with_suffix('.toml').name} does.")
         settings[name] = value
-    if unknown := sorted({*settings["arguments"], *settings["spark_by_job"]} - {*JOBS, "publish"}):
+    lists = [*settings["arguments"].items(), *settings["profiles"].items()]
+    if unknown := sorted({*dict(lists), *settings["spark_by_job"]} - {*JOBS, "publish"}):
         raise ValueError(f"{own}: {unknown[0]} is no job.")
-    if not all(isinstance(arguments, list) for arguments in settings["arguments"].values()):
-        raise ValueError(f'{own}: write the arguments of a job as a list, such as ["--source", "flickr"].')
+    if not all(isinstance(words, list) for _, words in lists):
+        raise ValueError(f'{own}: write the arguments or profiles of a job as a list, such as ["gpu"].')
     return settings
 
 

@@ -25,7 +25,8 @@ arguments.ingest = ["--source", "flickr"]
 
 
 def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
-    computed = [job for job in JOBS.values() if not job.takes_files]
+    commands = build_parser().format_help()
+    computed = [job for job in JOBS.values() if not job.takes_files and f"\n  {job.name} " in commands]
     every = f"jobs = {[job.name for job in computed]}"
     texts = [
         "",
@@ -67,7 +68,6 @@ def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
         assert first.name in before(second.name) or not {*first.writes} & {*second.reads}
     assert {"gate", *(job.name for job in computed if job.writes)} <= before("publish")
     for task, file in whole["files"].items():
-        assert "submit(__file__)" in Path(file).read_text(), task
         build_parser().parse_args([Path(file).stem, *whole["arguments"][task]])
 
     for found, words in zip(

@@ -56,6 +56,7 @@ def test_an_open_lake_stays_as_it_was_whatever_its_folder_is_called(tagmill, tmp
         (lambda lake: lake.arrow("posts", "tags"), "as a list"),
         (lambda lake: lake.changes("topics", "previous"), "listed for posts"),
         (lambda lake: lake.register("a.b"), "cannot name a database"),
+        (lambda lake: lake.suggester(), "tagmill recommender"),
         (lambda lake: api.open_lake("nowhere"), "no lake at"),
     ],
 )

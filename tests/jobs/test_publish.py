@@ -59,7 +59,7 @@ def test_nothing_is_shown_before_it_is_published(tagmill, take, shown):
     [
         ("", "publish.min_posts"),
         (bad(3), "3 of 3 rows"),
-        (good(1, 7, tags="#spam", likes=9) + bad(3), "row 4: 'likes"),
+        (good(1, 7, tags="#spam", likes=9) + bad(3), "3 of 5 rows"),
     ],
     ids=["empty", "all rejected", "mostly rejected"],
 )
@@ -76,7 +76,7 @@ def test_a_bad_day_fails_every_retry_and_leaves_no_trace(tagmill, night, shown, 
 
 
 def test_a_mended_day_and_looser_settings_pass(night, shown):
-    assert night(1, good(1) + bad(2)).status == 2
+    assert "1.csv, row 3: " in night(1, good(1) + bad(2)).err
     assert night(1, good(1, 2, 3)).status == 0
     assert night(2, good(4) + bad(2)).status == 2
     assert night(2, good(4) + bad(2), "--set", "publish.max_rejected=0.7").status == 0
@@ -120,8 +120,8 @@ def test_a_post_that_a_refused_day_made_private_stays_out(night, shown):
 def test_a_day_of_mostly_unreadable_files_is_refused(tagmill, tmp_path):
     (day := tmp_path / "day").mkdir()
     (day / "1.csv").write_text(HEADER + good(*range(9)))
-    for name in ("2.parquet", "3.parquet"):
-        (day / name).write_text("cut short")
+    for name in ("2.csv", "3.csv"):
+        (day / name).write_text("error,code\ntoo many requests,429\n")
     tagmill("ingest", day, "--no-publish")
     assert "2 of 3 files" in tagmill("publish", "--check").err
 

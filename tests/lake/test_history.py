@@ -67,7 +67,8 @@ def test_changes_are_counted_and_listed(tagmill, times):
 
 
 def test_since_adds_the_earlier_tables(tagmill, times):
-    query = "SELECT post_id, (SELECT count(*) FROM before.votes) AS votes FROM before.posts ANTI JOIN posts USING (post_id)"
+    query = "SELECT post_id, (SELECT count(*) FROM before.votes) AS votes FROM before.posts"
+    query += " ANTI JOIN posts USING (post_id)"
     assert tagmill("sql", query, "--since", "previous", "--format", "json").rows == [
         {"post_id": "3", "votes": 0}
     ]

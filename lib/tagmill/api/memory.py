@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from tagmill.batches import Batches, distribute
@@ -72,6 +71,4 @@ def _plain(table: Table) -> pa.Schema:
 def _as_stored(schema: pa.Schema, rows: pa.Table) -> Iterator[pa.Table]:
     """In the types and about the pieces in which a lake's files give them; kernels count on both."""
     for start in range(0, len(rows), POSTS_A_GROUP):
-        # Taken, since pickling a slice would copy the whole table behind it.
-        piece = rows.select(schema.names).take(np.arange(start, min(start + POSTS_A_GROUP, len(rows))))
-        yield piece.cast(schema).combine_chunks()
+        yield rows.select(schema.names).slice(start, POSTS_A_GROUP).cast(schema).combine_chunks()

@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import pyarrow as pa
 
-from tagmill.api.session import start_spark
 from tagmill.errors import InputError
-from tagmill.lake.catalog import register_tables, spark_path
+from tagmill.lake.catalog import register_tables
 from tagmill.lake.history import LakeWithPast, When, changes_query, list_publications
 from tagmill.lake.history import as_of as lake_as_of
 from tagmill.lake.schema import Table
 from tagmill.lake.store import TABLES, Lake
-from tagmill.locations import locate
+from tagmill.locations import for_spark, locate
 from tagmill.settings import load_settings
 
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
+
+    from tagmill.recommend.suggester import Suggester
 
 
 def open_lake(where: str | Path = "lake", as_of: When | None = None) -> Snapshot:
@@ -60,10 +61,12 @@ class Snapshot:
 
     def spark(self, table: str, session: SparkSession | None = None) -> DataFrame:
         """A table in your session, which needs no Delta jars; with none, in the active one or tagmill's."""
-        declared, session = find_table(table), _session(session)
+        declared, session = find_table(table), self._session(session)
         schema = ", ".join(f"`{name}` {kind}" for name, kind, _ in declared.columns)
         # Hadoop takes a file name as a pattern.
-        files = [re.sub(r"([\\*?\[\]{}])", r"\\\1", spark_path(file)) for file in self._lake.files(declared)]
+        files = [
+            re.sub(r"([\\*?\[\]{}])", r"\\\1", for_spark(locate(file))) for file in self._lake.files(declared)
+        ]
         return session.read.schema(schema).parquet(*files) if files else session.createDataFrame([], schema)
 
     def sql(
@@ -92,7 +95,18 @@ class Snapshot:
 
     def register(self, database: str, session: SparkSession | None = None) -> list[str]:
         """Put the tables in Spark's catalog, where they show their newest versions. Returns their names."""
-        return register_tables(self._lake, _session(session), database)
+        return register_tables(self._lake, self._session(session), database)
+
+    def suggester(self) -> Suggester:
+        """The lake's recommender, in its current build whatever time this snapshot is of."""
+        from tagmill.recommend.suggester import Suggester
+
+        return Suggester.open(self._lake.root)
+
+    def _session(self, given: SparkSession | None) -> SparkSession:
+        from pyspark.sql import SparkSession
+
+        return given or SparkSession.getActiveSession() or self._lake.spark
 
 
 def find_table(name: str, columns: Sequence[str] | None = None) -> Table:
@@ -104,9 +118,3 @@ def find_table(name: str, columns: Sequence[str] | None = None) -> Table:
     if unknown := [column for column in columns or () if column not in TABLES[name].names]:
         raise InputError(f"{name} has no column {unknown[0]} (found: {', '.join(TABLES[name].names)}).")
     return TABLES[name]
-
-
-def _session(given: SparkSession | None) -> SparkSession:
-    from pyspark.sql import SparkSession
-
-    return given or SparkSession.getActiveSession() or start_spark()

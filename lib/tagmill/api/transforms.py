@@ -121,5 +121,5 @@ class Transforms:
             if "ClassNotFoundException: org.graphframes" not in str(error):
                 raise
             raise InputError(
-                "HITS needs GraphFrames' jars. Build the session with .config(map=tagmill.spark_properties())."
+                "HITS needs GraphFrames' jars. Start the session with tagmill.spark_properties()."
             ) from None

@@ -13,11 +13,11 @@ from tagmill.lake.store import Lake
 
 def publish(arguments: Namespace) -> None:
     from tagmill.jobs.publish import publish_jobs
-    from tagmill.lake.gate import pass_gate
+    from tagmill.lake.gate import GATED, pass_gate
 
     lake, config = open_lake(arguments)
     published(lake)
-    with lease(lake):
+    with lease(lake, GATED if arguments.check else None):
         ingest = pass_gate(lake, config.publish, vars(arguments)["ingest.files"] and config.ingest.files)
         tables = [] if arguments.check else publish_jobs(lake, [JOBS[name] for name in arguments.jobs])
     names = [table.name for table in tables]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tagmill.errors import InputError
 from tagmill.lake.store import TABLES, Lake
+from tagmill.locations import for_spark
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -28,7 +29,7 @@ def register_tables(lake: Lake, spark: SparkSession, database: str) -> list[str]
             continue
         name = f"`{database}`.`{table.name}`"
         if table.name not in present:
-            spark.catalog.createTable(name, spark_path(str(lake.root / table.name)), "delta")
+            spark.catalog.createTable(name, for_spark(lake.root / table.name), "delta")
         elif spark.sql(f"DESCRIBE DETAIL {name}").collect()[0].id != delta.metadata().id:
             raise InputError(
                 f"{database}.{table.name} is already another table. Drop it, or choose another database."
@@ -40,7 +41,3 @@ def register_tables(lake: Lake, spark: SparkSession, database: str) -> list[str]
 def outlives_session(spark: SparkSession) -> bool:
     """Without a metastore, Spark keeps its catalog in memory."""
     return spark.conf.get("spark.sql.catalogImplementation", None) == "hive"
-
-
-def spark_path(location: str) -> str:
-    return re.sub("^s3://", "s3a://", location)

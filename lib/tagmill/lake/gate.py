@@ -54,55 +54,54 @@ class Ingest:
 
 
 def pass_gate(lake: Lake, settings: PublishSettings, files: Sequence[str] = ()) -> Ingest:
-    """The last ingest, which must be of `files` if there are any, or a refusal. The caller holds the lease."""
+    """The last ingest, which must be of `files` if any are given. The caller holds the lease."""
     record, ingests = read_record(lake, "gate"), _list_ingests(lake)
     accepted = _accepted(lake, record.get("versions", {}))
     since, commits = _commit_times(lake, accepted)
     waiting = [ingest for ingest in ingests if ingest.started > since]
 
+    refusal = None
     if fault := next(_faults(lake, accepted, waiting, commits, settings), None):
-        fault += _commonest_rejection(lake, accepted)
+        refusal = f"{': '.join(fault)}.{_commonest_rejection(lake, accepted)}"
         if any(lake.files(table) != accepted.files(table) for table in GATED):
-            fault += " All that came since the last good input is taken back, to be ingested again."
-            # Before the rows go: without them, a retry would find nothing amiss.
-            record["taken_back"] = {ingest.run_id: fault for ingest in waiting}
+            refusal += " All that came since the last good input is taken back, to be ingested again."
+            # Before the rows go: without them, a retry would find nothing amiss. No name of a file and no
+            # text of a row is kept, as `forget` does not look here.
+            record["taken_back"] = {ingest.run_id: fault[1] for ingest in waiting}
             write_record(lake, "gate", record)
             _take_back(lake, accepted)
+            write_record(lake, "gate", record | {"versions": _versions(lake)})
     elif files and (not ingests or ingests[-1].files != list(files)):
-        fault = f"{files[0]} is not what was last ingested. Ingest it first."
+        refusal = f"{files[0]} is not what was last ingested. Ingest it first."
     elif not ingests:
-        fault = f"Nothing has been ingested into {lake.root}."
-    else:
-        fault = record.get("taken_back", {}).get(ingests[-1].run_id)
+        refusal = f"Nothing has been ingested into {lake.root}."
+    elif cause := record.get("taken_back", {}).get(ingests[-1].run_id):
+        refusal = f"{ingests[-1].name} was taken back ({cause}). Ingest it again."
+    if refusal:
+        raise InputError(f"Not published. {refusal}")
     write_record(lake, "gate", record | {"versions": _versions(lake)})
-    if fault:
-        raise InputError(f"Not published. {fault}")
     return ingests[-1]
 
 
 def _faults(
     lake: Lake, accepted: Lake, waiting: list[Ingest], commits: list[float], settings: PublishSettings
-) -> Iterator[str]:
+) -> Iterator[tuple[str, str]]:
+    """Each as an input, and what is wrong with it."""
+    over = f"could not be read, which is over publish.max_rejected ({settings.max_rejected:.0%})"
     for ingest in [ingest for ingest in waiting[:-1] if ingest.changed_posts] + waiting[-1:]:
-        readable, rejected = ingest.readable, ingest.counts["rejected"]
-        if rejected > settings.max_rejected * (readable + rejected):
-            yield (
-                f"{ingest.name}: {rejected:,} of {readable + rejected:,} rows could not be read, which is "
-                f"over publish.max_rejected ({settings.max_rejected:.0%})."
-            )
-        if readable < settings.min_posts:
-            yield f"{ingest.name}: {readable:,} posts, which is under publish.min_posts ({settings.min_posts:,})."
+        posts, rejected = ingest.readable, ingest.counts["rejected"]
+        if rejected > settings.max_rejected * (posts + rejected):
+            yield ingest.name, f"{rejected:,} of {posts + rejected:,} rows {over}"
+        if posts < settings.min_posts:
+            yield ingest.name, f"{posts:,} posts, which is under publish.min_posts ({settings.min_posts:,})"
         unread, given = _count_unread_files(lake, accepted, ingest)
         if unread > settings.max_rejected * given:
-            yield (
-                f"{ingest.name}: {unread:,} of {given:,} files could not be read at all, which is "
-                f"over publish.max_rejected ({settings.max_rejected:.0%})."
-            )
+            yield ingest.name, f"{unread:,} of {given:,} files {over}"
     for commit in commits:
         after = next((ingest for ingest in waiting if ingest.ended >= commit), None)
         # The retry of an ingest that was killed finds its posts there, and has counted them.
         if after is None or (after.started > commit and after.changed_posts):
-            yield "An ingest wrote posts and did not finish, so they cannot be judged."
+            yield str(lake.root), "an ingest wrote posts and did not finish, so they cannot be judged"
 
 
 def _count_unread_files(lake: Lake, accepted: Lake, ingest: Ingest) -> tuple[int, int]:
