@@ -34,8 +34,8 @@ def run(bench: Bench) -> Iterator[Result]:
         _summarise(bench, n) for n in (bench.posts // TIMES, bench.posts)
     )
     notes = (
-        f"`tagmill events` from start to exit, on messages of {WORDS} words. A fifth have a photo, whose row of "
-        f"`images` is generated too. Small: {small_notes} Large: {large_notes}"
+        f"`tagmill events` from start to exit, on messages of {WORDS} words. A fifth have a photo, whose "
+        f"row of `images` is generated too. Small: {small_notes} Large: {large_notes}"
     )
     name, peer = f"events, {bench.posts:,} posts", f"tagmill on {bench.posts // TIMES:,}"
     yield Result(name, large.seconds, peer, small.seconds, 1 / MOST_TIMES_AS_LONG, notes)

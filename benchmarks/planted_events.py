@@ -141,7 +141,7 @@ def _meme(photo: Image.Image) -> Image.Image:
 
 
 def _write_page(planting: Planting, shown: dict[str, Image.Image], stray: Image.Image) -> str:
-    """As wget saves it: a cover and a body photo, among a logo, an advert, an icon and another story's photo."""
+    """As wget saves it: two photos, among a logo, an advert, an icon and another story's photo."""
     site = planting.folder / "pages/news.example"
     pictures = [*shown.items(), ("", stray.resize((300, 250))), ("", stray.resize((90, 90))), ("", stray)]
     sources = [Path(planting.save(picture, "pages/news.example")).name for _, picture in pictures]

@@ -33,7 +33,8 @@ Row = dict[str, Any]
 
 _POSTS = """
     SELECT text, coalesce(tags, []) AS tags, user_id FROM posts
-    WHERE list_contains(tags, $event) OR post_id IN (SELECT post_id FROM post_subjects WHERE subject IN $subjects)
+    WHERE list_contains(tags, $event)
+       OR post_id IN (SELECT post_id FROM post_subjects WHERE subject IN $subjects)
     ORDER BY md5(post_id) LIMIT $most
 """
 

@@ -123,7 +123,7 @@ def _most_linked(lake: Lake, config: Settings) -> set[str]:
 
 
 def _visit(lake: Lake, config: Settings, visits: list[Callable[[], Visit]], known: dict[str, Any]) -> None:
-    """The driver reads and fetches, so the limits on each host hold and tasks need not see the saved pages."""
+    """The driver reads and fetches, so each host's limits hold and tasks need not see the saved pages."""
     require_vision()
     analysis, spark = Analysis.of(config.images.model), lake.spark.sparkContext
     for start in range(0, len(visits), PAGES_AT_ONCE):

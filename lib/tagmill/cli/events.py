@@ -44,7 +44,7 @@ def _check_events(lake: Lake, named: list[str]) -> None:
 
     if not named and not lake.rows(POST_SUBJECTS):
         raise InputError(
-            f"The posts in {lake.root} have no subjects. Name the events' hashtags, as in `tagmill events sandy`."
+            f"The posts in {lake.root} have no subjects. Name hashtags, as in `tagmill events sandy`."
         )
     with lake.connect() as db:
         for event in named:

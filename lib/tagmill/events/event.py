@@ -50,7 +50,7 @@ class Event:
         return Terms.of(split_words(self.messages.texts), self.messages.tags, names)
 
     def quote(self, message: int) -> Row:
-        """The post that stands for a message: its first or, of posts that only share hashtags, the middle one."""
+        """A message's first post or, of posts that share nothing but hashtags, the middle one."""
         posts = np.flatnonzero(self.messages.of_post == message)
         place = posts[0 if self.messages.has_language[message] else len(posts) // 2]
         (post,) = self.posts.select(["post_id", "text", "tags"]).slice(place, 1).to_pylist()

@@ -22,11 +22,11 @@ MOST_TRIED = 20  # of a body's images, which often starts with a dozen icons
 PAGE_BYTES = 30 << 20  # a page that is saved as one file holds its images
 FURNITURE = re.compile("logo|facebook|twitter|google", re.IGNORECASE)  # in a file's name, as published
 # The usual sizes of display adverts.
-BANNERS = frozenset(
-    [(200, 200), (250, 250), (300, 250), (336, 280), (580, 400), (240, 400), (250, 360)]
-    + [(120, 600), (160, 600), (300, 600), (300, 1050), (234, 60), (320, 50), (320, 100), (468, 60)]
-    + [(728, 90), (750, 100), (750, 200), (750, 300), (930, 180), (970, 90), (970, 250), (980, 120)]
-)
+BANNERS = {
+    *((200, 200), (250, 250), (300, 250), (336, 280), (580, 400), (240, 400), (250, 360)),
+    *((120, 600), (160, 600), (300, 600), (300, 1050), (234, 60), (320, 50), (320, 100), (468, 60)),
+    *((728, 90), (750, 100), (750, 200), (750, 300), (930, 180), (970, 90), (970, 250), (980, 120)),
+}
 
 _SOURCES = ("data-src", "data-original", "data-lazy-src", "src")  # lazy pages put a blank in `src`
 _SAVED_FROM = re.compile(r"(?:saved from url=\(\d+\)|^\s*url: )(https?://\S+)", re.MULTILINE)

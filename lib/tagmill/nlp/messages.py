@@ -23,7 +23,7 @@ _CHAT = ("via", "rt", "amp")
 
 @dataclass(frozen=True)
 class Messages:
-    """Reposts are one message. The most shared come first, and ties in an order that only the text decides."""
+    """Reposts are one message. The most shared come first, and ties go by a hash of the text."""
 
     texts: pa.Array  # plain
     tags: pa.ListArray

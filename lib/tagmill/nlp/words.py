@@ -39,7 +39,7 @@ def as_tags(words: pa.Array) -> pa.Array:
 
 
 def rarity(word: str) -> float:
-    """1 for a word that English seldom uses, and near 0 for its commonest. A few events cannot tell them apart."""
+    """1 for a word that English seldom uses, and near 0 for its commonest."""
     from wordfreq import zipf_frequency
 
     return min(1, max(0.05, (COMMONEST_ZIPF - zipf_frequency(word, "en")) / (COMMONEST_ZIPF - RARE_ZIPF)))
