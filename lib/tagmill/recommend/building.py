@@ -14,13 +14,14 @@ import pyarrow as pa
 
 from tagmill.batches import Batches, cached, map_with, sum_with
 from tagmill.contexts.classes import COUNTED, Thirds, tally, thirds_of_tallies
+from tagmill.locations import remove_tree
 from tagmill.recommend.counting import Block, Tally, count_matrices, name_tags
 from tagmill.recommend.gathering import ENCODED, add_classes, choose_classes, count_classes, encode, in_order
 from tagmill.recommend.index import Counts, Names
 from tagmill.recommend.learning import fit_ranker, weigh_contexts
 from tagmill.recommend.rehearsal import FOLDS, rehearse
 from tagmill.recommend.sampling import Samples, index_examples, index_histories, index_photos
-from tagmill.recommend.storing import FOLDER, delete_build, switch_to, write_part
+from tagmill.recommend.storing import FOLDER, switch_to, write_part
 from tagmill.settings import RecommenderSettings
 from tagmill.tags.vocabulary import count_strings
 
@@ -44,7 +45,7 @@ def build_index(posts: Batches, bait: pa.Array, lake_root: Path, settings: Recom
     try:
         built, facts = _build(posts, bait, build, settings)
     except BaseException:
-        delete_build(build)
+        remove_tree(build)
         raise
     switch_to(build, facts)
     return built
@@ -99,7 +100,7 @@ def count_tags(encoded: Batches, tag_count: int, class_count: int, settings: Rec
 def write_matrices(
     encoded: Batches, counts: Counts, names: Names, build: Path, settings: RecommenderSettings
 ) -> int:
-    """One shuffle sends each post to its blocks, and each task writes its block's rows. Returns the blocks."""
+    """One shuffle sends posts to their blocks, and a task writes each block's rows. Returns the blocks."""
     blocks, rows = encoded.getNumPartitions(), len(counts.class_posts)
     shared = encoded.context.broadcast((counts, names.ranks[:rows]))
 

@@ -8,21 +8,24 @@ DEPTH = 20
 RELEVANCE = 0.4  # the published λ
 
 
-def diversify(index: Index, typed: list[int], ranked: Scored) -> Scored:
+def diversify(index: Index, typed: list[int], ranked: Scored, by_chance: bool) -> Scored:
     """Re-rank the first 20: again and again, the best λ·cos(tag, query) − (1 − λ)·max cos(tag, picked).
 
-    A tag's vector is its TF-IDF column, and the query's is the sum of the typed tags'. Scores stay as they are.
+    A tag's vector is its TF-IDF column, and the query's is the sum of the typed tags'. Where the scores are
+    chances, which say more than that cosine can, the best is by chance × (1 − max cos(tag, picked)²).
     """
     count = min(len(ranked.tags), DEPTH)
     vectors = _unit_vectors(index, [*([tag] for tag in ranked.tags[:count].tolist()), typed])
     cosines = vectors @ vectors.T
-    # With no typed tag there is no query to be near, so the first suggestion leads and variety does the rest.
-    relevance, likeness = RELEVANCE * cosines[count, :count], np.zeros(count)
-    order = np.arange(len(ranked.tags))
+    likeness, order = np.zeros(count), np.arange(len(ranked.tags))
     for place in range(count):
-        order[place] = picked = np.argmax(relevance - (1 - RELEVANCE) * likeness)
-        relevance[picked] = -np.inf
-        likeness = np.maximum(likeness, cosines[picked, :count])
+        if by_chance:
+            merit = ranked.scores[:count] * (1 - likeness**2)
+        else:
+            merit = RELEVANCE * cosines[count, :count] - (1 - RELEVANCE) * likeness
+        merit[order[:place]] = -np.inf
+        order[place] = np.argmax(merit)
+        likeness = np.maximum(likeness, cosines[order[place], :count])
     return ranked.take(order)
 
 

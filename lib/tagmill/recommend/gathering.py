@@ -17,7 +17,9 @@ from tagmill.recommend.sampling import PHOTOS, add_owner_counts, owner_starts
 
 COLUMNS = ["post_id", "user_id", "tags", *POST_COLUMNS]
 EXIF_COLUMNS = ["taken_at", "latitude", "longitude"]
-IMAGE_COLUMNS = ["post_id", *EXIF_COLUMNS, "contexts", "embedding"]
+_MAP = pa.map_(pa.string(), pa.string())
+_FROM_PHOTOS = {"contexts": _MAP, "embedding": pa.list_(pa.float32()), "duplicate_group": pa.string()}
+IMAGE_COLUMNS = ["post_id", *EXIF_COLUMNS, *_FROM_PHOTOS]
 CLASSES_A_CONTEXT = 100
 ENCODED = pa.schema(
     {
@@ -63,7 +65,7 @@ def join_tags(posts: pa.Table, added: pa.Table | None) -> pa.Table:
 
 
 def join_contexts(posts: pa.Table, given: pa.Table | None) -> pa.Table:
-    maps = pa.nulls(len(posts), pa.map_(pa.string(), pa.string()))
+    maps = pa.nulls(len(posts), _MAP)
     if given is not None:
         given = _by_row(posts, given).combine_chunks()
         offsets = np.searchsorted(given["row"], np.arange(len(posts) + 1)).astype(np.int32)
@@ -75,13 +77,15 @@ def join_contexts(posts: pa.Table, given: pa.Table | None) -> pa.Table:
 
 def join_images(posts: pa.Table, images: pa.Table | None) -> pa.Table:
     """What the post says of its time and place beats what its photo's EXIF says."""
-    if images is None:
-        posts = posts.append_column("contexts", pa.nulls(len(posts), pa.map_(pa.string(), pa.string())))
-        return posts.append_column("embedding", pa.nulls(len(posts), pa.list_(pa.float32())))
-    images = images.take(pc.index_in(posts["post_id"], images["post_id"]))
-    for name in EXIF_COLUMNS:
-        posts = _with(posts, name, pc.coalesce(posts[name], images[name]))
-    return posts.append_column("contexts", images["contexts"]).append_column("embedding", images["embedding"])
+    if images is not None:
+        images = images.take(pc.index_in(posts["post_id"], images["post_id"]))
+        for name in EXIF_COLUMNS:
+            posts = _with(posts, name, pc.coalesce(posts[name], images[name]))
+    for name, kind in _FROM_PHOTOS.items():
+        posts = posts.append_column(
+            name, pa.nulls(len(posts), kind) if images is None else images[name].cast(kind)
+        )
+    return posts
 
 
 def add_keys(posts: pa.Table) -> pa.Table:

@@ -78,7 +78,7 @@ def first_by(posts: pa.Table, order: Sequence[str], count: int) -> pa.Table:
 
 
 def take_turns(posts: pa.Table) -> pa.Table:
-    """Number each owner's posts at random, as `turn`, leaving out those whose tags are pasted from another."""
+    """Number each owner's posts at random, as `turn`, less those with the very tags of an earlier one."""
     bags = Bags.from_arrow(posts["tag_ids"])
     mixed = (bags.ids.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     sums = np.append(np.uint64(0), np.cumsum((mixed ^ mixed >> np.uint64(29)) * mixed))

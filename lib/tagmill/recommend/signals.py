@@ -35,7 +35,7 @@ class Votes(NamedTuple):
 
 
 def find_candidates(index: Index, query: Query, count: int) -> tuple[Scored, np.ndarray]:
-    """At least `count` tags by a fixed blend of the sources, if there are as many, and a row for each signal."""
+    """The first `count` tags or more by a fixed blend of the sources, and a row for each signal."""
     typed = sorted((tag for tag in query.tags if index.counts.posts[tag]), reverse=True)[:MOST_TYPED]
     with_rows = list(filter(index.has_row, typed))
     pairs, chances = _pair_votes(index, with_rows)

@@ -6,14 +6,13 @@ A build's files never change. Each is a JSON header and then raw arrays, which a
 import json
 import mmap
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tagmill.errors import InputError
-from tagmill.locations import is_local, local_copy, write_whole
+from tagmill.locations import is_local, local_copy, remove_tree, write_whole
 from tagmill.recommend.index import Counts, Examples, Histories, Index, Matrices, Names, Photos
 from tagmill.recommend.ranker import Ranker
 
@@ -37,9 +36,12 @@ def write_part(build: Path, part: Part, number: int = 0) -> None:
 
 
 def read_part(build: Path, kind: type[Part], number: int = 0) -> Part:
-    with local_copy(_file(build, kind, number)).open("rb") as file:
+    copy = local_copy(_file(build, kind, number))
+    with copy.open("rb") as file:
         line = file.readline()
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if not is_local(build):
+        copy.unlink()  # so it goes with the mapping, and a server keeps no old build on its disk
     arrays = {
         name: np.frombuffer(content, dtype, int(np.prod(shape)), len(line) + start).reshape(shape)
         for name, (dtype, shape, start) in json.loads(line).items()
@@ -50,8 +52,6 @@ def read_part(build: Path, kind: type[Part], number: int = 0) -> Part:
 def read_pointer(lake_root: Path) -> dict[str, Any]:
     """The current build's name, and those of its facts that are not arrays."""
     path = lake_root / FOLDER / POINTER
-    if not is_local(path):
-        path.fs.invalidate_cache(path.path)  # type: ignore[attr-defined]
     try:
         facts = json.loads(path.read_bytes())
         version, _ = int(facts["format"]), _BUILD.fullmatch(facts["build"])[0]  # type: ignore[index]
@@ -93,15 +93,7 @@ def switch_to(build: Path, facts: dict[str, Any]) -> None:
     write_whole(build.parent / POINTER, json.dumps(pointer).encode())
     for other in list(build.parent.glob("build-*")):
         if other.name != build.name and _BUILD.fullmatch(other.name):
-            delete_build(other)
-
-
-def delete_build(build: Path) -> None:
-    """Those who have it open can go on reading it."""
-    for file in list(build.glob("*")):
-        file.unlink()
-    with suppress(FileNotFoundError):  # an object store has no folders
-        build.rmdir()
+            remove_tree(other)  # those who have it open can go on reading it
 
 
 def _file(build: Path, kind: type, number: int) -> Path:

@@ -1,4 +1,4 @@
-"""Tag suggestions from a lake's index, with no JVM. Importing this loads NumPy, and nothing else that is slow."""
+"""Tag suggestions from a lake's index, with no JVM. Of the slow imports, it needs NumPy alone."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class Suggester:
         else:
             ranked = rank_as_published(index, query, method, count, facts["weights"])
         if diverse:
-            ranked = diversify(index, query.tags, ranked)
+            ranked = diversify(index, query.tags, ranked, by_chance=method == "default")
         return list(map(Suggestion, map(index.name, ranked.tags[:k].tolist()), ranked.scores.tolist()))
 
     def knows(self, user_id: str) -> bool:

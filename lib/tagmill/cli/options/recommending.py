@@ -9,9 +9,9 @@ from tagmill.recommend import METHODS
 
 def declare(commands: Commands) -> None:
     (job,) = RECOMMENDING_JOBS
-    commands.add(SUGGESTING, job.name, "recommending:build", job.summary).add_argument(
-        "--contexts", type=Path, metavar="FILE", help="a table of posts' or owners' gender, account, contacts"
-    )
+    add = commands.add(SUGGESTING, job.name, "recommending:build", job.summary).add_argument
+    add("--contexts", type=Path, metavar="FILE", help="a table of gender, account, contacts or country")
+    add("--column", dest="named", type=pair, action="append", metavar="NAME=THEIRS", help="as gender=sexo")
 
     suggest = commands.add(SUGGESTING, "suggest", "suggesting:suggest", "suggest tags to go with some tags")
     add = suggest.add_argument
@@ -35,5 +35,5 @@ def declare(commands: Commands) -> None:
     add("--seed", type=count, default=0, metavar="N", help="gives another split")
     add("--measure", action="append", metavar="NAME", help="show only this one, such as P@5")
     add("--aspects", nargs="+", type=Path, metavar="FILE", help="a crowd's groupings of posts' tags")
-    add("--export", type=Path, metavar="DIR", help="write the split as a fair test collection instead")
+    add("--export", type=Path, metavar="DIR", help="make a fair test collection, and score on that")
     add("--any-licence", action="store_true", help="export also posts whose licence does not allow sharing")

@@ -1,0 +1,70 @@
+"""Measures of one ranked list, and the test by which two methods are compared over many.
+
+`hits` says of each rank, from the first, whether its item is relevant.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Aspects: TypeAlias = Mapping[Any, Collection[Hashable]]  # those that each relevant item covers
+
+ALPHA = 0.5  # the share of its worth that an aspect loses each time that it is covered
+
+
+def precision_at(hits: Sequence[bool], depth: int) -> float:
+    """A list that is shorter than `depth` has missed the rest."""
+    return sum(hits[:depth]) / depth
+
+
+def success_at(hits: Sequence[bool], depth: int) -> float:
+    return float(any(hits[:depth]))
+
+
+def reciprocal_rank(hits: Sequence[bool]) -> float:
+    return next((1 / rank for rank, hit in enumerate(hits, 1) if hit), 0.0)
+
+
+def alpha_ndcg(ranked: Sequence[Any], aspects: Aspects, depth: int) -> float:
+    """α-nDCG (Clarke et al. 2008). The ideal list is found greedily, as in TREC's ndeval."""
+
+    def discounted(items: Sequence[Any]) -> float:
+        return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(_gains(items[:depth], aspects), 1))
+
+    ideal: list[Any] = []
+    left, seen = sorted(aspects, reverse=True), Counter[Hashable]()
+    while left and len(ideal) < depth:
+        ideal.append(max(left, key=lambda item: _gain(aspects[item], seen)))
+        left.remove(ideal[-1])
+        seen.update(aspects[ideal[-1]])
+    return discounted(ranked) / (discounted(ideal) or 1)
+
+
+def err_ia(ranked: Sequence[Any], aspects: Aspects, depth: int) -> float:
+    """Intent-aware ERR (Chapelle et al. 2009). As in ndeval, 1 is every aspect covered at every rank."""
+    most = len(set().union(*aspects.values())) * sum((1 - ALPHA) ** n / (n + 1) for n in range(depth))
+    return sum(gain / rank for rank, gain in enumerate(_gains(ranked[:depth], aspects), 1)) / (most or 1)
+
+
+def paired_t_test(values: ArrayLike, baseline: ArrayLike) -> float | None:
+    """The two-sided p-value, or None where the differences do not vary."""
+    from scipy.stats import ttest_rel
+
+    return (
+        float(ttest_rel(values, baseline).pvalue) if np.ptp(np.subtract(values, baseline)) > 1e-12 else None
+    )
+
+
+def _gains(ranked: Sequence[Any], aspects: Aspects) -> Iterator[float]:
+    seen = Counter[Hashable]()
+    for item in ranked:
+        yield _gain(aspects.get(item, ()), seen)
+        seen.update(aspects.get(item, ()))
+
+
+def _gain(covered: Collection[Hashable], seen: Counter[Hashable]) -> float:
+    return sum((1 - ALPHA) ** seen[aspect] for aspect in covered)
