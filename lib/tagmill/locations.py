@@ -98,6 +98,25 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def list_names(folder: Path) -> set[str]:
+    """What is directly in a folder, if it is there. A store that cannot be used is refused."""
+    if is_local(folder):
+        return {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    from botocore.exceptions import BotoCoreError
+
+    bucket, _, key = str(folder).removeprefix("s3://").partition("/")
+    asked = {"Bucket": bucket, "Prefix": key and f"{key}/", "Delimiter": "/"}
+    try:  # `iterdir` cannot tell an empty prefix from a missing bucket
+        found = cast(Any, folder).fs.call_s3("list_objects_v2", **asked)
+    except FileNotFoundError:
+        raise InputError(f"{folder}: there is no such bucket.") from None
+    except (OSError, BotoCoreError) as error:
+        raise InputError(f"{folder}: {error}. Check the AWS_ variables in the environment.") from None
+    names = [each["Prefix"] for each in found.get("CommonPrefixes", [])]
+    names += [each["Key"] for each in found.get("Contents", [])]
+    return {name.removeprefix(asked["Prefix"]).rstrip("/") for name in names}
+
+
 def list_objects(prefix: Path) -> dict[str, dict[str, Any]]:
     """Every object at or under a prefix, with what the store says of it. A request lists a thousand."""
     remote = cast(Any, prefix)

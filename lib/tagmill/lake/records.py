@@ -13,7 +13,7 @@ from tagmill.lake.leases import LAPSE_SECONDS, Claim, hold
 from tagmill.lake.results import RUNS
 from tagmill.lake.schema import Table
 from tagmill.lake.store import TABLES, Lake
-from tagmill.locations import write_whole
+from tagmill.locations import list_names, write_whole
 
 FOLDER = "_tagmill"
 # What tagmill overwrites in a lake, besides its tables.
@@ -32,7 +32,7 @@ def lease(
 ) -> Iterator[None]:
     """Be the only writer of these tables, or of the whole lake, and keep writers from those in `reading`."""
     written, read = list(TABLES.values() if tables is None else tables), list(reading)
-    is_new = FOLDER not in (present := lake.list_names())
+    is_new = FOLDER not in (present := list_names(lake.root))
     for table in TABLES.values() if is_new else written + read:
         if table.name in present:
             lake.delta(table)  # refuses a foreign or newer table before anything is written

@@ -25,7 +25,7 @@ from tagmill.lake.parquet import DataFile, list_row_groups, open_file, read_row_
 from tagmill.lake.schema import FORMAT_VERSION, Table
 from tagmill.lake.session import is_one_machine, start_spark
 from tagmill.lake.tables import TABLES as TABLES
-from tagmill.locations import is_local
+from tagmill.locations import is_local, list_names
 from tagmill.settings import SparkSettings
 
 if TYPE_CHECKING:
@@ -59,12 +59,6 @@ class Lake:
 
     def pinned(self, versions: Mapping[str, int]) -> Lake:
         return Lake(self.root, self._spark_settings, versions)
-
-    def list_names(self) -> set[str]:
-        """What is in the lake's folder."""
-        if not is_local(self.root) and not self.root.joinpath(self.root.anchor).exists():
-            raise InputError(f"{self.root}: there is no such bucket, or these credentials cannot see it.")
-        return {path.name for path in self.root.iterdir()} if self.root.is_dir() else set()
 
     def open_delta(self, table: Table, version: int | None = None) -> DeltaTable:
         return DeltaTable(str(self.root / table.name), version, _storage_options())
@@ -135,7 +129,7 @@ class Lake:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         if not is_local(self.root):
             connection.register_filesystem(cast(Any, self.root).fs)
-        present = self.list_names()
+        present = list_names(self.root)
         for table in TABLES.values():
             if table.name in present and (files := self.files(table)):
                 # DuckDB takes a file name as a pattern.
