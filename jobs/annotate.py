@@ -1,0 +1,53 @@
+"""Tag every photo in the lake with a model. A photo that it has tagged before costs nothing."""
+
+from functools import partial
+from typing import Any
+
+import pyarrow.compute as pc
+
+from tagmill.artifacts import require_extra
+from tagmill.batches import pair_up
+from tagmill.jobs import submit
+from tagmill.jobs.models import find_model
+from tagmill.lake.images import IMAGES
+from tagmill.lake.store import Lake
+from tagmill.lake.training import PREDICTIONS
+from tagmill.settings import Settings
+from tagmill.training.launching import machine_of
+from tagmill.training.model import read_model
+from tagmill.training.snapshot import photo_keys
+from tagmill.training.tagging import tag_part
+
+PHOTOS_A_TASK = 20_000  # what a lost task costs
+
+_COUNTS = """
+    SELECT count(DISTINCT post_id), count(*) FILTER (kept),
+        (SELECT count(*) FROM images ANTI JOIN predictions USING (post_id))
+    FROM predictions
+"""
+
+
+def run(lake: Lake, config: Settings) -> dict[str, Any]:
+    require_extra("train", "tensorflow", "cv2", "safetensors")
+    folder = find_model(lake, config.annotate.version)
+    model, spark = read_model(folder), lake.spark.sparkContext
+    photos = lake.scan(IMAGES, ["post_id", "image", "content", "error"])
+    photos = photos.map(lambda rows: rows.filter(pc.field("error").is_null()).drop_columns("error"))
+    parts = max(spark.defaultParallelism, lake.rows(IMAGES) // PHOTOS_A_TASK)
+    tag = partial(tag_part, str(folder), model, config.annotate.top, machine_of(spark))
+    lake.replace(PREDICTIONS, pair_up(photos, lake.scan(PREDICTIONS), photo_keys, parts).flatMap(tag))
+    counts = dict(
+        zip(["photos", "labels", "unreadable"], lake.connect().sql(_COUNTS).fetchall()[0], strict=True)
+    )
+    return {"version": model.version, "stale": model.summary["stale"]} | counts
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    return [
+        f"Predictions: {details['labels']:,} labels on {details['photos']:,} photos, by model {details['version']}",
+        *[f"  Photos that could not be read: {details['unreadable']:,}"] * bool(details["unreadable"]),
+    ]
+
+
+if __name__ == "__main__":
+    submit(__file__)

@@ -1,0 +1,130 @@
+"""`tagmill train`, `annotate`, `evaluate annotation` and `demo-photos`."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tagmill.artifacts import cache_folder, require_extra
+from tagmill.cli.opening import open_lake
+from tagmill.cli.printing import print_rows, printable
+from tagmill.cli.running import run_watched
+from tagmill.cli.summary import print_summary
+from tagmill.errors import InputError
+from tagmill.jobs import JOBS, MAIN_JOB
+from tagmill.jobs.models import find_model
+from tagmill.lake.records import lease, published
+from tagmill.locations import is_local, locate
+from tagmill.sources.exports.listing import PHOTO
+from tagmill.sources.files import list_files
+from tagmill.training.model import STALE, read_model
+from tagmill.training.tagging import label_rows, load_tagger, read_pixels
+
+PRINTED = ["image", "label", "score", "kept"]
+
+
+def train(arguments: Namespace) -> None:
+    require_extra("train", "tensorflow", "horovod", "petastorm")
+    config = open_lake(arguments, [JOBS["train"]])[1]
+    if not config.spark.cores and config.train.ranks > (os.cpu_count() or 1):
+        vars(arguments)["spark.cores"] = config.train.ranks  # a rank needs a task slot
+    _run(arguments, "train", ["images", "dataset", "train", "report"])
+
+
+def annotate(arguments: Namespace) -> None:
+    require_extra("train", "tensorflow")
+    images = find_photos(arguments.photos)
+    folder = open_model(arguments)
+    if not images:
+        _run(arguments, "annotate", ["images", "annotate"])
+        return
+    top, tagger = open_lake(arguments, [JOBS["annotate"]])[1].annotate.top, load_tagger(folder)
+    unread = []
+
+    def skip(error: InputError) -> None:
+        unread.append(error)
+        notice(str(error))
+
+    def rows() -> Iterator[Sequence[Any]]:
+        for places, pixels in read_pixels(images, tagger.model.side, skip, threads=2):
+            photos = pa.table(
+                {"image": [os.fsencode(images[place]).decode(errors="replace") for place in places]}
+            )
+            labels = label_rows(photos, tagger.model, tagger.scores(tagger.features(pixels)), top)
+            yield from zip(*labels.select(PRINTED).to_pydict().values(), strict=True)
+
+    print_rows(PRINTED, rows(), arguments.format)
+    if unread:
+        raise InputError(f"{len(unread):,} of the {len(images):,} files could not be read, and have no rows.")
+
+
+def demo(arguments: Namespace) -> None:
+    from tagmill.cli.correcting import store_classes
+    from tagmill.training.scenes import write_scenes
+
+    require_extra("train", "tensorflow", "horovod", "petastorm")
+    folder = cache_folder() / "generated-photos"
+    posts, classes, new = write_scenes(folder)
+    notice(f"Generated pictures of landscapes, with their tags, in {folder}")
+    vars(arguments)["ingest.files"] = [str(posts)]
+    # SigLIP is a large download, and would rightly leave these out as drawings.
+    arguments.set = [("images.model", ""), ("train.depth", "18"), ("train.side", "128"), *arguments.set]
+    jobs = [*MAIN_JOB, *(JOBS[name] for name in ("dataset", "train", "annotate"))]
+    lake, config = open_lake(arguments, jobs)
+    with lease(lake):
+        store_classes(lake, classes)
+        print_summary(lake, run_watched(lake, config, jobs), arguments.format)
+    if arguments.format == "table":
+        print(f"\nPictures that it has never seen: tagmill annotate {new} --top 1 --lake {lake.root}\n")
+        annotate(Namespace(**vars(arguments), photos=[str(new)], model=None, **{"annotate.top": 1}))
+
+
+def open_model(arguments: Namespace) -> Path:
+    """The folder of the model that the options name."""
+    if arguments.model and not arguments.photos:
+        raise InputError("--model is for PHOTOS. For the lake's own photos, choose a model with --version.")
+    lake, config = open_lake(arguments, [JOBS["annotate"]])
+    folder = arguments.model or find_model(published(lake), config.annotate.version)
+    if (model := read_model(folder)).summary["stale"]:
+        notice(f"Model {model.version} is stale: it {STALE}")
+    return folder
+
+
+def find_photos(arguments: Sequence[str]) -> list[str]:
+    """Files as they are named, and the pictures under folders."""
+    images = []
+    for path in map(locate, arguments):
+        if path.is_dir():
+            files = list_files([path]) if is_local(path) else sorted(path.rglob("*"))
+            if not (found := [str(file) for file in files if re.fullmatch(PHOTO, file.suffix.lower())]):
+                raise InputError(f"{path}: there are no photos in this folder.")
+            images += found
+        elif path.exists():
+            images.append(str(path))
+        else:
+            raise InputError(f"{path}: no such file or folder.")
+    return images
+
+
+def notice(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def _run(arguments: Namespace, asked_for: str, names: Sequence[str]) -> None:
+    """The jobs before the one asked for keep the settings that they last ran with."""
+    lake, config = open_lake(arguments, [JOBS[asked_for]])
+    if not published(lake).connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
+        raise InputError(
+            f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
+        )
+    with lease(lake):
+        if classes := vars(arguments).get("classes"):
+            from tagmill.cli.correcting import store_classes
+
+            store_classes(lake, classes)
+        print_summary(lake, run_watched(lake, config, [JOBS[name] for name in names]), arguments.format)

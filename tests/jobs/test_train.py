@@ -1,0 +1,217 @@
+"""`train`, `annotate` and `evaluate annotation` on generated pictures, with hand-made tables before them."""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pytest
+
+from tagmill.errors import InputError
+from tagmill.jobs import annotate, train
+from tagmill.lake.records import lease, publish
+from tagmill.lake.store import TABLES, Lake
+from tagmill.settings import load_settings
+from tagmill.training.scenes import SCENES, save_scene
+from tagmill.training.snapshot import read_shard
+from tagmill.web.report import render_report
+
+pytest.importorskip("horovod")
+
+NAMES = dict(zip(SCENES, ["Beach", "forest", "<b>mountain</b>", "=sunset"], strict=True))
+SPLITS = ["train"] * 53 + ["validation"] * 12 + ["test"] * 12 + [None] * 2
+CONFIG = load_settings(
+    changes={f"train.{name}": value for name, value in {"depth": 18, "side": 64, "ranks": 2}.items()}
+    | {"train.head_epochs": 3, "train.blocks": 1, "train.epochs": 2, "train.rate": 1e-4}
+)
+
+
+def fill(lake, **tables):
+    for name, rows in tables.items():
+        lake.replace(TABLES[name], pa.Table.from_pylist(rows, TABLES[name].arrow))
+    publish(lake, TABLES.values())
+
+
+def ask(lake, query):
+    return lake.connect().sql(query).fetchall()
+
+
+def copy_of(lake, root):
+    return Lake(shutil.copytree(lake.root, root), CONFIG.spark)
+
+
+@pytest.fixture(scope="module")
+def posts(tmp_path_factory):
+    folder, rng, rows = tmp_path_factory.mktemp("photos"), np.random.default_rng(0), []
+    for post, split in enumerate(SPLITS):
+        scene = list(SCENES)[post % 4]
+        save_scene(image := folder / scene / f"post{post}.jpg", scene, rng, 96, 72)
+        row = {
+            "post_id": image.stem,
+            "image": str(image),
+            "content": image.stem,
+            "thumbnail": image.read_bytes(),
+        }
+        # The owners' tags name the wrong class.
+        tag = {"label": list(NAMES.values())[(post + 1) % 4], "origin": "owner", "score": 0.1, "kept": False}
+        rows.append(
+            row | tag | {"split": split, "labels": [NAMES[scene]], "scores": [0.9], "reason": "off topic"}
+        )
+    return rows
+
+
+@pytest.fixture(scope="module")
+def untrained(tmp_path_factory, posts, spark):
+    if spark.sparkContext.defaultParallelism < 2:
+        pytest.skip("two ranks need two cores")
+    lake = Lake(tmp_path_factory.mktemp("untrained") / "lake", CONFIG.spark)
+    with lease(lake):
+        fill(lake, posts=posts, images=posts, dataset=posts, labels=posts)
+    return lake
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, untrained):
+    """With model 1 and its predictions. Tests that change it take a copy."""
+    lake = copy_of(untrained, tmp_path_factory.mktemp("trained") / "lake #1?")
+    train.run(lake, CONFIG)
+    annotate.run(lake, CONFIG)
+    publish(lake, TABLES.values())
+    return lake
+
+
+def test_every_epoch_sees_every_training_photo_and_the_model_learns(trained):
+    epochs = ask(
+        trained, "SELECT stage, count(*), list(DISTINCT photos) FROM model_epochs GROUP BY 1 ORDER BY 1"
+    )
+    assert epochs == [("classifier", 3, [53]), ("fine-tuning", 2, [53]), ("raw tags", 3, [53])]
+    facts = "task, ranks, dataset_version, scored_on, scored_photos, accuracy > 0.8"
+    version = trained.version(TABLES["dataset"])
+    assert ask(trained, f"SELECT {facts} FROM model_versions") == [("single", 2, version, "test", 12, True)]
+    assert ask(trained, "SELECT sum(photos) FROM model_confusion") == [(12,)]
+    card = (trained.root / "models/v1/README.md").read_text()
+    assert "53 photos" in card
+    assert "<b>" not in card
+    assert not list(trained.root.rglob("checkpoints-*"))
+
+
+def test_a_killed_run_resumes_and_ends_with_the_same_weights(untrained, trained, tmp_path):
+    lake, ended = copy_of(untrained, tmp_path / "lake"), threading.Event()
+
+    def kill_ranks():
+        while not any(lake.root.glob("_tagmill/training/snapshots/*/*/classifier.safetensors")):
+            if ended.wait(0.02):
+                return
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if "horovod.spark.task.gloo_exec_fn" in process.cmdline():
+                    process.kill()
+
+    threading.Thread(target=kill_ranks).start()
+    try:
+        with pytest.raises(RuntimeError, match="Run the command again to resume"):
+            train.run(lake, CONFIG)
+    finally:
+        ended.set()
+    details = train.run(lake, CONFIG)
+    assert details["version"] == 1
+    assert 0 < details["resumed_epochs"] < details["epochs"]
+    assert details["new_features"] == 0
+    ours, theirs = (hash((one.root / "models/v1/model.safetensors").read_bytes()) for one in (lake, trained))
+    assert ours == theirs
+    losses = "SELECT stage, epoch, training_loss, validation_loss FROM model_epochs ORDER BY ALL"
+    assert ask(lake, losses) == ask(trained, losses)
+
+
+def test_files_get_the_lakes_predictions_with_no_spark_and_a_broken_one_is_named(trained, posts, tmp_path):
+    (tmp_path / "broken.jpg").write_text("not a photo")
+    model = shutil.copytree(trained.root / "models/v1", tmp_path / "model")
+    script = "import sys; from tagmill.cli import main; sys.modules['pyspark'] = None; sys.exit(main())"
+    files = [posts[-1]["image"], "broken.jpg", posts[-2]["image"]]
+    command = [sys.executable, "-c", script, "annotate", *files, "--model", model, "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 2
+    assert done.stderr.startswith("broken.jpg: cannot be read as a photo")
+    printed = {
+        (row["image"], row["label"]): row["score"] for row in map(json.loads, done.stdout.splitlines())
+    }
+    stored = ask(trained, "SELECT image, label, score FROM predictions WHERE post_id IN ('post77', 'post78')")
+    assert printed == pytest.approx({(image, label): score for image, label, score in stored}, abs=0.01)
+    assert len(printed) == 8
+    assert not (tmp_path / "lake").exists()
+
+
+def test_photos_that_were_tagged_before_are_not_read_again(trained, posts, tmp_path):
+    lake = copy_of(trained, tmp_path / "lake")
+    fill(lake, images=[post | {"image": "/moved"} for post in posts[1:]] + [posts[0] | {"error": "damaged"}])
+    details = annotate.run(lake, CONFIG)
+    assert (details["photos"], details["labels"], details["unreadable"]) == (78, 78, 1)
+    rows = "SELECT post_id, label, score FROM predictions WHERE post_id <> 'post0' ORDER BY ALL"
+    assert ask(lake, rows) == ask(trained, rows)
+
+
+def test_evaluation_shows_that_the_labels_beat_the_raw_tags_on_unseen_photos(
+    trained, posts, tagmill, tmp_path
+):
+    gold = tmp_path / "gold.csv"
+    gold.write_text("post_id,label\n" + "".join(f"{post['post_id']},{post['labels'][0]}\n" for post in posts))
+    printed = tagmill("evaluate", "annotation", "--gold", gold, "--format", "json", "--lake", trained.root)
+    rows = [row for row in printed.rows if (row["classes"], row["measure"]) == ("all", "accuracy")]
+    accuracy = {row["method"]: row["value"] for row in rows}
+    assert min(accuracy["tagmill"], accuracy["nearest neighbours"]) > 0.8 > 0.2 > accuracy["raw tags"]
+    assert {row["photos"] for row in rows} == {14}
+    assert "Left out 65 photos" in printed.err
+    assert "is better than" in printed.err
+
+
+def test_forgetting_a_training_photo_leaves_no_trace_and_marks_the_model(trained, posts, tagmill, tmp_path):
+    lake = copy_of(trained, tmp_path / "forgetting")
+    ((example,),) = ask(lake, "SELECT min(examples[1]) FROM model_confusion")
+    (snapshot,) = lake.root.glob("_tagmill/training/snapshots/*")
+    (snapshot / "checkpoints-1").mkdir()
+    fill(lake, posts=[post for post in posts if post["post_id"] != example])
+    assert train.forget(lake) == []  # it was only a test photo
+    fill(lake, posts=[post for post in posts[1:] if post["post_id"] != example])
+    assert train.forget(lake) == [1]
+
+    held = {
+        post for file in snapshot.rglob("*.parquet") for post in read_shard(file, ["post_id"])[0].to_pylist()
+    }
+    assert held
+    assert not held & {example, "post0"}
+    assert sorted(path.name[:6] for path in snapshot.iterdir()) == ["featur", "photos"]
+    left = "SELECT post_id FROM predictions UNION SELECT post_id FROM model_photos"
+    left = {post for (post,) in ask(lake, f"{left} UNION SELECT unnest(examples) FROM model_confusion")}
+    assert left == {post["post_id"] for post in posts} - {example, "post0"}
+    assert "Stale" in (lake.root / "models/v1/README.md").read_text()
+    assert "have since been forgotten" in render_report(lake.connect())
+    assert "Model 1 is stale" in tagmill("annotate", posts[1]["image"], "--lake", lake.root).err
+
+
+def test_a_model_of_a_newer_format_is_refused(trained, posts, tagmill, tmp_path):
+    manifest = json.loads((trained.root / "models/v1/model.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    printed = tagmill("annotate", posts[0]["image"], "--model", tmp_path)
+    assert printed.status == 2
+    assert "Upgrade tagmill" in printed.err
+
+
+def test_one_class_is_too_few(lake, posts):
+    with lease(lake):
+        fill(lake, dataset=posts[::4])
+    with pytest.raises(InputError, match="two classes or more"):
+        train.run(lake, CONFIG)
+
+
+@pytest.mark.stress
+def test_the_demo_goes_from_generated_photos_to_predictions(tagmill, lake):
+    printed = tagmill("demo-photos")
+    assert printed.status == 0, printed.err
+    rows = [line.split() for line in printed.out.splitlines()[-8:]]
+    assert all(image.split("/")[-2] == label for image, label, *_ in rows)
+    assert ask(lake, "SELECT count(DISTINCT post_id) FROM predictions") == [(240,)]

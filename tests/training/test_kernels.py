@@ -1,0 +1,182 @@
+"""The parts of training that need neither TensorFlow nor Spark."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, confusion_matrix, f1_score, precision_score, recall_score
+from sklearn.neighbors import NearestNeighbors
+
+from tagmill.evaluation.annotation import GAIN, RAW, TAGMILL, evaluate_annotation, verdict
+from tagmill.training import targets
+from tagmill.training.devices import Machine, choose_gpu
+from tagmill.training.feeding import Feed
+from tagmill.training.model import Model
+from tagmill.training.neighbours import annotate_by_neighbours, transfer_tags
+from tagmill.training.reading import count_steps, in_steps, share_out, size_of
+from tagmill.training.scoring import Tally
+from tagmill.training.snapshot import EarlierFeatures, Shard, write_shard
+from tagmill.training.tagging import label_rows, reusable
+from tagmill.training.targets import UNKNOWN, Classes, encode_targets
+
+
+@pytest.fixture
+def scored():
+    """Scores that have something to do with the truth, photos by classes."""
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 6)) < [0.5, 0.3, 0.2, 0.1, 0.05, 0.015]
+    return 1 / (1 + np.exp(-rng.normal(3 * truth - 2, 1.5))), truth
+
+
+def tally_of(scores, truth):
+    tally = Tally.empty(truth.shape[1])
+    tally.count([f"{post:04}" for post in range(len(truth))], scores, np.where(truth, 1, UNKNOWN))
+    return tally
+
+
+def make_model(thresholds, task="multiple"):
+    classes = [{"label": label, "threshold": at} for label, at in zip("abc", thresholds, strict=True)]
+    return Model(1, {"version": 2, "task": task}, classes, 32, {}, "")
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=9), st.integers(1, 12), st.integers(1, 40))
+def test_every_rank_takes_the_same_steps_and_every_row_is_in_one(sizes, ranks, batch):
+    shards = [Shard("train", number, 16, rows, 0) for number, rows in enumerate(sizes)]
+    shares = share_out(shards, "train", ranks)
+    steps, most = count_steps(shares, batch)
+    seen = []
+    for share in shares:
+        parts = ({"key": 100 * shard.number + np.arange(shard.rows)} for shard in share)
+        batches = list(in_steps(parts, sum(shard.rows for shard in share), steps))
+        assert len(batches) == steps
+        assert max(map(size_of, batches)) <= most <= batch
+        seen += [key for rows in batches for key in rows.get("key", [])]
+    assert sorted(seen) == [100 * number + row for number, rows in enumerate(sizes) for row in range(rows)]
+
+
+@pytest.mark.parametrize(("rows", "checksum"), [(9, 55), (11, 55), (10, 54)])
+def test_a_pass_that_lost_repeated_or_swapped_a_row_is_refused(config, rows, checksum):
+    feed = Feed("snapshot/photos", [Shard("train", 0, 8, 10, 55)], "photo", (), 2, config.train)
+    feed.check("train", 10, 55)
+    with pytest.raises(RuntimeError, match="not the snapshot's 10"):
+        feed.check("train", rows, checksum)
+
+
+def test_a_class_is_unknown_unless_something_speaks_for_or_against_it():
+    dataset = pa.table(
+        {"post_id": ["1", "2"], "labels": [["dog", "rare"], ["sea"]], "scores": [[0.75, 1], [0.5]]}
+    )
+    labels = pa.table(
+        {
+            "post_id": ["1", "1", "1", "2", "9"],
+            "label": ["dog", "cat", "cat", "dog", "cat"],
+            "origin": ["inferred", "owner", "owner", "inferred", "owner"],
+            "score": [0.75, 0.125, 0.0, 0.25, 1.0],
+        }
+    )
+    found = encode_targets(dataset, labels, Classes(("cat", "dog", "sea"), is_single=False))
+    assert found[targets.TARGETS].tolist() == [[0.125, 0.75, UNKNOWN], [UNKNOWN, 0.25, 0.5]]
+    assert found[targets.SHOWN].tolist() == [[UNKNOWN, 0.75, UNKNOWN], [UNKNOWN, UNKNOWN, 0.5]]
+    assert found[targets.RAW].tolist() == [[1, UNKNOWN, UNKNOWN], [UNKNOWN] * 3]
+
+
+@pytest.mark.parametrize(("count", "numbers"), [(4, {1, 5}), (8, {5}), (32, {5})])
+def test_cached_features_are_found_however_the_snapshot_was_cut(tmp_path, count, numbers):
+    files = [tmp_path / Shard("test", number, 8, 1, 0).name for number in range(8)]
+    for number, file in enumerate(files):
+        write_shard(file, pa.table({"content": [str(number)], "features": [b""]}))
+    known = EarlierFeatures(map(str, files)).near(Shard("train", 21 % count, count, 1, 0))
+    assert set(map(int, known)) == numbers
+
+
+def test_the_measures_of_each_class_are_scikit_learns(scored):
+    scores, truth = scored
+    tally = tally_of(scores[:150], truth[:150]).add(tally_of(scores[150:], truth[150:]))
+    thresholds = tally.thresholds()
+    for label, row in enumerate(tally.by_class(thresholds, is_single=False)):
+        has, score = truth[:, label], scores[:, label]
+        assert row["precision"] == pytest.approx(precision_score(has, score >= thresholds[label]))
+        assert row["recall"] == pytest.approx(recall_score(has, score >= thresholds[label]))
+        assert row["average_precision"] == pytest.approx(average_precision_score(has, score), abs=0.01)
+    best = max(f1_score(truth[:, 2], scores[:, 2] >= threshold) for threshold in scores[truth[:, 2], 2])
+    assert f1_score(truth[:, 2], scores[:, 2] >= thresholds[2]) == pytest.approx(best, abs=0.01)
+
+
+def test_the_confusion_matrix_is_scikit_learns(scored):
+    scores, labels = scored[0], np.arange(400) % 6
+    tally = tally_of(scores, np.eye(6, dtype=bool)[labels])
+    matrix = [[tally.cells[label, best] for best in range(6)] for label in range(6)]
+    assert matrix == confusion_matrix(labels, scores.argmax(1)).tolist()
+    assert tally.examples[1, 0] == [
+        f"{n:04}" for n in np.flatnonzero((labels == 1) & (scores.argmax(1) == 0))[:3]
+    ]
+    recalls = [row["recall"] for row in tally.by_class(np.zeros(6), is_single=True)]
+    assert recalls == pytest.approx(recall_score(labels, scores.argmax(1), average=None))
+
+
+def test_the_nearest_photos_tags_come_first_and_then_those_that_go_with_them():
+    #                    0  1  2  3  4  5  6
+    labels = np.array([[[1, 1, 0, 0, 0, 0, 0], [0, 0, 1, 1, 1, 1, 0], [1, 0, 1, 0, 0, 0, 0]]], bool)
+    together = np.diag([5.0, 9, 50, 50, 50, 50, 50])
+    together[0, 2:] = [1, 3, 0, 1, 40]  # merits: 2 x 1, 1 x 3, 0, 1 x 1; and no neighbour has the last
+    assert transfer_tags(labels, together)[0] == pytest.approx([0.8, 1, 0.4, 0.6, 0, 0.2, 0])
+
+
+def test_neighbours_found_a_part_at_a_time_are_scikit_learns(scored):
+    rng, has = np.random.default_rng(1), scored[1]
+    features, queries = rng.normal(size=(400, 8)), rng.normal(size=(30, 8))
+    nearest = NearestNeighbors(n_neighbors=10, metric="cosine").fit(features).kneighbors(queries)[1]
+    parts = zip(np.split(features, [3, 7, 200]), np.split(has, [3, 7, 200]), strict=True)
+    expected = transfer_tags(has[nearest], has.T.astype(float) @ has)
+    assert annotate_by_neighbours(queries, parts).tolist() == expected.tolist()
+
+
+def test_annotators_are_scored_on_all_classes_and_the_middle_third(scored):
+    scores, truth = scored
+    worse = (scores + np.random.default_rng(2).random(scores.shape) * 2) / 3
+    rows = evaluate_annotation(
+        {TAGMILL: scores, RAW: worse}, truth, np.array([1, 60, 50, 40, 30, 20]), tags=2
+    )
+    values = {(row["classes"], row["method"], row["measure"]): row["value"] for row in rows}
+    ours, theirs = (average_precision_score(truth, matrix, average=None) for matrix in (scores, worse))
+    assert values["all", TAGMILL, "mean AP"] == pytest.approx(ours.mean())
+    assert values["middle third", RAW, "mean AP"] == pytest.approx(theirs[[3, 4]].mean())
+    assert values["all", GAIN, "mean AP"] == pytest.approx(ours.mean() - theirs.mean())
+    best_two = scores >= np.sort(scores)[:, [-2]]
+    assert values["all", TAGMILL, "mean recall"] == pytest.approx(
+        recall_score(truth, best_two, average="macro")
+    )
+    assert "is better than" in verdict(rows)
+    assert "not shown to differ" in verdict(
+        evaluate_annotation({TAGMILL: worse, RAW: worse}, truth, np.ones(6), 2)
+    )
+
+
+def test_a_photo_gets_its_kept_labels_and_then_runners_up():
+    scores = np.array([[0.6, 0.3, 0.1], [0.9, 0.8, 0.95], [0.1, 0.15, 0.0]])
+    photos = pa.table({"post_id": ["1", "2", "3"]})
+    rows = label_rows(photos, make_model([0.7, 0.2, 0.5]), scores, top=2).to_pydict()
+    assert ("".join(rows["post_id"]), "".join(rows["label"])) == ("1122233", "bacabba")
+    assert rows["kept"] == [True, False, True, True, True, False, False]
+    rows = label_rows(photos, make_model([0, 0, 0], "single"), scores, top=1).to_pydict()
+    assert (rows["label"], rows["kept"]) == (["a", "c", "b"], [True] * 3)
+
+
+def test_predictions_are_reused_only_for_the_same_photo_model_and_rows():
+    model = make_model([0.5] * 3)
+    before = pa.table({"post_id": ["1", "2"], "image": ["old", "old"], "content": ["x", "y"]})
+    earlier = label_rows(before, model, np.array([[0.9, 0.2, 0.1]] * 2), top=2)
+    now = pa.table({"post_id": ["1", "2"], "image": ["moved", "old"], "content": ["x", "edited"]})
+    assert reusable(now, earlier, model, 1).select(["image", "label"]).to_pylist() == [
+        {"image": "moved", "label": "a"}
+    ]
+    assert not reusable(now, earlier, model, 3)
+    assert not reusable(now, earlier.drop_columns("version").append_column("version", [[1] * 4]), model, 1)
+
+
+def test_a_rank_takes_the_gpu_that_spark_gave_it_and_never_one_that_it_did_not(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
+    assert choose_gpu(Machine(1, is_ours=False), ["3"], place=1) == "3"
+    assert choose_gpu(Machine(1, is_ours=False), [], place=1) == ""
+    assert [choose_gpu(Machine(1, is_ours=True), [], place) for place in range(3)] == ["4", "5", "4"]

@@ -1,0 +1,143 @@
+"""Real Horovod ranks in real Spark tasks. Their work is in nested functions, which travel by value."""
+
+import ipaddress
+import os
+import signal
+
+import numpy as np
+import psutil
+import pytest
+
+from tagmill.errors import InputError
+from tagmill.training.launching import count_ranks, run_ranks
+from tagmill.training.targets import UNKNOWN
+
+pytest.importorskip("horovod")
+
+STEPS, RATE = 3, 1e-3
+IS_REAL = np.array([[True, True, True], [True, False, False]])  # of each rank's rows, in every step
+
+
+@pytest.fixture(scope="module")
+def task(resnet18):
+    """Weights, and each step's pixels and targets for each rank."""
+    from tagmill.training.resnet import count_features
+
+    rng, width = np.random.default_rng(0), count_features(resnet18)
+    head = {
+        "mean": np.zeros(width),
+        "scale": np.ones(width),
+        "weight": rng.normal(0, 0.05, (4, width)),
+        "bias": [0] * 4,
+    }
+    weights = resnet18 | {f"head.{name}": np.float32(array) for name, array in head.items()}
+    pixels = rng.integers(256, size=(STEPS, *IS_REAL.shape, 32, 32, 3), dtype=np.uint8)
+    return weights, pixels, rng.choice(np.float32([UNKNOWN, 0.25, 1]), (STEPS, *IS_REAL.shape, 4))
+
+
+@pytest.fixture(scope="module")
+def two_ranks(spark, task):
+    """Each rank's state after fine-tuning a block, and all that listened meanwhile."""
+    if spark.sparkContext.defaultParallelism < 2:
+        pytest.skip("two ranks need two cores")
+    (weights, pixels, targets), driver = task, os.getpid()
+    others = {
+        process.pid for process in psutil.Process().children(recursive=True) if process.name() != "java"
+    }
+    others -= {
+        process.pid for java in psutil.Process().children() for process in java.children(recursive=True)
+    }
+    before = {link.laddr for link in psutil.Process().net_connections()}
+
+    def work():
+        from functools import partial
+
+        import horovod.tensorflow as hvd
+
+        from tagmill.training.learning import Learner, multiple_loss
+        from tagmill.training.resnet import Network, tuned_names
+
+        network, rank = Network(weights, "float32", tuned_names(weights, 1)), hvd.rank()
+        learner = Learner(network.variables, network.logits, partial(multiple_loss, 0.5), IS_REAL.sum())
+        family = [psutil.Process(driver), *psutil.Process(driver).children(recursive=True)]
+        links = [
+            link for process in family if process.pid not in others for link in process.net_connections()
+        ]
+        for step in range(STEPS):
+            learner.step(pixels[step, rank], targets[step, rank], IS_REAL[rank], np.array(RATE, np.float32))
+        return learner.state(), {tuple(link.laddr) for link in links if link.status == psutil.CONN_LISTEN}
+
+    handler = signal.getsignal(signal.SIGINT)
+    states, listening = zip(*run_ranks(spark.sparkContext, work, 2), strict=True)
+    assert signal.getsignal(signal.SIGINT) is handler
+    return states, set.union(*listening) - before
+
+
+def test_two_ranks_end_with_equal_weights(two_ranks, task):
+    first, second = two_ranks[0]
+    assert all(np.array_equal(first[name], second[name]) for name in first)
+    assert np.abs(first["layer4.1.conv2.weight"] - task[0]["layer4.1.conv2.weight"]).max() > RATE
+
+
+def test_two_ranks_do_what_keras_does_in_one_process_on_the_joined_batch(two_ranks, task):
+    import tensorflow as tf
+
+    from tagmill.training.learning import multiple_loss
+    from tagmill.training.resnet import Network, tuned_names
+
+    weights, pixels, targets = task
+    network = Network(weights, "float32", tuned_names(weights, 1))
+    variables, adam = list(network.variables.values()), tf.keras.optimizers.legacy.Adam(RATE, epsilon=1e-8)
+    for step in range(STEPS):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(
+                multiple_loss(0.5, network.logits(pixels[step, IS_REAL]), targets[step, IS_REAL])
+            )
+        adam.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+
+    state = two_ranks[0][0]
+    for name, variable in network.variables.items():
+        # Adam's steps hide the gradients' scale, which its first moment shows.
+        for ours, theirs, start in (
+            (state[name], variable.numpy(), weights[name]),
+            (state[f"adam.1.{name}"], adam.get_slot(variable, "m").numpy(), 0),
+        ):
+            assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs - start), name
+
+
+def test_nothing_listens_beyond_loopback_and_horovods_servers_are_closed(two_ranks):
+    listening = two_ranks[1]
+    assert len(listening) >= 4  # the driver's service and rendezvous, and each task's service
+    addresses = [ipaddress.ip_address(host) for host, _ in listening]
+    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses)
+    still = {
+        tuple(link.laddr) for link in psutil.Process().net_connections() if link.status == psutil.CONN_LISTEN
+    }
+    assert not listening & still
+
+
+@pytest.mark.stress
+def test_one_ranks_error_ends_the_others_and_is_the_one_reported(spark):
+    def work():
+        import horovod.tensorflow as hvd
+
+        if hvd.rank() == 1:
+            raise InputError("The cause.")
+        return hvd.allreduce(np.zeros(1))
+
+    with pytest.raises(InputError, match=r"^The cause\.$"):
+        run_ranks(spark.sparkContext, work, 2)
+
+
+def test_more_ranks_than_task_slots_are_refused_at_once(spark):
+    with pytest.raises(InputError, match=r"Raise spark\.cores"):
+        count_ranks(spark.sparkContext, spark.sparkContext.defaultParallelism + 1)
+
+
+def test_the_rate_warms_up_to_the_root_of_the_ranks_and_falls_to_nothing():
+    from tagmill.training.learning import scheduled_rate
+
+    rates = [scheduled_rate(0.1, 4, step, 100) for step in range(100)]
+    assert rates[:6] == pytest.approx([0.04, 0.08, 0.12, 0.16, 0.2, 0.2])
+    assert rates[5:] == sorted(rates[5:], reverse=True)
+    assert 0 < rates[-1] < 1e-4
