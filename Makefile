@@ -1,18 +1,38 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11
+CORE_TESTS := $(addprefix tests/,crowd graph jobs labels lake sources tags text topics test_bags.py)
 
-.PHONY: install demo test lint stress benchmark lock
+.PHONY: install demo demo-photos test lint stress test-cluster test-airflow test-install test-spark4 benchmark lock
 
 .venv/ready: pyproject.toml requirements/lock.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements/lock.txt uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraint requirements/lock.txt --editable '.[dev,s3]'
+	$(INSTALL) --python $(BIN)/python --constraint requirements/lock.txt --editable '.[dev,s3]'
 	touch $@
 
-install: .venv/ready
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraint requirements/lock.txt --editable '.[dev,s3,vision,train,nlp,embeddings,bench]'
+.venv/extras: .venv/ready
+	$(INSTALL) --python $(BIN)/python --constraint requirements/lock.txt \
+		--editable '.[dev,s3,vision,train,nlp,embeddings,bench]'
+	touch $@
+
+# The newest Spark and Arrow that tagmill supports, which cannot share an environment with Petastorm.
+.venvs/current: requirements/current.txt | .venv/ready
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $@
+	$(INSTALL) --python $@/bin/python --requirement $< --editable .
+	touch $@
+
+.venvs/airflow: requirements/airflow.txt | .venv/ready
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $@
+	$(INSTALL) --python $@/bin/python --requirement $<
+	touch $@
+
+# An S3 server for the tests.
+.venvs/seaweedfs:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs
+
+install: .venv/extras
 
 demo: .venv/ready
 	$(BIN)/tagmill demo
@@ -21,7 +41,19 @@ test: .venv/ready
 	$(BIN)/pytest
 
 stress: .venv/ready
-	$(BIN)/pytest -m stress
+	$(BIN)/pytest -m stress --ignore tests/cluster --ignore tests/airflow --ignore tests/test_install.py
+
+test-cluster: .venv/ready .venvs/seaweedfs
+	$(BIN)/pytest -m '' tests/cluster
+
+test-airflow: .venv/ready .venvs/airflow
+	$(BIN)/pytest -m '' tests/airflow
+
+test-install: .venv/ready
+	$(BIN)/pytest -m '' tests/test_install.py
+
+test-spark4: .venvs/current
+	.venvs/current/bin/pytest $(CORE_TESTS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -29,9 +61,9 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: install
+benchmark: .venv/extras
 	$(BIN)/python -m benchmarks
 
 lock:
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras --python-version 3.11 \
-		pyproject.toml requirements/tested.txt --output-file requirements/lock.txt
+	$(COMPILE) --all-extras pyproject.toml requirements/tested.txt --output-file requirements/lock.txt
+	$(COMPILE) --extra s3 pyproject.toml requirements/current.in --output-file requirements/current.txt

@@ -54,7 +54,10 @@ def fetch_jar(coordinates: str) -> Path:
         command += ["-dependency", group, artifact, version]
         subprocess.run(command, capture_output=True, check=False)
         if not fetched.exists():
-            raise InputError(f"Could not download {coordinates} from Maven. Offline, save its jar as {jar}.")
+            raise InputError(
+                f"Could not download {coordinates} from Maven. Offline, save its jar as {jar}. "
+                "`tagmill jars DIR` on another machine fetches them all."
+            )
         fetched.rename(jar)
     return jar
 

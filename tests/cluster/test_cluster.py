@@ -1,4 +1,4 @@
-"""The main job on a standalone cluster, with its input and its lake in S3. `make test-cluster` runs it all."""
+"""The main job on a standalone cluster, with its input and lake in S3. `make test-cluster` runs it all."""
 
 import os
 import subprocess

@@ -12,13 +12,14 @@ from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
 
-from tagmill.artifacts import EXTRAS, has_extra
+from tagmill.artifacts import EXTRAS, fetch_jar, has_extra
 from tagmill.cli.packing import pack_libraries, pack_package
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB
 from tagmill.lake.jars import spark_jars
 from tagmill.lake.session import ON_ANY_MASTER, embedded_options, s3a_options
 from tagmill.settings import load_settings
+from tagmill.text.lexicon import WORDNET
 
 PROFILES = Path(str(files("tagmill"))) / "conf/spark"
 _BY_MASTER = {"spark://": "standalone", "yarn": "yarn", "k8s://": "kubernetes"}
@@ -55,11 +56,14 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
         raise InputError(f"There is no extra called {min(unknown)}. They are {', '.join(EXTRAS)}.")
     packed = f"{pack_package()}#tagmill-package", f"{pack_libraries(extras)}#tagmill-libraries"
     path = "./tagmill-package:./tagmill-libraries"
+    if in_cluster:  # the driver has only what YARN puts into its working folder
+        chosen["spark.jars"] += f",{fetch_jar(WORDNET)}"
+        variables = {"PYTHONPATH": path, "TAGMILL_JARS": ".", "TAGMILL_CACHE": "./tagmill-cache"}
+        chosen |= {f"spark.yarn.appMasterEnv.{name}": value for name, value in variables.items()}
     return chosen | {
         "spark.archives": _joined(*packed, asked.get("spark.archives"), given.archives),
         "spark.pyspark.python": given.python,
         "spark.executorEnv.PYTHONPATH": path,
-        **({"spark.yarn.appMasterEnv.PYTHONPATH": path} if in_cluster else {}),
     }
 
 

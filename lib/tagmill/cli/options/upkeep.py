@@ -1,5 +1,7 @@
 """The commands that look after a lake."""
 
+from pathlib import Path
+
 from tagmill.cli.options import UPKEEP, Commands, count
 
 
@@ -11,3 +13,5 @@ def declare(commands: Commands) -> None:
     forget.add_argument("--post", action="append", default=[], metavar="ID")
     vacuum = commands.add(UPKEEP, "vacuum", "upkeep:vacuum", "compact the tables and delete old versions")
     vacuum.add_argument("--days", type=count, default=7, help="days of history to keep (7)")
+    jars = commands.add(UPKEEP, "jars", "upkeep:jars", "download every jar, for a machine that is offline")
+    jars.add_argument("folder", type=Path, metavar="DIR", help="there, set TAGMILL_JARS to its copy")

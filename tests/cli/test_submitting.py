@@ -1,0 +1,82 @@
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tagmill.cli import packing, submitting
+from tagmill.cli.submitting import properties
+from tagmill.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def nothing_fetched_or_packed(monkeypatch):
+    monkeypatch.setattr(submitting, "spark_jars", lambda s3: ["delta.jar", *["s3a.jar"] * s3])
+    monkeypatch.setattr(submitting, "pack_package", lambda: "package.tar")
+    monkeypatch.setattr(submitting, "pack_libraries", lambda extras: f"{'+'.join(sorted(extras))}.tar")
+    monkeypatch.setattr(submitting, "has_extra", lambda extra: extra != "s3")
+
+
+def test_the_default_is_this_machine_alone():
+    chosen = properties([], ["run"])
+    assert chosen["spark.master"].startswith("local[")
+    assert (chosen["spark.driver.bindAddress"], "spark.archives" in chosen) == ("127.0.0.1", False)
+
+
+def test_a_cluster_gets_the_jobs_extras_and_s3a_only_for_a_store():
+    plain = properties(["--master", "spark://head:7077"], ["hits", "--lake", "/shared/lake"])
+    assert plain["spark.jars"] == "delta.jar"
+    assert plain["spark.archives"] == "package.tar#tagmill-package,.tar#tagmill-libraries"
+    stored = properties(["--master", "spark://head:7077"], ["images", "--lake", "s3://photos/lake"])
+    assert stored["spark.jars"] == "delta.jar,s3a.jar"
+    assert "s3+vision.tar" in stored["spark.archives"]
+
+
+def test_options_beat_profiles_which_beat_the_sites_defaults(tmp_path, monkeypatch):
+    (tmp_path / "spark-defaults.conf").write_text("spark.executor.cores 9\nspark.yarn.queue = night\n")
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    chosen = properties(
+        ["--master", "yarn", "--profile", "gpu", "-c", "spark.task.cpus=2", "--jars", "mine.jar"]
+    )
+    names = "executor.cores", "task.cpus", "yarn.queue", "yarn.maxAppAttempts", "jars"
+    assert [chosen[f"spark.{name}"] for name in names] == ["4", "2", "night", "1", "delta.jar,mine.jar"]
+
+
+def test_in_cluster_mode_the_driver_uses_the_packed_environment_too():
+    chosen = properties(["--master", "yarn", "--deploy-mode", "cluster"])
+    assert "spark.pyspark.driver.python" not in chosen
+    assert chosen["spark.yarn.appMasterEnv.PYTHONPATH"] == chosen["spark.executorEnv.PYTHONPATH"]
+
+
+def test_workers_with_their_own_environment_are_sent_none():
+    chosen = properties(["--master", "k8s://https://api:6443"])
+    assert (chosen["spark.pyspark.driver.python"], "spark.archives" in chosen) == (sys.executable, False)
+
+
+@pytest.mark.parametrize("option", ["--profile", "--extras"])
+def test_an_unknown_name_is_refused(option):
+    with pytest.raises(InputError, match="gpus"):
+        properties(["--master", "yarn", option, "gpus"])
+
+
+def test_every_property_in_a_profile_is_one_that_spark_knows():
+    import zipfile
+    from importlib.resources import files
+
+    known = b""
+    for jar in Path(str(files("pyspark"))).glob("jars/spark-[cyk][oau][rb]*.jar"):  # core, yarn, kubernetes
+        with zipfile.ZipFile(jar) as classes:
+            known += b"".join(classes.read(name) for name in classes.namelist() if "onfig" in name)
+    names = {name for file in submitting.PROFILES.iterdir() for name in submitting._read_profile(file.stem)}
+    assert [name for name in names if ".resource.gpu." not in name and name.encode() not in known] == []
+
+
+def test_the_packed_package_works_by_itself(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGMILL_CACHE", str(tmp_path))
+    with tarfile.open(packing.pack_package()) as archive:
+        archive.extractall(tmp_path / "worker", filter="data")
+    script = "import tagmill.jobs as jobs; print(jobs.__file__, *jobs.JOBS)"
+    shown = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=tmp_path / "worker", text=True)
+    assert shown.startswith(str(tmp_path)) and " labels " in shown
+    assert (tmp_path / "worker/tagmill/conf/tagmill.toml").is_file()
