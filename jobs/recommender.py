@@ -29,6 +29,8 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         "tags": len(built.tags),
         "shared_tags": len(built.counts.popular),
         "questions": built.questions,
+        "classes": len(built.classes),
+        "matrix_seconds": round(built.matrix_seconds, 2),
         "gains": built.gains,
     }
 

@@ -89,7 +89,7 @@ def _lots(keys: pa.ChunkedArray, seed: int) -> np.ndarray:
 
 
 def _training(held_out: pa.Table, by_time: bool, posts: pa.Table) -> pa.Table:
-    """By time, only a tested owner's strictly earlier posts stay: one upload's posts often share their tags."""
+    """By time, a tested owner's posts stay only if strictly earlier: one upload's often share their tags."""
     since = held_out["posted"].take(pc.index_in(posts["owner_key"], held_out["owner_key"]))
     is_earlier = pc.and_(pc.less(posts["posted"], since), pc.not_equal(posts["posted"], 0))
     kept = is_earlier.fill_null(True) if by_time else since.is_null()
@@ -152,7 +152,7 @@ def score_methods(
     suggester: Suggester, questions: Sequence[Question], protocol: Protocol, contexts: Sequence[str]
 ) -> list[Row]:
     """Each measure of each method, beside TF-IDF's. `contexts` are those that the index has."""
-    known = [_known(suggester, question.post, protocol) for question in questions[:: protocol.draws]]
+    known = [known_of(suggester, question.post, protocol) for question in questions[:: protocol.draws]]
     scores = {}
     for method, options, shown in _variants(known, contexts):
         rows = []
@@ -183,7 +183,7 @@ def measure(ranked: list[str], hidden: ranking.Aspects) -> list[float]:
     ]
 
 
-def _known(suggester: Suggester, post: Row, protocol: Protocol) -> Row:
+def known_of(suggester: Suggester, post: Row, protocol: Protocol) -> Row:
     return {
         "contexts": suggester.contexts_of(post) | dict(post.get("given") or {}),
         "user_id": post["user_id"] if protocol.by_time else None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,6 +38,7 @@ class Built(NamedTuple):
     gains: dict[str, float | None]
     weights: dict[str, float]
     questions: int
+    matrix_seconds: float
 
 
 def build_index(posts: Batches, bait: pa.Array, lake_root: Path, settings: RecommenderSettings) -> Built:
@@ -61,7 +63,9 @@ def _build(
         names = name_tags(tags, bait)
         with cached(map_with(classified, encode, (tags, classes))) as encoded:
             counts = count_tags(encoded, len(tags), len(classes), settings)
+            started = time.perf_counter()
             blocks = write_matrices(encoded, counts, names, build, settings)
+            seconds = time.perf_counter() - started
             shards = encoded.mapPartitionsWithIndex(partial(_write_histories, build, settings)).collect()
             nothing = Samples.of(ENCODED.empty_table(), settings)
             samples = sum_with(encoded, Samples.of, settings, lambda: nothing)
@@ -76,7 +80,7 @@ def _build(
     write_part(build, index_photos(samples.photos))
     write_part(build, fit_ranker(lessons))
     facts = {"blocks": blocks, "shards": shards, "classes": classes, "thirds": thirds, "weights": weights}
-    return Built(tags, classes, counts, gains, weights, sum(one.questions for one in lessons)), facts
+    return Built(tags, classes, counts, gains, weights, sum(one.questions for one in lessons), seconds), facts
 
 
 def _find_thirds(posts: Batches) -> Thirds:

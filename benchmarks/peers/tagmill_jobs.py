@@ -1,0 +1,16 @@
+"""Some of tagmill's jobs in one Spark session, so that none of their times in `runs` holds its start.
+
+Usage: python -m benchmarks.peers.tagmill_jobs LAKE JOB...
+"""
+
+import sys
+from pathlib import Path
+
+from tagmill.jobs import JOBS
+from tagmill.jobs.run import run_jobs
+from tagmill.lake.store import Lake
+from tagmill.settings import load_settings
+
+if __name__ == "__main__":
+    config = load_settings()
+    run_jobs(Lake(Path(sys.argv[1]), config.spark), config, [JOBS[name] for name in sys.argv[2:]])
