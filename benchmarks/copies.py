@@ -21,7 +21,10 @@ def run(bench: Bench) -> Iterator[Result]:
     _group(1)  # compiles the kernels
     (small, small_notes), (large, large_notes) = _group(batches), _group(TIMES * batches)
     name = f"grouping {TIMES * batches * ROWS_A_BATCH:,} photos"
-    notes = f"Both times include generating the rows, twice. Small: {small_notes} Large: {large_notes}"
+    notes = (
+        "Both times include generating the rows, twice. Unrelated generated photos are seldom candidates, "
+        f"so few pairs are verified; real ones give about three each. Small: {small_notes} Large: {large_notes}"
+    )
     yield Result(name, large, f"tagmill on {batches * ROWS_A_BATCH:,}", small, 1 / MOST_TIMES_AS_LONG, notes)
 
     hashes = bench.work / "hashes.npy"

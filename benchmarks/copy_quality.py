@@ -31,7 +31,7 @@ from tagmill.settings import Settings, load_settings
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify
 
-SETS = ["nuswide", "flowers", "caltech20", "near-dups"]
+SETS = ["nuswide", "held-out", "near-dups"]  # the default; "flowers" and "caltech20" may be named too
 PEERS = ["imagededup", "CleanVision"]
 COPIED, COPIES_EACH = 150, 3
 
@@ -51,6 +51,19 @@ def plant_copies(source: Path, folder: Path) -> pd.DataFrame:
             edit(Image.open(files[number]).convert("RGB"), rng).save(folder / name, quality=85)
             rows.append((name, number, edit.__name__))
     return pd.DataFrame(rows, columns=["name", "group", "edit"]).set_index("name")
+
+
+def plant_held_out(source: Path, folder: Path) -> pd.DataFrame:
+    """Only the copied photos of two sets and their copies, which saves embedding 3,000 others."""
+    truths = []
+    for name in ("flowers", "caltech20"):
+        (whole := folder.with_name(name)).mkdir(exist_ok=True)
+        truth = plant_copies(source.with_name(name), whole)
+        truth = truth[truth["group"].duplicated(keep=False)]
+        for file in truth.index:
+            shutil.copy(whole / file, folder / f"{name}-{file}")
+        truths.append(truth.assign(group=name + truth["group"].astype(str)).add_prefix(f"{name}-", axis=0))
+    return pd.concat(truths)
 
 
 def copy_near_dups(source: Path, folder: Path) -> pd.DataFrame:
@@ -127,7 +140,9 @@ def main(data: Path, work: Path, sets: list[str]) -> None:
     for name in sets or SETS:
         folder = work / name
         folder.mkdir(parents=True, exist_ok=True)
-        truth = (copy_near_dups if name == "near-dups" else plant_copies)(data / name, folder)
+        truth = {"near-dups": copy_near_dups, "held-out": plant_held_out}.get(name, plant_copies)(
+            data / name, folder
+        )
         found = {"tagmill": our_pairs(analyse(folder, work / f"{name}.parquet", config), config)}
         found |= {peer: peer_pairs(peer, folder) for peer in PEERS}
         print(f"\n{name}: {len(truth):,} photos")

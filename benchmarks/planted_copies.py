@@ -59,9 +59,9 @@ def batch(number: int, batches: int) -> pa.Table:
 
 
 def _originals(number: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Any two embeddings have a cosine near 0.45, and two of one subject near 0.65."""
+    """Any two embeddings have a cosine near 0.15, and two of one subject near 0.35."""
     subject, own, hashes, pictures = (np.random.default_rng([number, stream]) for stream in range(4))
-    embeddings = _noise(own, rows, 0.35)
+    embeddings = _noise(own, rows, 0.65)
     embeddings += _subjects()[subject.integers(SUBJECTS, size=rows)]
     return _unit(embeddings), _hashes(hashes, rows), pictures.integers(THUMBNAILS, size=rows)
 
@@ -69,7 +69,7 @@ def _originals(number: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
 @cache
 def _subjects() -> np.ndarray:
     rng = np.random.default_rng(2**40)
-    return _noise(rng, 1, 0.45) + _noise(rng, SUBJECTS, 0.2)
+    return _noise(rng, 1, 0.15) + _noise(rng, SUBJECTS, 0.2)
 
 
 @cache

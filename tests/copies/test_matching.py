@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from benchmarks.edits import EDITS, caption
 from benchmarks.planted_copies import as_jpeg, texture
@@ -12,8 +12,8 @@ from tagmill.copies.matching import Picture, are_copies
 
 @pytest.fixture
 def same(config):
-    def judge(*photos):
-        one, other = (Picture(as_jpeg(ImageOps.contain(photo, (192, 192)))) for photo in photos)
+    def judge(*photos, kind="photo"):
+        one, other = (Picture(as_jpeg(ImageOps.contain(photo, (192, 192))), kind) for photo in photos)
         return are_copies(one, other, config.copies)
 
     return judge
@@ -44,6 +44,19 @@ def test_a_shared_caption_or_frame_makes_no_copy(same):
     for seed, frame in enumerate(framed, 1):
         frame.paste(photo(seed).crop((0, 0, 330, 240)), (35, 30))
     assert not same(*framed)
+
+
+@pytest.mark.parametrize("kind", ["screenshot", "graphic", None])
+def test_pages_with_one_layout_and_other_words_are_no_copies(same, kind):
+    def page(seed):
+        drawing = ImageDraw.Draw(picture := Image.new("RGB", (540, 960), "white"))
+        drawing.rectangle((0, 0, 540, 60), "navy")
+        for line, letters in enumerate(np.random.default_rng(seed).choice(list("etaoinshrdlu  "), (20, 55))):
+            drawing.text((20, 100 + 27 * line), "".join(letters), "black", font_size=18)
+        return picture
+
+    assert not same(page(0), page(1), kind=kind)
+    assert same(page(0), page(0).reduce(2), kind=kind)
 
 
 def test_a_small_part_is_no_copy(same):

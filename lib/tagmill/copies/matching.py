@@ -5,15 +5,16 @@ Then lay it there and compare fine detail, tile by tile. Matching points alone w
 with the same watermark, and two shots of one building.
 """
 
+import io
 from collections.abc import Iterator
 from functools import cached_property
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from tagmill.settings.copies import CopySettings
 
-SIDE = 192
 POINTS = 400
 RATIO = 0.85  # a point's match must be this much nearer than the next best (Lowe)
 FEWEST_POINTS = 4
@@ -21,6 +22,7 @@ MOST_STRETCH = 2.0
 TILE = 12
 FAINTEST = 0.6  # in grey levels; weaker detail is a JPEG's noise
 ALIKE = 0.7  # the correlation above which a tile is the same
+DRAWN_ALIKE = 0.9  # at this size any two lines of text correlate
 FEWEST_TILES = 8
 
 # A mirror turns a descriptor's 4 x 4 cells upside down, and its 8 directions the other way round.
@@ -30,10 +32,18 @@ _MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
 class Picture:
     """A thumbnail in grey. Its points are found only if they are needed."""
 
-    def __init__(self, thumbnail: bytes) -> None:
-        grey = cv2.imdecode(np.frombuffer(thumbnail, np.uint8), cv2.IMREAD_GRAYSCALE)
-        self.grey = grey
-        self.height, self.width = grey.shape
+    def __init__(self, thumbnail: bytes, kind: str | None = "photo") -> None:
+        self.grey = np.asarray(Image.open(io.BytesIO(thumbnail)).convert("L"))
+        self.height, self.width = self.grey.shape
+        self._kind = kind
+
+    @cached_property
+    def is_drawn(self) -> bool:
+        """A screenshot, or anything not known for a photo that is mostly one plain ground."""
+        near_a_level = np.convolve(np.bincount(self.grey.ravel()), np.ones(9))
+        return self._kind == "screenshot" or (
+            self._kind != "photo" and near_a_level.max() > self.grey.size / 2
+        )
 
     @cached_property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
@@ -47,8 +57,11 @@ class Picture:
 
 
 def are_copies(one: Picture, other: Picture, settings: CopySettings) -> bool:
+    """Two screenshots of one app, or two quotations in one design, share nearly all but their words."""
+    drawn = one.is_drawn and other.is_drawn
+    alike, least = (DRAWN_ALIKE, settings.drawn_agreement) if drawn else (ALIKE, settings.agreement)
     return any(
-        agreement(one, other, alignment, settings.overlap) >= settings.agreement
+        agreement(one, other, alignment, settings.overlap, alike) >= least
         for alignment in alignments(one, other)
     )
 
@@ -85,7 +98,7 @@ def _fit(places: np.ndarray, descriptors: np.ndarray, other: Picture) -> Iterato
         yield fit
 
 
-def agreement(one: Picture, other: Picture, alignment: np.ndarray, overlap: float) -> float:
+def agreement(one: Picture, other: Picture, alignment: np.ndarray, overlap: float, alike: float) -> float:
     """Of the tiles in which either has detail, the share that are alike; 0 if too little can be compared."""
     longer, shorter = np.linalg.svd(alignment[:, :2], compute_uv=False)
     if not 0 < longer <= MOST_STRETCH * shorter:
@@ -102,8 +115,8 @@ def agreement(one: Picture, other: Picture, alignment: np.ndarray, overlap: floa
     ours, theirs = _detail(laid, mask), _detail(other.grey, mask)
     own, their = _tiles(ours * ours), _tiles(theirs * theirs)
     telling = (_tiles(mask) > 0.5) & (np.maximum(own, their) > FAINTEST**2)
-    alike = telling & (_tiles(ours * theirs) > ALIKE * np.sqrt(own * their))
-    return alike.sum() / telling.sum() if alike.sum() >= FEWEST_TILES else 0
+    same = np.sum(telling & (_tiles(ours * theirs) > alike * np.sqrt(own * their)))
+    return same / telling.sum() if same >= FEWEST_TILES else 0
 
 
 def _detail(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -47,7 +47,15 @@ def _mark(pairs: pa.Table, size: int) -> np.ndarray:
 def _marked_thumbnails(photos: pa.Table, marks: np.ndarray) -> pa.Table:
     ids, rows = np.unique(hash_text(photos["content"]), return_index=True)
     wanted = marks[ids % len(marks)]
-    return pa.table({"id": ids[wanted], "thumbnail": photos["thumbnail"].take(rows[wanted])})
+    return photos.select(["thumbnail", "kind"]).take(rows[wanted]).append_column("id", [ids[wanted]])
+
+
+def _look_up(ids: pa.ChunkedArray, thumbnails: pa.Table) -> list[pa.ChunkedArray]:
+    return (
+        thumbnails.select(["thumbnail", "kind"])
+        .take(pc.index_in(ids, thumbnails["id"].combine_chunks()))
+        .columns
+    )
 
 
 def _swap(pairs: pa.Table) -> pa.Table:
@@ -56,8 +64,8 @@ def _swap(pairs: pa.Table) -> pa.Table:
 
 def _with_other_thumbnail(sides: tuple[pa.Table, pa.Table]) -> pa.Table:
     pairs, thumbnails = sides
-    rows = pc.index_in(pairs["id"], thumbnails["id"].combine_chunks())
-    return _swap(pairs).append_column("other_thumbnail", thumbnails["thumbnail"].take(rows))
+    thumbnail, kind = _look_up(pairs["id"], thumbnails)
+    return _swap(pairs).append_column("other_thumbnail", thumbnail).append_column("other_kind", kind)
 
 
 def _verify(settings: CopySettings, sides: tuple[pa.Table, pa.Table]) -> pa.Table:
@@ -67,10 +75,8 @@ def _verify(settings: CopySettings, sides: tuple[pa.Table, pa.Table]) -> pa.Tabl
 
     cv2.setNumThreads(1)  # a task has one core
     pairs, thumbnails = sides[0].sort_by("id"), sides[1]
-    own = thumbnails["thumbnail"].take(pc.index_in(pairs["id"], thumbnails["id"].combine_chunks()))
-    picture = lru_cache(PICTURES_KEPT)(Picture)
-    same = [
-        are_copies(picture(one.as_py()), picture(other.as_py()), settings)
-        for one, other in zip(own, pairs["other_thumbnail"], strict=True)
-    ]
+    picture = lru_cache(PICTURES_KEPT)(lambda thumbnail, kind: Picture(thumbnail.as_py(), kind.as_py()))
+    ones = map(picture, *_look_up(pairs["id"], thumbnails))
+    others = map(picture, pairs["other_thumbnail"], pairs["other_kind"])
+    same = [are_copies(one, other, settings) for one, other in zip(ones, others, strict=True)]
     return pa.table({"src": pairs["id"], "dst": pairs["other"]}).filter(same)

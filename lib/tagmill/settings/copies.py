@@ -13,3 +13,4 @@ class CopySettings(Struct, frozen=True):
     similarity: Share
     overlap: Share
     agreement: Share
+    drawn_agreement: Share
