@@ -114,7 +114,8 @@ def _nuswide(images: pd.DataFrame, data: Path, sample: int) -> Iterator[str]:
         pd.crosstab(gold["post_id"], gold["tag"]).reindex([Path(x).stem for x in photos.index], fill_value=0)
         > 0
     )
-    yield f"Photos with a face that people labelled `person`: {_share(shows['person'][photos['faces'].to_numpy() > 0])}"
+    with_faces = shows["person"][photos["faces"].to_numpy() > 0]
+    yield f"Photos with a face that people labelled `person`: {_share(with_faces)}"
     if not sample:
         return
     chosen = np.random.default_rng(0).permutation(len(photos))[:sample]
@@ -123,7 +124,7 @@ def _nuswide(images: pd.DataFrame, data: Path, sample: int) -> Iterator[str]:
     name, texts = photos["model"].iloc[0], [f"a photo of {concept}" for concept in shows]
     plain = PlainSiglip(name)
     ours, theirs = np.stack(photos["embedding"]), plain.embed_photos(list(photos["image"]))
-    yield f"Least cosine with plain float32, over {len(photos)} photos: {(ours * theirs).sum(axis=1).min():.4f}"
+    yield f"Least cosine with float32, of {len(photos)} photos: {(ours * theirs).sum(axis=1).min():.4f}"
     for who, scores in {
         "tagmill": ours @ load_siglip(name).embed_texts(texts).T,
         "plain float32": theirs @ plain.embed_texts(texts).T,

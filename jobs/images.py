@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
 from tagmill.jobs import submit
 from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed, may_analyse
-from tagmill.jobs.photo_shelves import Shelves, clear_drafts, write_draft
+from tagmill.jobs.photo_shelves import Shelves, write_draft
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.store import Lake
+from tagmill.locations import remove_tree
 from tagmill.settings import Settings
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify
@@ -51,7 +52,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         groups = _group(readable, count, config)
         grouped = pair_up(placed, groups, _by("post_id"), parts).map(_with_groups)
         lake.replace(IMAGES, map_with(shelves.fill(grouped), classify, analysis.questions))
-    clear_drafts(lake.root / DRAFTS)
+    remove_tree(lake.root / DRAFTS)
     return {"photos": count, "analysed": analysed} | _tally(lake)
 
 

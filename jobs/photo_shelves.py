@@ -6,7 +6,6 @@ and row that hold its photo's results, and goes there.
 
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -51,13 +50,6 @@ class Shelves:
 def write_draft(folder: Path, rows: pa.Table) -> None:
     pq.write_table(rows, sink := pa.BufferOutputStream(), store_schema=False)
     write_whole(folder / f"{uuid.uuid4()}.parquet", sink.getvalue().to_pybytes())
-
-
-def clear_drafts(folder: Path) -> None:
-    for draft in list(folder.glob("*")):
-        draft.unlink()
-    with suppress(OSError):  # an object store has no folder to remove
-        folder.rmdir()
 
 
 def _read_keys(numbered: tuple[int, tuple[str, int]]) -> pa.Table:

@@ -16,6 +16,7 @@ IMAGE_JOBS = (
         effort=1,
         files=(DRAFTS,),
         on_request=True,
+        extras=("vision",),
         watches="tagmill.jobs.photo_files:watch",
     ),
 )

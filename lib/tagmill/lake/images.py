@@ -35,4 +35,4 @@ IMAGES = table(
     error=("string", "Why the photo could not be read; null if it could."),
 )
 
-DRAFTS = "_images"  # the lake's folder for the results of a run that has not ended
+DRAFTS = "_tagmill/image-drafts"  # the lake's folder for the results of a run that has not ended

@@ -41,7 +41,7 @@ def identify_files(photos: pa.Table, seen: pa.Table | None) -> pa.Table:
 
 def for_each(visit: Callable[[str], Result], images: Sequence[str]) -> list[Result]:
     """Visit the files, many at once if that means waiting for an object store."""
-    if not any("://" in image for image in images):
+    if all(map(is_local, images)):
         return list(map(visit, images))
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
         return list(threads.map(visit, images))

@@ -9,6 +9,7 @@ from scipy.special import logsumexp, softmax
 
 from tagmill.vision.siglip import Siglip
 
+PLACEHOLDER_FLATNESS = 0.5  # a placeholder is mostly a plain background
 PEOPLE_CHANCE = 0.05  # low, as a face that is not looked for is never found
 
 
@@ -38,7 +39,10 @@ class Questions:
         return softmax(self._logits("people", embeddings), axis=1)[:, 0] > PEOPLE_CHANCE
 
     def kinds(self, embeddings: np.ndarray, flatness: np.ndarray) -> list[str]:
-        return self.answer("kind", embeddings)
+        kinds, logits = list(self.vectors["kind"]), self._logits("kind", embeddings)
+        # "Image not available" was the alt text of all sorts of photos that the model learned from.
+        logits[flatness < PLACEHOLDER_FLATNESS, kinds.index("placeholder")] = -np.inf
+        return [kinds[best] for best in logits.argmax(axis=1)]
 
     def _logits(self, question: str, embeddings: np.ndarray) -> np.ndarray:
         answers = self.vectors[question].values()
