@@ -23,7 +23,8 @@ def run(bench: Bench) -> Iterator[Result]:
     name = f"grouping {TIMES * batches * ROWS_A_BATCH:,} photos"
     notes = (
         "Both times include generating the rows, twice. Unrelated generated photos are seldom candidates, "
-        f"so few pairs are verified; real ones give about three each. Small: {small_notes} Large: {large_notes}"
+        f"so few pairs are verified; real ones give about three each. "
+        f"Small: {small_notes} Large: {large_notes}"
     )
     yield Result(name, large, f"tagmill on {batches * ROWS_A_BATCH:,}", small, 1 / MOST_TIMES_AS_LONG, notes)
 

@@ -1,7 +1,5 @@
 """The commands that download photos."""
 
-from contextlib import suppress
-
 from tagmill.cli.options import TRAINING, Commands
 from tagmill.jobs.declared.fetch import FETCH
 
@@ -17,7 +15,6 @@ def declare(commands: Commands) -> None:
         help="also ask for the URLs that failed for good",
     )
     for name in ("run", "images"):
-        with suppress(KeyError):
-            commands[name].add_argument(
-                "--fetch", dest="fetch.requested", action="store_const", const=True, help=FETCH.summary
-            )
+        commands[name].add_argument(
+            "--fetch", dest="fetch.requested", action="store_const", const=True, help=FETCH.summary
+        )
