@@ -37,8 +37,9 @@ def run(bench: Bench) -> Iterator[Result]:
     seconds, built = runs["recommender"]
     size = sum(file.stat().st_size for file in (lake.root / "recommender").glob("*/*"))
     notes = (
-        f"A global matrix and those of {built['classes']} classes in {len(built['gains'])} contexts, each job "
-        f"with its default limits. The whole build takes {seconds:.0f} s, and the index has {size / 1e6:.0f} MB."
+        f"The global one and those of {built['classes']} classes in {len(built['gains'])} contexts; "
+        f"each job with its default limits. The whole build takes {seconds:.0f} s "
+        f"and writes {size / 1e6:.0f} MB."
     )
     yield Result(
         "all contexts' matrices",

@@ -14,7 +14,7 @@ RECOMMENDING_JOBS = (
         writes=(SIGNIFICANT_TAGS, CONTEXT_WEIGHTS),
         settings=("recommender",),
         effort=40,
-        files=("recommender/current.json",),
+        files=("recommender", "recommender/current.json"),  # a killed first build leaves only the folder
         on_request=True,
     ),
 )

@@ -105,8 +105,8 @@ def _as_class(context: str, cell: str) -> str | None:
         return None
     if context == CONTACTS and word not in THIRDS:
         (count,), faults = values.counts(pa.array([cell]))
-        for fault in faults.values():
-            raise ValueError(fault)
+        if faults:
+            raise ValueError("is not a count")
         return str(count) if count.is_valid else None
     try:
         return as_class(context, word)

@@ -1,5 +1,7 @@
 """McParlane's contexts and their classes. Importing this costs nothing: no NumPy, no Arrow."""
 
+import unicodedata
+
 from tagmill.errors import InputError
 
 THIRDS = ("low", "medium", "high")
@@ -30,7 +32,7 @@ def as_class(context: str, written: str) -> str:
     """A class as a person wrote it, in the lake's spelling. Refuses what is no context or no class of it."""
     if context not in CONTEXTS:
         raise InputError(f"There is no context {context}. There are {', '.join(CONTEXTS)}.")
-    name = " ".join(written.lower().split())
+    name = " ".join(unicodedata.normalize("NFKC", written).lower().split())
     if CONTEXTS[context] and name not in CONTEXTS[context]:
         raise InputError(f"{context} has no class {written}. It has {', '.join(CONTEXTS[context])}.")
     if context == "country" and len(name) == 2:

@@ -204,7 +204,8 @@ class Query:
         """The first `count` shared tags, by posts, that may be suggested."""
         if self.prefix:
             tags = index.starting_with(self.prefix)
-            return np.sort(tags[index.counts.is_shared[tags] & self.allows(index, tags)])[:count]
+            tags = tags[index.counts.is_shared[tags]]
+            return np.sort(tags[self.allows(index, tags)])[:count]
         tried = 2 * (count + len(self.tags))
         while True:
             tags = index.counts.popular[:tried]
