@@ -79,7 +79,7 @@ def _fill(shelves: Sequence[tuple[str, int]], placed: pa.Table) -> Iterator[pa.T
     placed = placed.sort_by([("shelf", "ascending"), ("post_id", "ascending")])
     numbers = placed["shelf"].fill_null(len(shelves)).to_numpy()
     for number, start, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
-        results = read_row_group(*shelves[number], _RESULTS) if number < len(shelves) else None
+        results = read_row_group(*shelves[int(number)], _RESULTS) if number < len(shelves) else None
         for offset in range(0, count, ROWS_AT_ONCE):
             files = placed.slice(start + offset, min(ROWS_AT_ONCE, count - offset))
             columns = {name: files[name] for name in files.column_names if name in _OF_THE_POST}

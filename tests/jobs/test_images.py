@@ -158,3 +158,10 @@ def test_what_is_no_photo_s_file_is_refused_unread(tmp_path):
         film.truncate(1 << 30)
     errors = [look_at(str(tmp_path / name)).error for name in ("pipe.jpg", "film.jpg", ".")]
     assert errors == ["it is not a file", "the file is larger than 256 MiB", "it is not a file"]
+
+
+@needs_vision
+def test_posts_without_photos_give_an_empty_table(tagmill, ingest, lake):
+    ingest(none="")
+    assert details(tagmill, "--no-model")["photos"] == 0
+    assert (lake.exists(IMAGES), lake.rows(IMAGES)) == (True, 0)

@@ -81,7 +81,7 @@ class PackedLinear(torch.nn.Module):
         super().__init__()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), ROWS_EXPECTED)
         self._bias = layer.bias.detach()
-        self._then = ("gelu", [], "tanh") if gelu else ("none", [], "")
+        self._then: tuple[str, list[float], str] = ("gelu", [], "tanh") if gelu else ("none", [], "")
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, *self._then)
@@ -99,7 +99,7 @@ def _pack(network: Any) -> None:
 
 def read_logits(folder: Path) -> np.ndarray:
     """The logarithm of the scale, and the bias."""
-    found = {}
+    found: dict[str, float] = {}
     for file in folder.glob("*.safetensors"):
         with safe_open(file, "pt") as weights:
             names = {"logit_scale", "logit_bias"}.intersection(weights.keys())
