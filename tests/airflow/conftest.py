@@ -102,5 +102,5 @@ def is_listening(port):
 @pytest.fixture
 def airflow(tmp_path):
     if not (BIN / "airflow").exists():
-        pytest.skip("Airflow's environment is not built: make .venvs/airflow/ready")
+        pytest.skip("Airflow's environment is not built: make .venvs/airflow")
     return Airflow(tmp_path)

@@ -99,6 +99,15 @@ def test_an_accepted_day_whose_jobs_failed_outlives_a_refused_one(tagmill, take,
     assert (night(3, good(3)).status, shown()) == (0, ["1", "3"])
 
 
+def test_the_gate_works_on_after_history_is_erased(tagmill, night, shown):
+    night(1, good(1))
+    night(2, good(2))
+    assert tagmill("vacuum", "--days", 0).status == 0
+    assert night(3, good(1, 3, likes=9) + bad(3)).status == 2
+    assert tagmill("vacuum", "--days", 0).status == 0
+    assert (night(4, good(4)).status, shown(value="post_id || ':' || likes")) == (0, ["1:1", "2:1", "4:1"])
+
+
 def test_a_bad_day_that_met_no_gate_does_not_ride_on_a_good_one(take, night, shown):
     take(1, good(1) + bad(2))
     assert "1.csv" in night(2, good(2)).err

@@ -3,7 +3,8 @@
 import sys
 from argparse import Namespace
 
-from tagmill.cli.opening import open_lake, open_published
+from tagmill.cli.asking import sql
+from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records, printable
 from tagmill.jobs import JOBS
 from tagmill.lake.history import changes_query, list_publications, write_time
@@ -58,8 +59,4 @@ def history(arguments: Namespace) -> None:
 
 
 def changes(arguments: Namespace) -> None:
-    from tagmill.cli.asking import _print_result
-
-    _print_result(
-        open_published(arguments).connect().execute(changes_query(arguments.what)), arguments.format
-    )
+    sql(Namespace(**vars(arguments), query=changes_query(arguments.what)))
