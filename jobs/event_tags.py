@@ -82,7 +82,7 @@ def lake_posts(db: DuckDBPyConnection, event: str, most: int) -> list[Row]:
     """A sample of the posts under a subject or a hashtag, the same on every run."""
     subjects = db.sql("SELECT DISTINCT subject FROM post_subjects").fetchall()
     own = [event, *(subject for (subject,) in subjects if normalise(subject) == event)]
-    return db.execute(_POSTS, {"event": event, "subjects": own, "most": most}).to_arrow_table().to_pylist()
+    return db.sql(_POSTS, params={"event": event, "subjects": own, "most": most}).to_arrow_table().to_pylist()
 
 
 def _messages(db: DuckDBPyConnection, event: str, given: list[Row], most: int) -> list[Row]:

@@ -133,7 +133,7 @@ def _visit(lake: Lake, config: Settings, visits: list[Callable[[], Visit]], know
         new = [visit for visit in done if digests[visit.page] != known.get(visit.page, {}).get("digest")]
         files = sorted({image.data for visit in new for image in visit.images if image.data})
         tasks = max(1, min(spark.defaultParallelism, len(files) // IMAGES_WORTH_A_TASK))
-        shares = spark.parallelize([files[task::tasks] for task in range(tasks)], tasks).filter(len)
+        shares = spark.parallelize([files[task::tasks] for task in range(tasks)], tasks).filter(bool)
         rows = map_with(shares, partial(analyse_files, IMAGES.arrow), analysis).flatMap(iter).collect()
         analysed = {row["content"]: row for row in rows}
 

@@ -55,11 +55,12 @@ def test_a_page_gives_its_cover_and_five_images_by_the_published_rules():
 EMBEDDED = f"data:image/jpeg;base64,{b64encode(PHOTO).decode()}"
 LAYOUTS = {
     "a browser's": {
-        "My story.htm": '<!-- saved from url=(0019)https://a.example/x --><img src="./My%20story_files/p.jpg">',
-        "My story_files/p.jpg": PHOTO,
+        "A b.htm": '<!-- saved from url=(0019)https://a.example/x --><img src="./A%20b_files/p.jpg">',
+        "A b_files/p.jpg": PHOTO,
     },
     "a browser's, with only a cover": {
-        "s.html": '<link rel="canonical" href="https://a.example/x"><meta name="og:image" content="//c.example/p.jpg">',
+        "s.html": '<link rel="canonical" href="https://a.example/x">'
+        '<meta name="og:image" content="//c.example/p.jpg">',
         "s_files/p.jpg": PHOTO,
     },
     "wget's": {"a.example/x": '<!DOCTYPE html><img src="/img/p.jpg">', "a.example/img/p.jpg": PHOTO},

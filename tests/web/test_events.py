@@ -8,7 +8,14 @@ def test_an_event_is_a_title_with_its_message_cloud_and_images(fill, open_report
     default = {"event": [HOSTILE] * 2, "method": ["default"] * 2, "rank": [1, 2], "posts": [3, 1]}
     fill(
         events={"event": [HOSTILE, "quiet"], "posts": [9, 1], "owners": [2, 1], "images": [2, 0]},
-        event_posts=default | {"text": [HOSTILE, "second"]},
+        posts={"post_id": ["1"]},
+        event_posts=default
+        | {
+            "event": [HOSTILE, "quiet"],
+            "rank": [1, 1],
+            "post_id": ["1", "gone"],
+            "text": [HOSTILE, "withdrawn"],
+        },
         event_terms=default | {"term": ["flood", "\"'><b>"], "score": [2.0, 1.0]},
         sub_events={"event": [HOSTILE], "rank": [1], "posts": [3], "terms": [[HOSTILE]]},
         event_images=default | {"post_id": ["1", "1"], "page": [None, HOSTILE], "image": [None, "i"]},

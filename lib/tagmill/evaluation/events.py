@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from tagmill.errors import InputError
 from tagmill.evaluation.answers import _measures
 from tagmill.evaluation.intervals import mean_interval
+from tagmill.evaluation.ranking import paired_t_test
 from tagmill.nlp.messages import Names, Terms
 from tagmill.nlp.words import as_tags, plain, split_words
 from tagmill.text.hashtags import normalise
@@ -130,7 +131,10 @@ def _relevant_shares(posts: list[Row], wanted: set[str]) -> dict[str, float]:
 
 
 def _summed_up(values: dict[str, float], baseline: dict[str, float]) -> Row:
-    gains = [value - baseline[event] for event, value in values.items() if event in baseline]
-    gain = mean_interval(gains) if gains and values is not baseline else (None,) * 3
-    names = ("value", "low", "high", "gain", "gain_low", "gain_high", "events")
-    return dict(zip(names, (*mean_interval(list(values.values())), *gain, len(values)), strict=True))
+    row: Row = dict(zip(("value", "low", "high"), mean_interval(list(values.values())), strict=True))
+    row |= {"gain": None, "gain_low": None, "gain_high": None, "p": None, "events": len(values)}
+    if values is not baseline and (paired := sorted(values.keys() & baseline.keys())):
+        ours, theirs = (np.array([side[event] for event in paired]) for side in (values, baseline))
+        row["gain"], row["gain_low"], row["gain_high"] = mean_interval(ours - theirs)
+        row["p"] = paired_t_test(ours, theirs)
+    return row

@@ -31,7 +31,7 @@ def join(left: pa.Table, right: pa.Table, key: str) -> pa.Table:
 
 def joined(left: Batches, right: Batches, key: str, parts: int) -> Batches:
     pairs = pair_up(left, right, by(key), parts).filter(lambda pair: pair[1] is not None)
-    return pairs.map(lambda pair: join(*pair, key))  # type: ignore[call-arg]
+    return pairs.map(lambda pair: join(*pair, key))
 
 
 def event_posts(posts: Batches, post_subjects: Batches, names: Sequence[str], parts: int) -> Batches:

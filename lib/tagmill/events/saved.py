@@ -64,7 +64,8 @@ class SavedPages:
         return []
 
     def _indexed(self) -> Iterator[tuple[str, Path]]:
-        if (index := self.root / INDEX) not in self.files:
+        indexes = (file for file in self.files if file.name.lower() == INDEX and file.parent == self.root)
+        if not (index := min(indexes, default=None)):
             return
         for rows in open_sheet(index, lambda names: len(match_names(names, _USUAL_NAMES, {}))).pages():
             found = match_names(list(rows.columns), _USUAL_NAMES, {})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING
@@ -97,7 +97,7 @@ def _shared_terms(terms: RDD[Terms], parts: int) -> dict[str, int]:
         counted = counted.filter(pc.greater(counted.field("counts"), 1))
         return zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)
 
-    def gather(own: Iterator[Terms]) -> list[pa.Table]:
+    def gather(own: Iterable[Terms]) -> list[pa.Table]:
         return [pa.table({"term": pa.chunked_array([one.spelled for one in own], pa.string())})]
 
     return dict(regroup(terms.mapPartitions(gather), by("term"), parts).flatMap(count).collect())

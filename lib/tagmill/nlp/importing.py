@@ -57,7 +57,9 @@ def _export(name: str, folder: Path) -> None:
         raise InputError(f"outside.model: {name} is not a BERT model that finds named entities.")
 
     (folder / "assets").mkdir(parents=True)
-    (folder / "assets/vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
+    (folder / "assets/vocab.txt").write_text(
+        "\n".join(sorted(vocabulary, key=vocabulary.__getitem__)), "utf-8"
+    )
     (folder / "assets/labels.txt").write_text("\n".join(labels), "utf-8")
     ids = torch.tensor([[1, 2, 3], [1, 2, 0]])  # with padding, or the trace could leave the mask out
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

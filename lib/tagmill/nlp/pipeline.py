@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -67,7 +68,7 @@ def _annotate(
 ) -> pa.Table:
     tasks = max(1, min(spark.sparkContext.defaultParallelism, len(texts) // TEXTS_WORTH_A_TASK))
     # BERT learnt from news, where #Sandy is Sandy.
-    rows = [(place, text.replace("#", "")) for place, text in enumerate(texts)]
+    rows = [(place, normalize("NFC", text).replace("#", "")) for place, text in enumerate(texts)]
     frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, tasks), "place int, text string")
     found = sorted(
         pipeline.transform(frame).select("place", *(f"{name}.result" for name in wanted)).collect()
@@ -101,9 +102,7 @@ def _add_jars(spark: SparkSession) -> None:
     # Spark NLP prints "Using CPUs", which would land among the results. Scala keeps the stream that it first
     # saw, so it has to be closed. Under spark-submit, that stream carries Python's output too.
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        system = java.java.lang.System
-        system.out.close()
-        system.setOut(system.err)
+        java.java.lang.System.out.close()
 
 
 @cache

@@ -115,6 +115,7 @@ def _default(messages: Read, article: Read, reader: TagReader) -> Ranking:
 
     m counts the people who wrote the term, and again those who made it a hashtag; a counts its uses in the
     article. Each is a share of its largest. A singular and its plural are one tag, in the commoner form.
+    A hashtag that is in use is not marked down for being a common word.
     """
 
     def people(uses: csr_array) -> np.ndarray:
@@ -129,9 +130,10 @@ def _default(messages: Read, article: Read, reader: TagReader) -> Ranking:
             total[forms.setdefault(lemma, term)] += amount / ranking[0][1]  # type: ignore[assignment]
     both = ((term, said[term], printed[term]) for term in forms.values())
     best = dict(ranked((term, m + a / 2 + (m * a) ** 0.5) for term, m, a in both)[:CANDIDATES])
+    in_use = set(messages.terms.spelled.filter(pa.array(messages.terms.is_tag)).to_pylist())
     kinds = reader.read(pa.array(best.keys(), pa.string()))["kind"].to_pylist() if best else []
     return ranked(
-        (term, score * rarity(term))
+        (term, score if term in in_use else score * rarity(term))
         for (term, score), kind in zip(best.items(), kinds, strict=True)
         if kind not in ("bait", "camera or app")
     )

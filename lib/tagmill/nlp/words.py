@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from tagmill.text.hashtags import normalise
 
 IN_WORD = r"\p{L}\p{M}\p{N}_"  # as Java and RE2 both spell it
-ADDRESS = r"(?i:https?://|www\.)[^\s<>\"]+"
+ADDRESS = r"(?i:https?://|www\.)[^\s\pZ<>\"]+"
 LONGEST_TEXT = 2_000  # characters read of a message or a paragraph
 RARE_ZIPF, COMMONEST_ZIPF = 4.0, 7.0  # ten uses in a million words, and one in a hundred
 

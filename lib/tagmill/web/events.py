@@ -27,13 +27,15 @@ def events(db: DuckDBPyConnection) -> Row:
     if not shown:
         return {}
     default = f"SEMI JOIN {_LARGEST} USING (event) WHERE method = 'default'"
+    # A post can have been withdrawn since the events were summed up.
+    posted = f"SEMI JOIN posts USING (post_id) {default}"
     parts = {
         "words": f"SELECT event, rank, term, score FROM event_terms {default} AND score > 0",
-        "messages": f"SELECT event, rank, text, posts FROM event_posts {default} AND rank = 1",
+        "messages": f"SELECT event, rank, text, posts FROM event_posts {posted} AND rank = 1",
         "sub_events": f"SELECT event, rank, terms, posts FROM sub_events WHERE rank <= {SUB_EVENTS_SHOWN}",
         "pictures": f"""
             SELECT event, rank, posts, top.page, coalesce(linked.thumbnail, own.thumbnail) AS thumbnail
-            FROM (FROM event_images {default} AND rank <= {IMAGES_SHOWN}) top
+            FROM (FROM event_images {posted} AND rank <= {IMAGES_SHOWN}) top
             LEFT JOIN images own ON top.page IS NULL AND own.post_id = top.post_id
             LEFT JOIN page_images linked ON (linked.page, linked.image) = (top.page, top.image)
             WHERE coalesce(linked.thumbnail, own.thumbnail) IS NOT NULL
