@@ -4,20 +4,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from tagmill.graph.hits import solve_hits
 from tagmill.jobs import submit
 from tagmill.lake.results import POST_TAG_IDS, TAG_HITS, USER_HITS, VOCABULARY
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
-from tagmill.tags.owners import OWNER_NAMES, tags_by_owner
+from tagmill.tags.owners import owner_hits
 from tagmill.tags.vocabulary import in_id_order
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     vocabulary = in_id_order(lake.load(VOCABULARY, ["tag", "tag_id", "owners"]))
     posts = lake.scan(POST_TAG_IDS, ["post_id", "user_id", "owner_key", "tag_ids"])
-    owners = tags_by_owner(posts, lake.rows(POST_TAG_IDS))
-    with solve_hits(owners, OWNER_NAMES, vocabulary["owners"].to_numpy(), config.hits) as hits:
+    with owner_hits(posts, lake.rows(POST_TAG_IDS), vocabulary["owners"].to_numpy(), config.hits) as hits:
         lake.replace(TAG_HITS, pa.table({"tag": vocabulary["tag"], "authority": hits.authority}))
         lake.replace(USER_HITS, hits.hubs)
     return hits.convergence

@@ -75,9 +75,17 @@ class Bags:
 
     def translate(self, dictionary: Bags) -> Bags:
         """Each id replaced by its bag in `dictionary`; what comes out is sorted and distinct."""
-        width = int(dictionary.ids.max(initial=-1)) + 1
-        product = self.to_matrix(len(dictionary), bool) @ dictionary.to_matrix(width, bool)
-        product.sort_indices()
+        if len(dictionary) > 2 * len(self.ids):  # a batch of posts must not pay for the whole vocabulary
+            starts = dictionary.offsets[self.ids]
+            sizes = dictionary.offsets[self.ids + 1] - starts
+            ends = np.append(0, np.cumsum(sizes))
+            found = dictionary.ids[np.arange(ends[-1]) + np.repeat(starts - ends[:-1], sizes)]
+            product = Bags(ends[self.offsets], found).to_matrix(int(found.max(initial=0)) + 1, bool)
+            product.sum_duplicates()
+        else:
+            width = int(dictionary.ids.max(initial=-1)) + 1
+            product = self.to_matrix(len(dictionary), bool) @ dictionary.to_matrix(width, bool)
+            product.sort_indices()
         return Bags(product.indptr.astype(np.int64), product.indices.astype(np.int32, copy=False))
 
     def to_matrix(self, width: int, dtype: type = np.float32) -> csr_array:

@@ -39,11 +39,16 @@ class Hits(NamedTuple):
 
 @contextmanager
 def solve_hits(
-    hubs: Batches, names: Sequence[str], degrees: np.ndarray, settings: HitsSettings
+    hubs: Batches,
+    names: Sequence[str],
+    degrees: np.ndarray,
+    settings: HitsSettings,
+    copies: np.ndarray | int = 1,
 ) -> Iterator[Hits]:
     """Scores for a graph given as a row a hub: its columns `names` and the ids that it `links` to.
 
     Links weigh 1, unless the rows have `weights` beside them. `degrees` sums the weights of each id's links.
+    An id can stand for several `copies` that all have its links, and then gets the score of one.
     The hubs can be read until the block ends.
     """
     if not degrees.any():
@@ -51,21 +56,23 @@ def solve_hits(
         return
     with cached(hubs.mapPartitionsWithIndex(partial(_number, hubs.getNumPartitions()))) as hubs:
         vertex_count = hubs.map(len).sum() + len(degrees)
+        root = np.sqrt(copies)  # scaled by it on both sides, the matrix stays symmetric
         start = leading_vector(
-            lambda scores: sum_with(hubs, _there_and_back, scores, lambda: 0 * scores),
-            degrees,  # the authorities after hubs of all ones
+            lambda scores: root * sum_with(hubs, _there_and_back, root * scores, lambda: 0 * scores),
+            root * degrees,  # the authorities after hubs of all ones
             settings.tolerance / MARGIN,
             max(1, settings.max_rounds - 1),
         )
-        authority, rounds, error = start.vector, 0, np.inf
+        total, rounds, error = _shares(root * start.vector), 0, np.inf  # of all of an id's copies
         while not rounds or (error > settings.tolerance and start.products + rounds < settings.max_rounds):
-            moved = _pass_messages(map_with(hubs, _add_hubs, authority), len(degrees), vertex_count)
+            sums = _pass_messages(map_with(hubs, _add_hubs, total), len(degrees), vertex_count)
+            moved = _shares(copies * sums)
             # Each further round would move the scores `ratio` times as far as the one before.
-            error = np.abs(moved - authority).sum() / (1 - start.ratio)
-            authority, rounds = moved, rounds + 1
-        scored = map_with(hubs, _add_hubs, authority / (authority @ degrees))  # so that the hubs sum to 1
+            error = np.abs(moved - total).sum() / (1 - start.ratio)
+            total, rounds = moved, rounds + 1
+        scored = map_with(hubs, _add_hubs, total / (total @ degrees))  # so that the hubs sum to 1
         named = scored.map(lambda rows: rows.select([*names, "hub"]))
-        yield Hits(authority, named, _convergence(start.products, rounds, error, settings))
+        yield Hits(total / copies, named, _convergence(start.products, rounds, error, settings))
 
 
 def _pass_messages(hubs: Batches, authority_count: int, vertex_count: int) -> np.ndarray:
@@ -85,8 +92,11 @@ def _pass_messages(hubs: Batches, authority_count: int, vertex_count: int) -> np
     )
     found = sums.toPandas()
     sums.unpersist()
-    authority = np.bincount(found["id"], found["authority"], authority_count)
-    return authority / authority.sum()
+    return np.bincount(found["id"], found["authority"], authority_count)
+
+
+def _shares(scores: np.ndarray) -> np.ndarray:
+    return scores / scores.sum()
 
 
 def _number(parts: int, part: int, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
