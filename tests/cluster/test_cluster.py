@@ -19,6 +19,7 @@ from tests.corpora import query
 
 OPTIONS = {
     "spark.driver.host": "127.0.0.1",
+    "spark.log.level": "INFO",  # more for the search for credentials to find
     "spark.ui.enabled": "false",
     "spark.cores.max": "2",
     "spark.scheduler.minRegisteredResourcesRatio": "1",

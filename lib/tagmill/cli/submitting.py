@@ -23,6 +23,7 @@ from tagmill.text.lexicon import WORDNET
 
 PROFILES = Path(str(files("tagmill"))) / "conf/spark"
 _BY_MASTER = {"spark://": "standalone", "yarn": "yarn", "k8s://": "kubernetes"}
+_QUIET = {"spark.log.level": "WARN"}  # or the job's few lines are lost among thousands
 _PROPERTY = re.compile(r"^[ \t]*([^#!\s=]+)[ \t=]+(.*?)\s*$", re.MULTILINE)
 
 
@@ -42,7 +43,7 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
 
     usual = next((_read_profile(name) for start, name in _BY_MASTER.items() if master.startswith(start)), {})
     asked = _site_defaults() | asked
-    chosen = ON_ANY_MASTER | (s3a_options() if s3 else {}) | usual | asked
+    chosen = ON_ANY_MASTER | _QUIET | (s3a_options() if s3 else {}) | usual | asked
     chosen["spark.jars"] = _joined(*spark_jars(s3), asked.get("spark.jars"), given.jars)
     in_cluster = (given.deploy_mode or chosen.get("spark.submit.deployMode")) == "cluster"
     if not in_cluster:
