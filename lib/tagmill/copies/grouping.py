@@ -31,7 +31,7 @@ def group_copies(photos: Batches, count: int, settings: CopySettings) -> Batches
     """
     parts = count_tasks(count, photos.context.defaultParallelism)
     with ExitStack() as held:
-        posts = held.enter_context(cached(regroup(photos.filter(len).map(_summarise), _by_id, parts)))
+        posts = held.enter_context(cached(regroup(photos.filter(bool).map(_summarise), _by_id, parts)))
         edges = photos.context.emptyRDD()
         if settings.neighbours:
             pairs = find_candidates(posts.map(_searchable), count, parts, settings)

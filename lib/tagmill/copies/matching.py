@@ -21,6 +21,8 @@ FEWEST_POINTS = 4
 MOST_STRETCH = 2.0
 TILE = 12
 FAINTEST = 0.6  # in grey levels; weaker detail is a JPEG's noise
+CLEAR = 2.0  # detail up to here counts for less, as hard compression changes it
+ONE_SIDED = 0.3  # the weight of detail in one picture where the other has none, such as text on a sky
 ALIKE = 0.7  # the correlation above which a tile is the same
 DRAWN_ALIKE = 0.9  # at this size any two lines of text correlate
 FEWEST_TILES = 8
@@ -49,11 +51,12 @@ class Picture:
     def points(self) -> tuple[np.ndarray, np.ndarray]:
         """Places, and descriptors of length 1 (RootSIFT)."""
         sift = cv2.SIFT.create(POINTS, contrastThreshold=0.01)
-        found, descriptors = sift.detectAndCompute(self.grey, None)
+        found, descriptors = sift.detectAndCompute(self.grey, np.ones_like(self.grey))
         if descriptors is None:
             return np.zeros((0, 2), np.float32), np.zeros((0, 128), np.float32)
         shares = descriptors / np.maximum(descriptors.sum(1, keepdims=True), 1)
-        return cv2.KeyPoint.convert(found) - 0.25, np.sqrt(shares)
+        # OpenCV doubles the picture first, which shifts its points by a quarter of a pixel.
+        return np.asarray(cv2.KeyPoint.convert(found)) - 0.25, np.sqrt(shares)
 
 
 def are_copies(one: Picture, other: Picture, settings: CopySettings) -> bool:
@@ -99,7 +102,7 @@ def _fit(places: np.ndarray, descriptors: np.ndarray, other: Picture) -> Iterato
 
 
 def agreement(one: Picture, other: Picture, alignment: np.ndarray, overlap: float, alike: float) -> float:
-    """Of the tiles in which either has detail, the share that are alike; 0 if too little can be compared."""
+    """Of the tiles in which either has detail, the weighted share that are alike; 0 if there are few."""
     longer, shorter = np.linalg.svd(alignment[:, :2], compute_uv=False)
     if not 0 < longer <= MOST_STRETCH * shorter:
         return 0
@@ -113,10 +116,12 @@ def agreement(one: Picture, other: Picture, alignment: np.ndarray, overlap: floa
     laid = cv2.warpAffine(one.grey, alignment, size, borderMode=cv2.BORDER_REPLICATE)
     mask = inside.astype(np.float32)
     ours, theirs = _detail(laid, mask), _detail(other.grey, mask)
-    own, their = _tiles(ours * ours), _tiles(theirs * theirs)
-    telling = (_tiles(mask) > 0.5) & (np.maximum(own, their) > FAINTEST**2)
-    same = np.sum(telling & (_tiles(ours * theirs) > alike * np.sqrt(own * their)))
-    return same / telling.sum() if same >= FEWEST_TILES else 0
+    weaker, stronger = np.sort(np.sqrt([_tiles(ours * ours), _tiles(theirs * theirs)]), axis=0)
+    telling = (_tiles(mask) > 0.5) & (stronger > FAINTEST)
+    same = telling & (_tiles(ours * theirs) > alike * weaker * stronger)
+    one_sided = ~same & (4 * weaker < stronger)
+    weights = np.minimum(stronger, CLEAR) * np.where(one_sided, ONE_SIDED, 1)
+    return weights[same].sum() / weights[telling].sum() if same.sum() >= FEWEST_TILES else 0
 
 
 def _detail(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ def connected_components(edges: Batches) -> Iterator[Batches]:
     Ids are int64. GraphFrames would number others itself, which has gone wrong under adaptive execution.
     The result can be read until the block ends.
     """
-    with cached(edges.filter(len)) as edges:
+    with cached(edges.filter(bool)) as edges:
         if not (count := edges.map(len).sum()):
             yield edges.context.emptyRDD()
             return
