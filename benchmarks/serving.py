@@ -46,10 +46,11 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         sorting = time.perf_counter() - started
         pages = _time_pages(port, posts[:PAGE_REQUESTS])
         _load(port, queries[-200:])
-        cpu = sum(process.cpu_times()[:2])
+        processes = [process, *process.children()]
+        cpu = _cpu_seconds(processes)
         seconds, latencies = _load(port, queries)
-        cpu = sum(process.cpu_times()[:2]) - cpu
-        peak = _peak_bytes(process) / 1e9
+        cpu = _cpu_seconds(processes) - cpu
+        peak = _peak_bytes(process) + sum(map(_own_bytes, processes[1:]))
     with _serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
         _load(port, queries[-50:])
         peer_seconds, peer_latencies = _load(port, queries[:PEER_REQUESTS])
@@ -59,8 +60,9 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         f"{len(queries):,} suggestions for {CLIENTS} clients that never pause, on the server's own cores: "
         f"median {median:.1f} ms, 99% within {p99:.1f} ms ({_verdict(p99, P99_TARGET_MS)} ms), "
         f"{cpu / len(queries) * 1000:.2f} ms of the server's CPU each. "
-        f"Peak memory {peak:.2f} GB ({_verdict(peak, MEMORY_TARGET_GB)} GB). The peer's time is scaled up from "
-        f"{len(peer_latencies):,}, with 99% within {np.percentile(peer_latencies, 99) * 1000:.0f} ms. "
+        f"Peak memory {peak / 1e9:.2f} GB ({_verdict(peak / 1e9, MEMORY_TARGET_GB)} GB). "
+        f"The peer's time is scaled up from {len(peer_latencies):,}, with 99% within "
+        f"{np.percentile(peer_latencies, 99) * 1000:.0f} ms. "
         f"After {sorting:.0f} s of sorting in the background, median ms of the other requests: {pages}."
     )
     scaled = peer_seconds * len(queries) / len(peer_latencies)
@@ -132,6 +134,15 @@ def _load(port: int, queries: Sequence[dict[str, Any]]) -> tuple[float, list[flo
     started = time.perf_counter()
     asyncio.run(all_clients())
     return time.perf_counter() - started, latencies
+
+
+def _cpu_seconds(processes: Sequence[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def _own_bytes(worker: psutil.Process) -> int:
+    """With its share of the mapped index, which the workers hold between them."""
+    return worker.memory_full_info().pss if psutil.LINUX else worker.memory_info().rss
 
 
 def _peak_bytes(process: psutil.Process) -> int:

@@ -44,8 +44,8 @@ def _checked(response, status):
 
 
 @contextmanager
-def _serving(lake, config):
-    live = LiveLake(lake, config)
+def _serving(lake, config, workers=1):
+    live = LiveLake(lake, replace(config, serve=replace(config.serve, workers=workers)))
     server = build_server(live)
     with listen(replace(config.serve, port=0)) as listener, live.watched():
         thread = Thread(target=server.run, args=[[listener]])
@@ -69,7 +69,7 @@ def furnished(tmp_path_factory, config, spark):
 @pytest.fixture(scope="session")
 def shared_site(furnished, config):
     """For tests that store nothing."""
-    with _serving(furnished, config) as site:
+    with _serving(furnished, config, workers=2) as site:
         yield site
 
 

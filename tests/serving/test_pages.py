@@ -188,9 +188,10 @@ def test_a_page_of_another_site_gets_nothing(site, browser):  # noqa: F811
         const load = (name, src) => new Promise((onload, onerror) =>
             document.body.append(Object.assign(document.createElement(name), {src, onload, onerror})));
         await load("iframe", `${url}/review`);
+        const headers = {"Content-Type": "application/json"};
         const results = await Promise.allSettled([
             fetch(`${url}/api/added_tags`, {method: "POST", body, mode: "no-cors"}),
-            fetch(`${url}/api/added_tags`, {method: "POST", body, headers: {"Content-Type": "application/json"}}),
+            fetch(`${url}/api/added_tags`, {method: "POST", body, headers}),
             fetch(`${url}/api/post`),
             load("img", `${url}/photo?id=1`),
         ]);

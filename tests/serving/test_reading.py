@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
 import pytest
 
 from tagmill.lake.results import LABELS
@@ -17,6 +20,27 @@ def test_suggestions_are_those_of_the_python_call(shared_site, options):
     answer = shared_site.post("suggest", tags=["surf"], **options)
     assert expected
     assert answer["suggestions"] == [{"tag": one.tag, "score": pytest.approx(one.score)} for one in expected]
+
+
+def test_each_of_many_clients_gets_its_own_answer(shared_site):
+    words = ["surf", "bone", "oven", "tire", "sand", "kennel"] * 10
+    with ThreadPoolExecutor(12) as pool:
+        answers = pool.map(lambda word: tags_of(shared_site.post("suggest", prefix=word)), words)
+        assert list(answers) == [[word] for word in words]
+
+
+def test_a_worker_that_dies_is_replaced(site):
+    answer = site.post("suggest", tags=["surf"])
+    (worker,) = [child for child in psutil.Process().children() if str(site.lake.root) in child.cmdline()]
+    worker.kill()
+    assert soon(lambda: site.request("POST", "/api/suggest", json={"tags": ["surf"]}).json() == answer)
+
+
+def test_a_newer_index_is_picked_up(site):
+    assert tags_of(site.post("suggest", prefix="yak")) == []
+    fill(site.lake, posts=[{"post_id": str(n), "tags": ["yak", "hill", f"t{n % 5}"]} for n in range(40)])
+    run(site.lake, "recommender")
+    assert soon(lambda: tags_of(site.post("suggest", prefix="yak")) == ["yak"])
 
 
 def test_a_post_brings_its_tags_owner_and_contexts(shared_site):

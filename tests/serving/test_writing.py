@@ -8,6 +8,8 @@ from tagmill.lake.records import lease
 from tagmill.lake.results import LABELS
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.serving.edits import Edited
+from tagmill.serving.messages import SuggestQuery
+from tagmill.serving.tagging import fill_in
 from tests.corpora import query, run
 from tests.serving.lakes import fill, soon
 
@@ -62,13 +64,10 @@ def test_a_click_replaces_other_spellings_from_a_file(site, tagmill, tmp_path):
     assert site.stored("FROM overrides ORDER BY label") == [("3", "cat", False), ("3", "dog", False)]
 
 
-def test_a_corrected_context_reaches_the_suggester(site, monkeypatch):
-    asked = []
-    monkeypatch.setattr(site.live.suggester, "suggest", lambda tags, **options: asked.append(options) or [])
+def test_a_corrected_context_reaches_the_suggester(site):
     for given, season in [("Winter", "winter"), (None, "summer")]:
         site.edit("given_contexts", {"post_id": "5", "context": "season", "class": given})
-        site.post("suggest", post_id="5")
-        assert asked[-1]["contexts"]["season"] == season
+        assert fill_in(site.live, SuggestQuery(post_id="5"))["contexts"]["season"] == season
         assert site.stored("FROM given_contexts") == [("5", "season", "winter")] * bool(given)
 
 

@@ -1,5 +1,6 @@
 """The command that serves the pages and the JSON API."""
 
+import signal
 import sys
 from argparse import Namespace
 from contextlib import suppress
@@ -20,9 +21,10 @@ def serve(arguments: Namespace) -> None:
         print(f"Serving {lake.root} at http://{shown}:{port}/", flush=True)
         if not address.is_loopback:
             _tell(f"There is no login: whoever can reach {host} can read the posts and change their tags.")
-        if live.suggester is None:
-            _tell(f"{live.why_no_suggester} Suggestions then start by themselves.")
+        if live.index.suggester is None:
+            _tell(f"{live.index.why_none} Suggestions then start by themselves.")
         _tell("Ctrl+C stops it.")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are cleared
         with live.watched(), suppress(KeyboardInterrupt):
             build_server(live).run([listener])
 

@@ -20,7 +20,8 @@ from tagmill.errors import InputError
 from tagmill.serving import events, messages, photos, reviewing, searching, tagging, writing
 from tagmill.serving.guard import Guard
 from tagmill.serving.live import LiveLake
-from tagmill.serving.refusals import Refusal
+from tagmill.serving.refusals import FAILED, Refusal
+from tagmill.serving.workers import Workers
 
 PAGES = ("/", "/events", "/search", "/review")
 _KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -31,7 +32,8 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def build_app(live: LiveLake) -> ASGIApp:
     # Each kind of work has threads of its own, so none waits behind another, and memory stays bounded.
-    reading, drawing, storing = CapacityLimiter(3), CapacityLimiter(2), CapacityLimiter(1)
+    reading, filling, drawing, storing = map(CapacityLimiter, (3, 2, 2, 1))
+    workers = Workers(live.lake.root, live.config.serve.workers)
 
     async def work(threads: CapacityLimiter, answer: Callable[[], Any]) -> Any:
         return await to_thread.run_sync(_on_newest, live, answer, limiter=threads)
@@ -52,9 +54,9 @@ def build_app(live: LiveLake) -> ASGIApp:
 
     async def suggest(request: Request) -> Response:
         query = await _body(request, messages.SuggestQuery)
-        answer = partial(tagging.suggest, live, query)
-        # Unless a post must be looked up, handing over to a thread would cost as much as the work.
-        return _json(await work(reading, answer) if query.post_id else answer())
+        fill_in = partial(tagging.fill_in, live, query)
+        status, body = await workers.suggest(await work(filling, fill_in) if query.post_id else fill_in())
+        return _json(msgspec.Raw(body), status)
 
     async def photo(request: Request) -> Response:
         query = _query(request, messages.PhotoQuery)
@@ -77,7 +79,8 @@ def build_app(live: LiveLake) -> ASGIApp:
         *_file_routes(),
     ]
     explained = (InputError, HTTPException, msgspec.DecodeError, ClientDisconnect, Exception)
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(explained, _explain))
+    handlers: dict[Any, Any] = dict.fromkeys(explained, _explain)
+    app = Starlette(routes=routes, exception_handlers=handlers, lifespan=lambda _: workers.running())
     app.router.redirect_slashes = False
     return Guard(app, [live.config.serve.host, *live.config.serve.names], PAGES)
 
@@ -117,7 +120,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         return response
     if isinstance(error, InputError | msgspec.DecodeError | ClientDisconnect):
         return _json({"error": str(error)}, error.status if isinstance(error, Refusal) else 400)
-    return _json({"error": "The server failed. Its log says why."}, 500)
+    return _json({"error": FAILED}, 500)
 
 
 def _file_routes() -> list[Route]:

@@ -34,8 +34,7 @@ _CARDS = """
 """
 # What the job itself made of each label. Where it has applied a correction, its own verdict is gone until
 # it runs without that one. Meanwhile an owner's tag stands, at even odds.
-_VERDICTS = f"""
-    CREATE VIEW verdicts AS
+VERDICTS = f"""
     SELECT post_id, label, origin, if(is_corrected, 0.5, score) AS score, kept OR is_corrected AS kept,
         if(is_corrected, 'to be judged again', reason) AS reason
     FROM (SELECT *, reason IS NOT DISTINCT FROM '{CORRECTED}' AS is_corrected FROM memory.main.labels)
@@ -89,7 +88,7 @@ class Edition:
 
 def connect(lake: Lake, scratch: str, memory_mb: int | None) -> DuckDBPyConnection:
     db = lake.connect().execute(f"SET GLOBAL TimeZone = 'UTC'; SET temp_directory = {quoted(scratch)}")
-    db.execute(_CARDS).execute(_VERDICTS)
+    db.execute(_CARDS)
     # Each thread needs its share of the memory.
     return db.execute(f"SET memory_limit = '{memory_mb}MB'; SET threads = 2") if memory_mb else db
 

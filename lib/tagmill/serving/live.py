@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
-from tagmill.errors import InputError
 from tagmill.lake.records import published, read_record
 from tagmill.lake.store import Lake
-from tagmill.recommend.suggester import Suggester
 from tagmill.serving.edition import Edition
+from tagmill.serving.index import LOOK_SECONDS, LiveIndex
 from tagmill.serving.sorting import Sorter
 from tagmill.serving.view import View
 from tagmill.settings import Settings
 
-LOOK_SECONDS = 1.0
 MEMORY_MB = 200  # for the pages' queries
 # The tables that the pages read, besides those that they edit.
 SHOWN = (
@@ -26,19 +24,17 @@ _log = logging.getLogger(__name__)
 
 
 class LiveLake:
-    """`view` and `suggester` are replaced whole, so a request that takes them once never mixes two states."""
+    """`view` is replaced whole, so a request that takes it once never mixes two states."""
 
     view: View
 
     def __init__(self, lake: Lake, config: Settings) -> None:
         self.lake, self.config = lake, config
-        self.suggester: Suggester | None = None
-        self.why_no_suggester = ""
         self._versions: dict[str, int] | None = None
         self._sorter: Sorter | None = None
         self._lock = Lock()
         self.refresh()
-        self._refresh_index()
+        self.index = LiveIndex(lake.root)
 
     @property
     def is_sorting(self) -> bool:
@@ -80,18 +76,9 @@ class LiveLake:
         told = ""
         while not done.wait(LOOK_SECONDS):
             try:
-                self._refresh_index()
+                self.index.refresh()
                 self.refresh()
                 told = ""
             except Exception as error:  # a store that is away for a while must not end the watching
                 if str(error) != told:
                     _log.warning("Still showing the lake as it was: %s", told := str(error))
-
-    def _refresh_index(self) -> None:
-        try:
-            if self.suggester:
-                self.suggester.refresh()
-            else:
-                self.suggester = Suggester.open(self.lake.root)
-        except InputError as error:
-            self.suggester, self.why_no_suggester = None, str(error)

@@ -2,6 +2,8 @@
 
 from tagmill.errors import InputError
 
+FAILED = "The server failed. Its log says why."
+
 
 class Refusal(InputError):
     def __init__(self, status: int, message: str) -> None:

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from tagmill.serving.edition import Edition, Row, fetch, remembered
+from tagmill.serving.edition import VERDICTS, Edition, Row, fetch, remembered
 from tagmill.serving.messages import ReviewQuery
 from tagmill.serving.posts import as_cards
 from tagmill.serving.view import View
@@ -14,9 +14,9 @@ _KEPT = """
     GROUP BY label ORDER BY posts DESC, label
 """
 # A post has a row for each tag that gives the label. One kept row is enough, and the best one speaks.
-_JUDGED = """
-    SELECT post_id, unnest(max({'kept': kept, 'score': score, 'reason': reason}))
-    FROM verdicts WHERE label = ? GROUP BY post_id
+_JUDGED = f"""
+    SELECT post_id, unnest(max(struct_pack(kept, score, reason)))
+    FROM ({VERDICTS}) WHERE label = ? GROUP BY post_id
 """
 _SAID = "WITH said AS (SELECT post_id, kept AS override FROM corrections WHERE label = ?)"
 _COUNTS = f"""
@@ -58,4 +58,4 @@ def review(view: View, query: ReviewQuery) -> Row:
 @remembered(2)
 def _judged(edition: Edition, label: str) -> pa.Table:
     with edition.db.cursor() as db:
-        return db.execute(_JUDGED, [label]).to_arrow_table()
+        return pa.table(db.sql(_JUDGED, params=[label]))

@@ -53,7 +53,7 @@ def build_server(live: LiveLake) -> uvicorn.Server:
         http=_Protocol,
         log_level="warning",
         access_log=False,
-        lifespan="off",
+        lifespan="on",
         ws="none",
         proxy_headers=False,
         server_header=False,

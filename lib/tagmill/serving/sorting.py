@@ -26,7 +26,8 @@ _COPY = """
     SET threads = 1;
     ATTACH {file} AS sorted (ROW_GROUP_SIZE 16384);
     CREATE TABLE sorted.cards AS FROM cards ORDER BY post_id;
-    CREATE TABLE sorted.labels AS SELECT post_id, label, origin, score, kept, reason FROM labels ORDER BY label;
+    CREATE TABLE sorted.labels AS
+        SELECT post_id, label, origin, score, kept, reason FROM labels ORDER BY label;
     DETACH sorted
 """
 _USE = """

@@ -3,16 +3,16 @@
 import hashlib
 
 import pyarrow as pa
+from msgspec.structs import asdict
 
 from tagmill.contexts.classes import POST_COLUMNS, classify
-from tagmill.contexts.names import CONTEXTS, as_class
+from tagmill.contexts.names import CONTEXTS
 from tagmill.contexts.places import country_names
 from tagmill.recommend.suggester import Suggester
 from tagmill.serving.edition import Edition, Row
 from tagmill.serving.live import LiveLake
 from tagmill.serving.messages import PostQuery, SuggestQuery
 from tagmill.serving.posts import added_tags, count_posts, draw_post, find_post, given_contexts
-from tagmill.serving.refusals import Refusal
 
 
 def show_lake(live: LiveLake) -> Row:
@@ -20,7 +20,7 @@ def show_lake(live: LiveLake) -> Row:
     return count_posts(live.view.edition) | {
         "name": root.name,
         "id": hashlib.sha256(str(root).encode(errors="replace")).hexdigest()[:16],
-        "recommender": live.suggester is not None,
+        "recommender": live.index.suggester is not None,
         "sorting": live.is_sorting,
         "contexts": CONTEXTS | {"country": sorted(set(country_names().values()))},
     }
@@ -35,34 +35,24 @@ def show_post(live: LiveLake, query: PostQuery) -> Row:
         "day": when and when.date(),
         "tags": card["tags"] or [],
         "added_tags": added_tags(view, post_id),
-        "contexts": _contexts_of(view.edition, post_id, live.suggester),
+        "contexts": _contexts_of(view.edition, post_id, live.index.suggester),
         "given_contexts": given_contexts(view, post_id),
     }
 
 
-def suggest(live: LiveLake, query: SuggestQuery) -> Row:
-    view, suggester = live.view, live.suggester
-    if suggester is None:
-        raise Refusal(409, live.why_no_suggester)
-    tags, user_id, embedding = query.tags, query.user_id, None
-    contexts = {context: given and as_class(context, given) for context, given in query.contexts.items()}
-    if post_id := query.post_id:
+def fill_in(live: LiveLake, query: SuggestQuery) -> Row:
+    """The arguments for `Suggester.suggest`. Where the query is silent, its post speaks."""
+    arguments = asdict(query)
+    view, post_id, contexts = live.view, arguments.pop("post_id"), query.contexts
+    if post_id:
         card, photo = find_post(view.edition, post_id)
-        tags = [*(card["tags"] or []), *added_tags(view, post_id)] if tags is None else tags
-        user_id, embedding = user_id or card["user_id"], photo.get("embedding")
-        contexts = _contexts_of(view.edition, post_id, suggester) | given_contexts(view, post_id) | contexts
-    suggestions = suggester.suggest(
-        tags or [],
-        user_id=user_id,
-        k=query.k,
-        prefix=query.prefix,
-        contexts={context: name for context, name in contexts.items() if name},
-        embedding=embedding,
-        descriptive=query.descriptive,
-        diverse=query.diverse,
-        method=query.method,
-    )
-    return {"suggestions": [{"tag": one.tag, "score": float(one.score)} for one in suggestions]}
+        if query.tags is None:
+            arguments["tags"] = [*(card["tags"] or []), *added_tags(view, post_id)]
+        arguments |= {"user_id": query.user_id or card["user_id"], "embedding": photo.get("embedding")}
+        computed = _contexts_of(view.edition, post_id, live.index.require())
+        contexts = {**computed, **given_contexts(view, post_id), **contexts}
+    known = {context: name for context, name in contexts.items() if name}
+    return arguments | {"tags": arguments["tags"] or [], "contexts": known}
 
 
 def _contexts_of(edition: Edition, post_id: str, suggester: Suggester | None) -> dict[str, str]:

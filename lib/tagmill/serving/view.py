@@ -17,7 +17,7 @@ from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.schema import Table
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
-from tagmill.serving.edition import Edition
+from tagmill.serving.edition import VERDICTS, Edition
 from tagmill.serving.edits import Edited
 
 EDITED_TABLES = (ADDED_TAGS, OVERRIDES, GIVEN_CONTEXTS)
@@ -28,7 +28,7 @@ _VIEWS = f"""
 
     CREATE TEMP VIEW labels AS
     SELECT * FROM (
-        FROM verdicts UNION ALL SELECT post_id, label, 'owner', 1, true, 'added' FROM added_labels
+        FROM ({VERDICTS}) UNION ALL SELECT post_id, label, 'owner', 1, true, 'added' FROM added_labels
     ) ANTI JOIN corrections USING (post_id, label)
     UNION ALL SELECT post_id, label, 'override', kept::INT, kept, '{CORRECTED}' FROM corrections
 """
