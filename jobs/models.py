@@ -18,6 +18,7 @@ from tagmill.lake.records import publish
 from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
 from tagmill.lake.training import MODEL_CONFUSION, MODEL_PHOTOS, MODEL_VERSIONS, PREDICTIONS
+from tagmill.locations import remove_tree
 from tagmill.training import snapshot
 from tagmill.training.model import MANIFEST_FILE, Model, model_folder, read_model, write_model
 
@@ -104,13 +105,13 @@ def _drop_shards(lake: Lake) -> None:
         if places:
             (folder / snapshot.MANIFEST).unlink(missing_ok=True)
             for checkpoints in folder.glob("checkpoints-*"):
-                snapshot.remove_tree(checkpoints)
+                remove_tree(checkpoints)
         drafts = [path for path in folder.glob("*/*") if path.suffix not in (".parquet", ".safetensors")]
         for file in [*drafts, *(files[place] for (place,) in places)]:
             file.unlink()
     for folder in (lake.root / "models").glob("v*"):  # a killed run's weights, of photos that no table lists
         if folder.name[1:].isdecimal() and not (folder / MANIFEST_FILE).exists():
-            snapshot.remove_tree(folder)
+            remove_tree(folder)
 
 
 def _mark_stale(lake: Lake, versions: list[int]) -> None:

@@ -20,7 +20,7 @@ from tagmill.lake.images import IMAGES
 from tagmill.lake.records import stamp
 from tagmill.lake.results import LABELS
 from tagmill.lake.store import Lake
-from tagmill.locations import write_whole
+from tagmill.locations import remove_tree, write_whole
 from tagmill.settings import Settings, TrainSettings
 from tagmill.training import snapshot
 from tagmill.training.launching import count_ranks, run_ranks
@@ -53,7 +53,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         checkpoints=str(folder / f"checkpoints-{_digest(features, msgspec.to_builtins(settings), ranks)}"),
         model=str(model_folder(lake.root, version)),
     )
-    snapshot.remove_tree(model_folder(lake.root, version))  # a killed run's
+    remove_tree(model_folder(lake.root, version))  # a killed run's
     outcomes = run_ranks(lake.spark.sparkContext, partial(carry_out, plan), ranks)
 
     results = sum_up(plan, outcomes, class_photos)
@@ -139,7 +139,7 @@ def _clear_up(folder: Path, pretrained: Path, features: str) -> None:
     others = [path for path in folder.parent.iterdir() if path.name != folder.name]
     for path in [*others, *folder.glob("checkpoints-*"), *folder.glob("features-*")]:
         if path.name != features:
-            snapshot.remove_tree(path)
+            remove_tree(path)
     for file in pretrained.parent.iterdir():
         if file.name != pretrained.name:
             file.unlink()

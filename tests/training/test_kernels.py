@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score, confusion_matrix, f1_score, precision_score, recall_score
 from sklearn.neighbors import NearestNeighbors
 
@@ -15,6 +16,7 @@ from tagmill.training.feeding import Feed
 from tagmill.training.model import Model
 from tagmill.training.neighbours import annotate_by_neighbours, transfer_tags
 from tagmill.training.reading import count_steps, in_steps, share_out, size_of
+from tagmill.training.ridge import Moments, fit_classifier
 from tagmill.training.scoring import Tally
 from tagmill.training.snapshot import EarlierFeatures, Shard, write_shard
 from tagmill.training.tagging import label_rows, reusable
@@ -88,6 +90,21 @@ def test_cached_features_are_found_however_the_snapshot_was_cut(tmp_path, count,
         write_shard(file, pa.table({"content": [str(number)], "features": [b""]}))
     known = EarlierFeatures(map(str, files)).near(Shard("train", 21 % count, count, 1, 0))
     assert set(map(int, known)) == numbers
+
+
+def test_the_first_classifier_is_scikit_learns_ridge_on_a_scale_of_logits(scored):
+    features = np.hstack([scored[0], np.random.default_rng(3).random((400, 30))]).astype(np.float32)
+    truth, guess = scored[1].astype(np.float32), features[0]
+    rows = features[:300] - guess
+    moments, held_out = Moments(300, guess, rows.sum(0), rows.T @ rows), (features[300:], truth[300:])
+    head = fit_classifier(
+        moments, truth[:300].sum(0), rows.T @ truth[:300], held_out, False, may_choose=False
+    )
+    standard = (features - head["head.mean"]) * head["head.scale"]
+    ridge = Ridge(np.square(standard[:300]).sum(1).mean()).fit(standard[:300], truth[:300])
+    logits = standard[300:] @ head["head.weight"].T + head["head.bias"]
+    assert np.corrcoef(logits.ravel(), ridge.predict(standard[300:]).ravel())[0, 1] > 0.99999
+    assert np.mean(1 / (1 + np.exp(-logits))) == pytest.approx(truth[300:].mean(), abs=0.005)
 
 
 def test_the_measures_of_each_class_are_scikit_learns(scored):

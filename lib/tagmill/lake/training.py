@@ -35,7 +35,7 @@ MODEL_EPOCHS = table(
     training_loss=("double", "The mean over the training photos, as they went by."),
     validation_loss=("double", "The mean over the validation photos; null without any."),
     validation_accuracy=("double", "The share of them whose best class is among their labels."),
-    kept=("boolean", "Whether the stage's result is the weights after this pass."),
+    kept=("boolean", "Whether the stage's result is the weights after this pass. None may be."),
     seconds=("double", "How long it took."),
 )
 

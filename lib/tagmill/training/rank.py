@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 import horovod.tensorflow as hvd
 import numpy as np
@@ -13,18 +14,23 @@ import tensorflow as tf
 
 from tagmill.locations import locate, write_whole
 from tagmill.training.devices import best_precision, has_gpu
-from tagmill.training.feeding import Feed
+from tagmill.training.feeding import Batch, Feed
 from tagmill.training.learning import Learner, multiple_loss, single_loss
 from tagmill.training.model import BASELINE_FILES, WEIGHTS_FILE
 from tagmill.training.photos import unpack_photos
 from tagmill.training.plan import CLASSIFIER, FINE_TUNING, RAW_TAGS, Outcome, Plan
 from tagmill.training.reading import read_shards
 from tagmill.training.resnet import HEAD, Network, compiled, count_features, tuned_names
+from tagmill.training.ridge import Moments, fit_classifier
 from tagmill.training.scoring import Tally, probabilities
-from tagmill.training.snapshot import SPLITS, EarlierFeatures, as_cells, write_shard
+from tagmill.training.snapshot import SPLITS, EarlierFeatures, as_cells, as_matrix, write_shard
 from tagmill.training.stages import Progress, Stage, counted, run_stage, say, total
-from tagmill.training.targets import RAW, SHOWN, TARGETS, UNKNOWN
+from tagmill.training.targets import RAW, SHOWN, TARGETS
 from tagmill.training.weights import Weights, block_names, depth_of, pack_arrays, read_arrays
+
+SAMPLE_PHOTOS = 4_000  # to choose the ridge's penalty by, and to calibrate its scores
+BATCHES_A_PRODUCT = 64
+_COLUMNS = {CLASSIFIER: TARGETS, RAW_TAGS: RAW}
 
 
 def train(plan: Plan) -> Outcome:
@@ -41,12 +47,11 @@ def train(plan: Plan) -> Outcome:
 
     computed = _cache_features(plan, photos, compiled(Network(pretrained, precision).features))
     stages, baselines = {}, {}
-    for name, targets in ((CLASSIFIER, TARGETS), (RAW_TAGS, RAW)):
-        if head := _new_head(features, targets, plan.classes.is_single):
-            network = Network(pretrained | head, precision, HEAD)
-            stage = Stage(name, features, targets, settings.head_epochs, settings.head_rate)
-            stages[name] = _run(plan, stage, network, network.classify)
-            baselines[name] = head | stages[name].best
+    for name, head in _first_classifiers(plan, features).items():
+        network = Network(pretrained | head, precision, HEAD)
+        stage = Stage(name, features, _COLUMNS[name], settings.head_epochs, settings.head_rate)
+        stages[name] = _run(plan, stage, network, network.classify)
+        baselines[name] = head | stages[name].best
     weights = pretrained | baselines[CLASSIFIER]
 
     most = len(block_names(depth_of(pretrained) or 0))
@@ -105,26 +110,47 @@ def _cache_features(plan: Plan, photos: Feed, extract: Callable[[np.ndarray], np
     return computed
 
 
-def _new_head(features: Feed, targets: str, is_single: bool) -> Weights | None:
-    """A classifier that standardises the features and knows each class's share. None without any label."""
-    (width,), photos = features.shape, sum(shard.rows for shard in features.shards if shard.split == "train")
-    moments, having = np.zeros((2, width)), np.zeros(features.classes)
-    for batch in counted(features, "train", features.batches("train", targets)):
-        inputs = batch.inputs.astype(np.float64)
-        moments += inputs.sum(0), np.square(inputs).sum(0)
-        having += np.where(batch.targets == UNKNOWN, 0, batch.targets).sum(0)
-    (mean, square), having = total(moments) / photos, total(having)
-    if not having.any():
-        return None
-    deviation = np.sqrt(np.maximum(square - mean**2, 0))
-    share = (having + 0.5) / (photos + 1)
-    head = {
-        "head.mean": mean,
-        "head.scale": 1 / (deviation + max(deviation.mean(), 1e-3)),
-        "head.weight": np.zeros((features.classes, width)),
-        "head.bias": np.log(share if is_single else share / (1 - share)),
-    }
-    return {name: array.astype(np.float32) for name, array in head.items()}
+def _first_classifiers(plan: Plan, features: Feed) -> dict[str, Weights]:
+    """By stage. All ranks sum over their photos, and rank 0 solves. There is none for absent raw tags."""
+    split = "validation" if plan.rows("validation") else "train"
+    held_out, held_targets = _sample(features, split)
+    guess, width = held_out.mean(0), features.shape[0]
+    # Of the features, a column of ones and each stage's targets, with the features and the ones.
+    products = np.zeros((width + 1 + len(_COLUMNS) * features.classes, width + 1), np.float32)
+    batches = counted(features, "train", features.batches("train", TARGETS, RAW))
+    while some := list(islice(filter(lambda batch: batch.is_real.any(), batches), BATCHES_A_PRODUCT)):
+        inputs, targets = map(np.concatenate, zip(*map(_real_rows, some), strict=True))
+        rows = np.hstack([inputs - guess, np.ones((len(inputs), 1), np.float32), targets])
+        products += rows.T @ rows[:, : width + 1]
+    products = hvd.allreduce(products, op=hvd.Sum, name="products").numpy()
+
+    heads, moments = {}, Moments(plan.rows("train"), guess, products[width, :width], products[:width, :width])
+    parts = zip(
+        np.split(products[width + 1 :], len(_COLUMNS)), np.hsplit(held_targets, len(_COLUMNS)), strict=True
+    )
+    for name, (sums, truth) in zip(_COLUMNS, parts, strict=True):
+        if hvd.rank() == 0 and (name == CLASSIFIER or sums[:, width].any()):
+            choice = (held_out, truth), plan.classes.is_single, split == "validation"
+            heads[name] = fit_classifier(moments, sums[:, width], sums[:, :width].T, *choice)
+    return hvd.broadcast_object(heads)
+
+
+def _sample(features: Feed, split: str) -> tuple[np.ndarray, np.ndarray]:
+    """The features and targets of some of the split's photos, the same on every rank."""
+    most = -(-SAMPLE_PHOTOS // (features.ranks * features.steps(split)[1]))
+    mine = [
+        _real_rows(batch)
+        for batch in islice(features.batches(split, TARGETS, RAW), most)
+        if batch.is_real.any()
+    ]
+    inputs, targets = map(np.concatenate, zip(*chain(*hvd.allgather_object(mine)), strict=True))
+    return inputs, targets
+
+
+def _real_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """Features; and the stages' targets side by side, with 0 for what is unknown."""
+    targets = np.hstack([as_matrix(batch.rows[column]) for column in _COLUMNS.values()])
+    return batch.inputs[batch.is_real].astype(np.float32), np.maximum(targets, 0).astype(np.float32)
 
 
 def _run(plan: Plan, stage: Stage, network: Network, logits: Callable[[tf.Tensor], tf.Tensor]) -> Progress:
@@ -135,7 +161,7 @@ def _run(plan: Plan, stage: Stage, network: Network, logits: Callable[[tf.Tensor
         network.variables, logits, loss, photos_a_step, is_tuning and network.dtype == tf.float16
     )
     checkpoint = locate(plan.checkpoints) / f"{stage.name.replace(' ', '-')}.safetensors"
-    return run_stage(stage, learner, checkpoint, is_trained=is_tuning)
+    return run_stage(stage, learner, checkpoint)
 
 
 def _score(plan: Plan, feed: Feed, logits: Callable[[np.ndarray], np.ndarray], split: str) -> Tally:

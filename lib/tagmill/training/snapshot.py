@@ -92,16 +92,6 @@ def as_cells(matrix: np.ndarray) -> list[bytes]:
     return [row.tobytes() for row in matrix.astype(np.float16)]
 
 
-def remove_tree(folder: Path) -> None:
-    for path in sorted(folder.rglob("*"), reverse=True):
-        if path.is_file():
-            path.unlink()
-        elif path.exists():  # in an object store, a folder goes with its last file
-            path.rmdir()
-    if folder.exists():
-        folder.rmdir()
-
-
 class EarlierFeatures:
     """The features in other snapshots' files, by the digest of the scaled photo."""
 

@@ -45,14 +45,14 @@ class Progress:
         return [epoch | {"kept": epoch["epoch"] == self.best_epoch} for epoch in self.epochs]
 
 
-def run_stage(stage: Stage, learner: Learner, checkpoint: Path, is_trained: bool = False) -> Progress:
-    """Carry on from the checkpoint, if there is one. Weights that are `is_trained` already must be beaten."""
+def run_stage(stage: Stage, learner: Learner, checkpoint: Path) -> Progress:
+    """Carry on from the checkpoint, if there is one. An epoch must beat the first weights to be kept."""
     has_validation = any(shard.split == "validation" for shard in stage.feed.shards)
     if total(checkpoint.exists()):  # rank 0 writes none until every rank has looked
         progress = _resume(learner, checkpoint)
     else:
         progress = Progress(_weights(learner))
-        if is_trained and has_validation:
+        if has_validation:
             progress.best_loss = _validate(stage, learner)["validation_loss"]
     while (done := len(progress.epochs)) < min(
         stage.epochs, progress.best_epoch + stage.feed.settings.patience
