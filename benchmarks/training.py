@@ -40,9 +40,9 @@ def run(bench: Bench) -> Iterator[Result]:
     curve = json.loads(run_peer("keras_training", listed, str(accuracy), str(PATIENCE * ours.seconds)).output)
     seconds, reached = curve[-1]
     notes = (
-        f"{len(photos):,} {source} photos, a fifth held out; ResNet-50 from the same weights. tagmill, from "
-        f"start to exit with Spark and Horovod ({details['device']}): accuracy {accuracy:.3f}. Keras, in float32 "
-        f"and less its scoring: {', '.join(f'{score:.3f} at {at:.0f} s' for at, score in curve)}."
+        f"{len(photos):,} {source} photos, a fifth held out; ResNet-50 from the same weights. tagmill, "
+        f"from start to exit with Spark and Horovod ({details['device']}): accuracy {accuracy:.3f}. Keras, "
+        f"in float32, less its scoring: {', '.join(f'{score:.3f} at {at:.0f} s' for at, score in curve)}."
     )
     if reached < accuracy:
         notes += " It was stopped short of tagmill's accuracy, so its time is a lower bound."

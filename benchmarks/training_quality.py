@@ -1,7 +1,7 @@
 """The quality of trained models on real photos, through the commands that a user would run.
 
 python -m benchmarks.training_quality folders DIR LAKE [--wrong 0.2]   a folder for each class
-python -m benchmarks.training_quality tagged DIR LAKE                  posts.csv, untagged.csv, gold.csv, concepts.txt
+python -m benchmarks.training_quality tagged DIR LAKE                  laid out as the public nuswide is
 
 The scored photos never enter the lake: a random fifth of the folders', or the untagged ones.
 """

@@ -44,7 +44,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     return [
-        f"Predictions: {details['labels']:,} labels on {details['photos']:,} photos, by model {details['version']}",
+        "Predictions: {labels:,} labels on {photos:,} photos, by model {version}".format(**details),
         *[f"  Photos that could not be read: {details['unreadable']:,}"] * bool(details["unreadable"]),
     ]
 

@@ -110,7 +110,7 @@ def _unseen_photos(
 def _truth(db: DuckDBPyConnection, labels: list[list[str]], model: Model) -> np.ndarray:
     """A gold label is the class that is spelled like it, or else the one class that it gives as a tag."""
     places = {as_tag(name): place for place, name in enumerate(model.names)}
-    query = "SELECT tag, min(label) FROM tag_labels WHERE label IN ? GROUP BY tag HAVING count(DISTINCT label) = 1"
+    query = "SELECT tag, min(label) FROM tag_labels WHERE label IN ? GROUP BY tag HAVING count(*) = 1"
     places = {
         tag: model.names.index(label) for tag, label in db.execute(query, [model.names]).fetchall()
     } | places
@@ -118,9 +118,7 @@ def _truth(db: DuckDBPyConnection, labels: list[list[str]], model: Model) -> np.
     for photo, names in enumerate(labels):
         truth[photo, [places[tag] for tag in map(as_tag, names) if tag in places]] = True
     if unknown := sorted({name for names in labels for name in names if as_tag(name) not in places}):
-        notice(
-            f"Gold labels that are not the model's classes, and not scored: {len(unknown):,}, such as {unknown[0]}."
-        )
+        notice(f"Not scored: {len(unknown):,} gold labels that the model lacks, such as {unknown[0]}.")
     if not truth.any():
         raise InputError("None of the photos has a gold label that is one of the model's classes.")
     return truth

@@ -68,7 +68,7 @@ class Feed:
         expected = sum(shard.rows for shard in shards)
         if (rows, checksum) != (expected, sum(shard.checksum for shard in shards)):
             raise RuntimeError(
-                f"A pass over the {split} photos saw {rows:,} rows, which were not the snapshot's {expected:,}. "
+                f"A pass over the {split} photos saw {rows:,} rows, not the snapshot's {expected:,}. "
                 f"Delete {locate(self.folder).parent} and train again."
             )
 

@@ -72,7 +72,7 @@ def read_weights(folder: Path, model: Model) -> Weights:
 
 
 def _card(model: Model) -> str:
-    facts = model.summary
+    facts, day = model.summary, str(model.summary["trained_at"])[:10]
     trained = (
         f"{facts['tuned_blocks']} residual blocks and a classifier"
         if facts["tuned_blocks"]
@@ -88,11 +88,11 @@ def _card(model: Model) -> str:
         "Use it with `tagmill annotate PHOTOS --model THIS_FOLDER`.",
         "## Training",
         f"{_cell(facts['network'])}, with {trained} trained on {facts['training_photos']:,} photos from "
-        f"version {facts['dataset_version']} of the lake's `dataset` table, on {str(facts['trained_at'])[:10]}. "
-        f"It sees the middle square of a photo, at {model.side} x {model.side} pixels. {MANIFEST_FILE} has every setting.",
+        f"version {facts['dataset_version']} of the lake's `dataset` table, on {day}. It sees the middle "
+        f"square of a photo, at {model.side} pixels a side. {MANIFEST_FILE} has every setting.",
         "## Results",
-        f"On {facts['scored_photos']:,} {facts['scored_on']} photos, the best class is among the photo's labels "
-        f"{facts['accuracy']:.1%} of the time, and mean average precision is {facts['mean_ap']:.3f}.",
+        f"On {facts['scored_photos']:,} {facts['scored_on']} photos, the best class is among the photo's "
+        f"labels {facts['accuracy']:.1%} of the time, and mean average precision is {facts['mean_ap']:.3f}.",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         "## Limits",
         "The labels, also those that it is scored against, were mined from owners' tags, and have those "

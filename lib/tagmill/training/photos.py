@@ -1,4 +1,4 @@
-"""From a photo's file to the network's input. Training and tagging take the same way, through a small JPEG."""
+"""From a photo's file to the network's input. Training and tagging both go through a small JPEG."""
 
 from collections.abc import Sequence
 from functools import cache

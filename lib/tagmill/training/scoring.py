@@ -66,7 +66,7 @@ class Tally:
         return right / max(self.cells.total(), 1)
 
     def thresholds(self) -> np.ndarray:
-        """Each class's threshold with the best F. Rare classes share the one that is best for all together."""
+        """Each class's threshold with the best F. Rare classes share the one that is best for all."""
         wrong, right = self._at_least()
         if not right.any():
             return np.full(len(right), 0.5)

@@ -66,9 +66,7 @@ def run_stage(stage: Stage, learner: Learner, checkpoint: Path) -> Progress:
         if hvd.rank() == 0:
             _save(learner, progress, checkpoint)
         checked = f", validation loss {loss:.3f}" if has_validation else ""
-        say(
-            f"{stage.name}: epoch {done + 1} of at most {stage.epochs}, loss {row['training_loss']:.3f}{checked}"
-        )
+        say(f"{stage.name}: epoch {done + 1}, loss {row['training_loss']:.3f}{checked}")
     return progress
 
 

@@ -59,7 +59,7 @@ def _curves(stage: str, epochs: list[Row]) -> Row:
 
 
 def _add_thumbnails(db: DuckDBPyConnection, cells: list[Row]) -> None:
-    query = "SELECT post_id, thumbnail FROM images WHERE post_id IN (SELECT unnest(?::VARCHAR[])) AND thumbnail NOTNULL"
+    query = "SELECT post_id, thumbnail FROM images WHERE post_id IN ?::VARCHAR[] AND thumbnail NOTNULL"
     found = dict(db.execute(query, [[post for cell in cells for post in cell["examples"]]]).fetchall())
     for cell in cells:
         cell["pictures"] = [
