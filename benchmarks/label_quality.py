@@ -1,6 +1,8 @@
 """Label quality on real posts, from finished lakes. Nothing here is used in fitting.
 
 python -m benchmarks.label_quality gold LAKE gold.csv       mean AP, precision and recall
+python -m benchmarks.label_quality photos LAKE gold.csv     the same, of the concepts on 10 tagged photos
+python -m benchmarks.label_quality planted LAKE             class folders as tags, a fifth of them wrong
 python -m benchmarks.label_quality bait list.csv LAKE...    what survives of the most used tags
 python -m benchmarks.label_quality steady LAKE              verdicts from a few posts a subject
 
@@ -9,6 +11,7 @@ list.csv has the columns tag and kind, which is `bait` or `visible`.
 
 import argparse
 import csv
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +20,21 @@ import pyarrow as pa
 
 from tagmill.bags import Bags
 from tagmill.cli.printing import print_records
-from tagmill.evaluation.labels import evaluate_labels
+from tagmill.evaluation.labels import evaluate_labels, read_right_labels
+from tagmill.jobs import JOBS
+from tagmill.jobs.run import run_jobs
+from tagmill.lake.images import IMAGES
+from tagmill.lake.inputs import CLASSES, POSTS
 from tagmill.lake.records import published
 from tagmill.lake.results import POST_TAG_IDS, VOCABULARY
 from tagmill.lake.store import Lake
 from tagmill.settings import load_settings
-from tagmill.sources.crowd.answers import read_gold
 from tagmill.tags.stophashtags import Spread, reads_as_bait, score_stophashtags
 from tagmill.tags.vocabulary import in_id_order
 
 TOP_TAGS = 200
+FEWEST_PHOTOS = 10
+WRONG_SHARE = 0.2
 POSTS_A_SUBJECT = (35, 100, 300)
 
 # A tag survives if it gives a kept label on most of its posts.
@@ -38,15 +46,70 @@ _SURVIVAL = f"""
 """
 
 
-def against_gold(lake: Lake, path: Path) -> list[dict[str, Any]]:
+def against_gold(lake: Lake, gold: pa.Table) -> list[dict[str, Any]]:
     """On all posts, and on those with even and odd ids. Designs were compared on the even ones."""
-    rows = read_gold(path)
-    gold = pa.table({"post_id": rows["post_id"], "label": rows["tag"]})
     is_even = np.array([post[-1] in "02468" for post in gold["post_id"].to_pylist()])
     parts = {"all": gold, "even": gold.filter(is_even), "odd": gold.filter(~is_even)}
     return [
         {"ids": ids} | row for ids, part in parts.items() for row in evaluate_labels(lake.connect(), part)
     ]
+
+
+def on_photos(lake: Lake, gold: pa.Table) -> list[dict[str, Any]]:
+    """On the tagged photos, over the concepts that enough of them show."""
+    db = lake.connect()
+    db.register("gold", gold)
+    query = f"""
+        FROM gold SEMI JOIN (FROM posts WHERE len(tags) > 0) USING (post_id)
+        QUALIFY count(*) OVER (PARTITION BY label) >= {FEWEST_PHOTOS}
+    """
+    return against_gold(lake, db.sql(query).to_arrow_table())
+
+
+def plant_wrong_tags(folders: Lake, lake: Lake) -> None:
+    """Fill `lake` with the photos of class folders, each tagged with its folder or, by chance, another."""
+    posts, rng = folders.load(POSTS).sort_by("post_id"), np.random.default_rng(0)
+    names, right = np.unique(posts["subject"].to_pylist(), return_inverse=True)
+    shift = rng.integers(1, len(names), len(posts)) * (rng.random(len(posts)) < WRONG_SHARE)
+    tags = pa.array([[name] for name in names[(right + shift) % len(names)].tolist()])
+    lake.replace(POSTS, posts.set_column(posts.column_names.index("tags"), "tags", tags))
+    lake.replace(CLASSES, pa.Table.from_pylist([{"label": name} for name in names.tolist()], CLASSES.arrow))
+    lake.replace(IMAGES, folders.load(IMAGES))
+
+
+def against_folders(lake: Lake) -> list[dict[str, Any]]:
+    """How many of the set's labels are the folder's, and the accuracy of a nearest-photo model taught by them.
+
+    That model copies every wrong label, so it loses more than one that averages them away.
+    """
+    query = """
+        SELECT subject, tags[1] AS tag, labels, split, embedding
+        FROM posts JOIN dataset USING (post_id) JOIN images USING (post_id) WHERE reason IS DISTINCT FROM 'copy'
+        ORDER BY md5(post_id)
+    """
+    photos = lake.connect().sql(query).df()
+    vectors, right = np.stack(photos.embedding), photos.subject.to_numpy()
+    cosines = vectors @ vectors.T - 2 * np.eye(len(photos))
+    cleaned = np.where(photos.split.notna(), [next(iter(labels), "") for labels in photos.labels], "")
+    rows = []
+    for name, labels in {"folders": right, "planted tags": photos.tag.to_numpy(), "dataset": cleaned}.items():
+        has = labels != ""
+        guessed = labels[has][cosines[:, has].argmax(axis=1)]
+        shares = {
+            "right": np.mean(labels[has] == right[has]),
+            "nearest-photo accuracy": np.mean(guessed == right),
+        }
+        rows.append({"labels": name, "photos": int(has.sum())} | shares)
+    return rows
+
+
+def planted(folders: Lake) -> list[dict[str, Any]]:
+    config = load_settings()
+    with tempfile.TemporaryDirectory() as scratch:
+        lake = Lake(Path(scratch), config.spark)
+        plant_wrong_tags(folders, lake)
+        run_jobs(lake, config, [JOBS["dataset"]])
+        return against_folders(lake)
 
 
 def bait_and_things(lake: Lake, path: Path) -> list[dict[str, Any]]:
@@ -93,12 +156,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["gold", "bait", "steady"])
+    parser.add_argument("what", choices=["gold", "photos", "planted", "bait", "steady"])
     parser.add_argument("paths", nargs="+")
     arguments = parser.parse_args()
     match arguments.what, arguments.paths:
         case "gold", [lake, gold]:
-            rows = against_gold(open_lake(lake), Path(gold))
+            rows = against_gold(open_lake(lake), read_right_labels(Path(gold)))
+        case "photos", [lake, gold]:
+            rows = on_photos(open_lake(lake), read_right_labels(Path(gold)))
+        case "planted", [lake]:
+            rows = planted(open_lake(lake))
         case "bait", [listed, *lakes]:
             rows = [row for lake in lakes for row in bait_and_things(open_lake(lake), Path(listed))]
         case "steady", [lake]:

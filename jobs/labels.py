@@ -5,9 +5,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import cached, map_with
+from tagmill.batches import Batches, cached, map_with
 from tagmill.jobs import submit
+from tagmill.jobs.pixel_labels import label_with_pixels
 from tagmill.jobs.voted_labels import label_with_votes
+from tagmill.labels.additions import add_tags, as_ids, extend_vocabulary, without_tags
 from tagmill.labels.catalogue import Catalogue
 from tagmill.labels.classes import Naming
 from tagmill.labels.corrections import Corrections
@@ -18,8 +20,11 @@ from tagmill.labels.labeller import Labeller, Method, label_posts
 from tagmill.labels.published import ByTopics
 from tagmill.lake import results
 from tagmill.lake.crowd import VOTE_SCORES
+from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import CLASSES, OVERRIDES
+from tagmill.lake.pixels import PIXEL_EVIDENCE
 from tagmill.lake.results import LABELS, POST_TAG_IDS, TAG_LABELS, TOPICS, VOCABULARY, WORD_VECTORS
+from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 from tagmill.tags.lists import read_list, read_word_lists
@@ -37,6 +42,8 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     tags = join_by_tag(tags, lake.load(results.STOPHASHTAGS, ["tag", "score", "is_stop"]))
     tags = join_by_tag(tags, lake.load(results.TAG_HITS))
     naming = load_naming(lake, config, tags)
+    added = _load_added(lake)
+    tags = extend_vocabulary(tags, added["tag"], naming.reader)
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
     topics, post_count = lake.load(TOPICS), lake.rows(POST_TAG_IDS)
@@ -56,21 +63,54 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 
     corrections = Corrections.of(lake.load(OVERRIDES), naming)
     labeller = Labeller(catalogue, method, corrections)
-    posts, tag_labels = lake.scan(POST_TAG_IDS, POST_COLUMNS), evidence.tabulate(catalogue)
-    if lake.rows(VOTE_SCORES):
-        rows = label_with_votes(lake, posts, labeller, tag_labels, naming, lists)
-    else:
-        rows = map_with(posts, label_posts, labeller).flatMap(iter)
-    if corrections.verdicts:
-        rows = rows.union(lake.spark.sparkContext.parallelize([corrections.rows(LABELS.arrow)], 1))
+    tag_labels = evidence.tabulate(catalogue)
+
+    def label(posts: Batches, labeller: Labeller) -> Batches:
+        if lake.rows(VOTE_SCORES):
+            rows = label_with_votes(lake, posts, labeller, tag_labels, naming, lists)
+        else:
+            rows = map_with(posts, label_posts, labeller).flatMap(iter)
+        if corrections.verdicts:
+            rows = rows.union(lake.spark.sparkContext.parallelize([corrections.rows(LABELS.arrow)], 1))
+        return rows
+
+    posts, schema = _tagged_posts(lake, added, catalogue)
     lake.replace(TAG_LABELS, tag_labels)
-    lake.replace(LABELS, rows)
+    wants_photos = config.pixels.use and config.labels.method == "evidence" and lake.rows(IMAGES)
+    if not (wants_photos and label_with_pixels(lake, config, posts, schema, labeller, evidence, label)):
+        lake.replace(LABELS, label(posts, labeller))
+        if lake.rows(PIXEL_EVIDENCE):
+            lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
     return {"classes": len(naming.classes), "unmatched_classes": catalogue.unmatched_classes()}
 
 
 def load_naming(lake: Lake, config: Settings, vocabulary: pa.Table) -> Naming:
     """Names as the vocabulary's job gave them. `vocabulary` is in id order."""
     return Naming.of(fit_reader(vocabulary, read_word_lists(config.words)), lake.load(CLASSES))
+
+
+def _load_added(lake: Lake) -> pa.Table:
+    """The tags that people added, which are few, and whether `post_tag_ids` lacks each one's post."""
+    if not lake.rows(ADDED_TAGS):
+        return ADDED_TAGS.arrow.empty_table()
+    query = """
+        SELECT DISTINCT post_id, tag, post_id NOT IN (SELECT post_id FROM post_tag_ids) AS is_untagged
+        FROM added_tags SEMI JOIN posts USING (post_id) ORDER BY ALL
+    """
+    return lake.connect().sql(query).to_arrow_table()
+
+
+def _tagged_posts(lake: Lake, added: pa.Table, catalogue: Catalogue) -> tuple[Batches, pa.Schema]:
+    """The posts with their own tags and the added ones, and the schema that they come in."""
+    posts = lake.scan(POST_TAG_IDS, POST_COLUMNS)
+    if not len(added):
+        return posts, without_tags(added["post_id"]).schema
+    ids, others = (
+        as_ids(added, catalogue.tags),
+        without_tags(added.filter(added["is_untagged"])["post_id"].unique()),
+    )
+    posts = posts.union(lake.spark.sparkContext.parallelize([others], 1))
+    return map_with(posts, add_tags, ids), add_tags(others, ids).schema
 
 
 if __name__ == "__main__":

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 
-from tagmill.batches import Batches, count_tasks, hash_text, map_with, pair_up
+from tagmill.batches import Batches, count_tasks, map_with, pair_up
 from tagmill.crowd.verdicts import as_labels, default_scores, meanings, overrule, within_lists
 from tagmill.labels.classes import Naming
 from tagmill.labels.evidence import Lists
+from tagmill.labels.joining import by_post
 from tagmill.labels.labeller import Labeller, label_posts
 from tagmill.labels.witnesses import CORRECTED, KEEP_LIST, STOP_LIST
 from tagmill.lake.crowd import VOTE_SCORES
@@ -22,13 +22,11 @@ def label_with_votes(
 ) -> Batches:
     """The votes meet the posts before these become labels, which are many times larger to shuffle."""
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
+    parts = max(parts, posts.getNumPartitions())  # posts with embeddings come in smaller parts
     scores = lake.scan(VOTE_SCORES).map(default_scores)
     tags = set(scores.flatMap(lambda rows: rows["tag"].unique().to_pylist()).collect())
     classes = [wanted.label for wanted in naming.classes]
     labels = within_lists(meanings(tags, tag_labels, naming.label_for), lists.stop, lists.keep, classes)
-
-    def by_post(rows: pa.Table) -> np.ndarray:
-        return hash_text(rows["post_id"])
 
     in_lake = pair_up(scores, lake.scan(POSTS, ["post_id"]), by_post, parts)
     verdicts = in_lake.map(lambda pair: as_labels(*pair, labels, LABELS.arrow)).map(

@@ -3,6 +3,9 @@
 from tagmill.jobs.declared import Job
 from tagmill.lake import inputs, results
 from tagmill.lake.crowd import VOTE_SCORES
+from tagmill.lake.images import IMAGES
+from tagmill.lake.pixels import PIXEL_EVIDENCE
+from tagmill.lake.serving import ADDED_TAGS
 
 LABEL_JOBS = (
     Job(
@@ -18,9 +21,12 @@ LABEL_JOBS = (
             inputs.CLASSES,
             inputs.OVERRIDES,
             VOTE_SCORES,
+            inputs.POSTS,
+            ADDED_TAGS,
+            IMAGES,
         ),
-        writes=(results.LABELS, results.TAG_LABELS),
-        settings=("labels", "words"),
+        writes=(results.LABELS, results.TAG_LABELS, PIXEL_EVIDENCE),
+        settings=("labels", "words", "pixels"),
         effort=14,
     ),
 )

@@ -11,6 +11,7 @@ from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
 from tagmill.lake.dataset import DATASET_CLASSES, SPLITS
+from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease, published
 from tagmill.lake.store import Lake
 
@@ -20,7 +21,9 @@ CLASSES_SHOWN = 60
 def dataset(arguments: Namespace) -> None:
     from tagmill.jobs.dataset import export_dataset
 
+    vars(arguments)["images.analyse"] = "always"
     lake, config = open_lake(arguments, [JOBS["dataset"]])
+    jobs = [JOBS[name] for name in ("images", "dataset", "report")]
     if arguments.export:
         _check_destination(arguments.export, lake)
     elif arguments.export_as:
@@ -29,15 +32,15 @@ def dataset(arguments: Namespace) -> None:
         raise InputError(
             f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
         )
-    with lease(lake):
+    written = [table for job in jobs for table in job.writes] + [CLASSES] * bool(arguments.classes)
+    with lease(lake, written):
         if arguments.classes:
             from tagmill.cli.correcting import store_classes
 
             store_classes(lake, arguments.classes)
         if arguments.new_splits:
             lake.replace(SPLITS, SPLITS.arrow.empty_table())
-        outcomes = run_watched(lake, config, [JOBS[name] for name in ("images", "dataset", "report")])
-        print_summary(lake, outcomes, arguments.format)
+        print_summary(lake, run_watched(lake, config, jobs, arguments.publishing), arguments.format)
         if arguments.format == "table":
             _print_classes(lake, config.dataset.per_class)
         if arguments.export:

@@ -7,6 +7,8 @@ from duckdb import DuckDBPyConnection
 
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
+from tagmill.crowd.verdicts import VOTED
+from tagmill.dataset.reasons import GLOSSES
 from tagmill.errors import InputError
 from tagmill.labels import witnesses as w
 from tagmill.lake.records import published
@@ -15,6 +17,7 @@ from tagmill.text.hashtags import normalise
 Row = dict[str, Any]
 
 NEIGHBOURS = 8
+_ABOVE_PIXELS = (*w.DEAF_TO_PIXELS, w.CORRECTED, w.EXCLUDED, VOTED)
 # What each column of `tag_labels` says, when it speaks for the label and when against.
 FINDINGS = {
     "lists": ("on your keep list", "on your stop list"),
@@ -42,6 +45,7 @@ _HABITS = """
         FROM post_tag_ids WHERE post_id = $1
     ) USING (tag_id)
 """
+_ADDED = "SELECT tag, 1 AS uses, 1 AS owner_posts, true AS is_added FROM added_tags WHERE post_id = $1"
 
 
 def explain(arguments: Namespace) -> None:
@@ -49,7 +53,7 @@ def explain(arguments: Namespace) -> None:
     db, by_topics = published(lake).connect(), config.labels.method == "topics"
     if arguments.post is None:
         print_records(explain_tag(db, normalise(arguments.tag), by_topics), arguments.format)
-    elif rows := explain_post(db, arguments.post, by_topics):
+    elif rows := explain_post(db, arguments.post, by_topics) + explain_fate(db, arguments.post):
         print_records(rows, arguments.format)
     elif arguments.format == "table":
         print("The post has no tags, and so no labels.")
@@ -83,13 +87,32 @@ def explain_post(db: DuckDBPyConnection, post: str, by_topics: bool = False) -> 
             raise InputError(
                 f"Post {post} " + ("has no labels yet. Run `tagmill run`." if found else "is not here.")
             )
-    habits = {row["tag"]: row for row in _rows(db, _HABITS, post)}
+    habits = {row["tag"]: row for row in _rows(db, _HABITS, post) + _rows(db, _ADDED, post)}
+    seen = {row["label"]: row for row in _rows(db, "FROM pixel_evidence WHERE post_id = $1", post)}
     readings = _rows(db, "SELECT * FROM tag_labels WHERE tag IN (SELECT unnest($1::VARCHAR[]))", list(habits))
     evidence = {(row["tag"], row["label"]): row for row in readings}
+    rows = []
+    for row in labels:
+        why = _why(row, evidence.get((row["tag"], row["label"])), habits.get(row["tag"]), by_topics)
+        if row["label"] in seen and row["reason"] not in _ABOVE_PIXELS:
+            why = _with_pixels(seen[row["label"]], why)
+        shown = {name: row[name] for name in ("tag", "label", "origin", "score", "kept", "reason")}
+        rows.append(shown | {"evidence": why})
+    return rows
+
+
+def explain_fate(db: DuckDBPyConnection, post: str) -> list[Row]:
+    """What became of the post's photo in the training set, as one more row."""
+    query = "FROM dataset LEFT JOIN (SELECT post_id, error FROM images) USING (post_id) WHERE post_id = $1"
     return [
-        {name: row[name] for name in ("tag", "label", "origin", "score", "kept", "reason")}
-        | {"evidence": _why(row, evidence.get((row["tag"], row["label"])), habits.get(row["tag"]), by_topics)}
-        for row in labels
+        {"tag": None, "label": ", ".join(row["labels"]) or None, "origin": "dataset", "score": None}
+        | {"kept": row["split"] is not None, "reason": row["reason"] or f"in {row['split']}"}
+        | {
+            "evidence": row["error"]
+            or (row["copy_of"] and f"of post {row['copy_of']}")
+            or GLOSSES.get(row["reason"], "")
+        }
+        for row in _rows(db, query, post)
     ]
 
 
@@ -148,7 +171,17 @@ def _why(row: Row, reading: Row | None, habit: Row | None, by_topics: bool) -> s
     if not by_topics:
         uses, posts = habit["uses"], habit["owner_posts"]
         odds[f"on {uses} of the owner's {posts} posts"] = float(w.pasted(uses, posts))
+    odds[w.ADDED] = w.CHOSEN * habit.get("is_added", False)
     return ", ".join(f"{witness} {value:+.2f}" for witness, value in odds.items() if value)
+
+
+def _with_pixels(seen: Row, by_tags: str) -> str:
+    """The four log-odds that make the score, then what made the tags' own score."""
+    odds = (
+        f"prior {seen['prior']:+.2f}, image-text {seen['image_text']:+.2f}, "
+        f"look-alikes {seen['lookalikes']:+.2f} ({seen['lookalike_share']:.0%} so tagged), tags {seen['tags']:+.2f}"
+    )
+    return f"{odds}; the tags alone gave {seen['tags_score']:.2f}: {by_tags}" if seen["tags_score"] else odds
 
 
 def _some(count: int, noun: str) -> str:

@@ -40,7 +40,7 @@ def without_tags(post_ids: pa.Array | pa.ChunkedArray) -> pa.Table:
 
 
 def add_tags(posts: pa.Table, added: pa.Table) -> pa.Table:
-    """The posts with their `added` tags too, which `is_added` marks. A tag that is there already counts once."""
+    """The posts with their `added` tags, which `is_added` marks. A tag that is there already counts once."""
     added = added.append_column("row", pc.index_in(added["post_id"], posts["post_id"])).drop_null()
     own = Bags.from_arrow(posts["tag_ids"])
     own_keys, keys = (

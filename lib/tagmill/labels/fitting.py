@@ -53,10 +53,10 @@ def fit_method(
     if post_count < FEWEST_POSTS:
         uses[:], topics = 0, TopicModel(pa.array([], pa.string()), np.zeros((0, 1), np.float32))
 
-    may_infer = _may_infer(catalogue, evidence, settings)
-    targets = _most_used(np.minimum(uses, trusted_uses) * may_infer, TARGET_POSTS)
+    may_infer = worth_inferring(catalogue, evidence) & (settings.inferred_rows > 0)
+    targets = most_used(np.minimum(uses, trusted_uses) * may_infer, TARGET_POSTS)
     targets = targets if catalogue.has_classes else targets[:TARGETS]
-    words = _most_used(uses, WORD_POSTS)
+    words = most_used(uses, WORD_POSTS)
     words = words[(np.arange(len(words)) < WORDS) | np.isin(words, targets)]
 
     weights = _weights(evidence.visibility, uses / max(post_count, 1))
@@ -78,14 +78,15 @@ def fit_method(
     )
 
 
-def _may_infer(catalogue: Catalogue, evidence: Evidence, settings: LabelSettings) -> np.ndarray:
+def worth_inferring(catalogue: Catalogue, evidence: Evidence) -> np.ndarray:
+    """By label: the classes or, where there are none, what can be seen."""
     is_wanted = evidence.visibility >= VISIBLE
     is_wanted[catalogue.implies.ids] = True
     is_wanted[: catalogue.first_class] &= not catalogue.has_classes
-    return is_wanted & ~evidence.is_barred & (settings.inferred_rows > 0)
+    return is_wanted & ~evidence.is_barred
 
 
-def _most_used(uses: np.ndarray, fewest: int) -> np.ndarray:
+def most_used(uses: np.ndarray, fewest: int) -> np.ndarray:
     used = np.flatnonzero(uses >= fewest)
     return used[np.argsort(-uses[used], kind="stable")].astype(np.int32)
 

@@ -39,7 +39,7 @@ class Suggester:
 
     def cosines(self, located: np.ndarray) -> np.ndarray:
         """Posts × targets."""
-        return _on_grid(located) @ self.axes
+        return on_grid(located) @ self.axes
 
     def scores(self, target: np.ndarray, cosine: np.ndarray) -> np.ndarray:
         return _score(self.intercepts[target] + self.slopes[target] * cosine)
@@ -49,7 +49,7 @@ def fit_suggester(
     sample: Batches, space: Space, labels: np.ndarray, gives: Bags, rows_a_post: float, threshold: float
 ) -> Suggester:
     """`gives` holds the targets that each word is or implies, as places in `labels`."""
-    axes = _on_grid(space.vectors[space.word_of[labels]]).T
+    axes = on_grid(space.vectors[space.word_of[labels]]).T
     shape = 3, len(labels), len(COSINES)
     others, tagged, every = sum_with(sample, _count, (space, gives, axes), lambda: np.zeros(shape, int))
     intercepts, slopes = fit_logistic(others + tagged, tagged)
@@ -95,14 +95,14 @@ def _count(posts: pa.Table, model: tuple[Space, Bags, np.ndarray]) -> np.ndarray
     space, gives, axes = model
     words = Bags.from_arrow(posts["tag_ids"]).translate(space.of_tag)
     sums, targets = space.add_up(words), axes.shape[1]
-    cosines = _on_grid(directions(sums)) @ axes
+    cosines = on_grid(directions(sums)) @ axes
 
     use, places = spread_out(gives, words.ids)
     keys = words.rows[use].astype(np.int64) * targets + gives.ids[places]
     pairs, sizes = np.unique(keys, return_counts=True)
     post, target = np.divmod(pairs, max(targets, 1))
     hidden = space.add_up(Bags.of_sizes(sizes, words.ids[use[np.argsort(keys, kind="stable")]]))
-    without = np.einsum("ij,ij->i", _on_grid(directions(sums[post] - hidden)), axes.T[target])
+    without = np.einsum("ij,ij->i", on_grid(directions(sums[post] - hidden)), axes.T[target])
 
     def histogram(target: np.ndarray, cosine: np.ndarray) -> np.ndarray:
         cells = np.floor(cosine * STEPS + (STEPS + 0.5)).astype(np.int32) + target * len(COSINES)
@@ -116,5 +116,5 @@ def _score(odds_of_tagging: np.ndarray) -> np.ndarray:
     return OWNERS_RIGHT * np.sqrt(expit(odds_of_tagging))
 
 
-def _on_grid(vectors: np.ndarray) -> np.ndarray:
+def on_grid(vectors: np.ndarray) -> np.ndarray:
     return np.rint(vectors * GRID) / GRID

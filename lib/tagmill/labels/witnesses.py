@@ -20,6 +20,8 @@ REASONS = (
 CODES = {reason: np.int8(code) for code, reason in enumerate(REASONS)}
 
 HEARD_BY_TOPICS = ("lists", "kind", "bait")  # the only witnesses of the published topic filter
+# A person's word stands, and #canon stays a camera's name even on a photo of a cannon.
+DEAF_TO_PIXELS = (KEEP_LIST, STOP_LIST, ADDED, BAIT, *KINDS)
 
 RULED_OUT = -8.0  # more than all other witnesses can make up for
 CHOSEN = 4.5  # someone looked at the photo and added the tag; a place or a camera is still no label

@@ -1,7 +1,12 @@
 """The `[pixels]` settings."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 
 class PixelSettings(Struct, frozen=True):
-    pass
+    use: bool
+    labels: Annotated[int, Meta(ge=1, le=2_000)]
+    prompt: Annotated[str, Meta(pattern=r"\{\}")]
+    known_photos: Annotated[int, Meta(ge=100, le=100_000)]

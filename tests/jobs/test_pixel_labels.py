@@ -1,0 +1,108 @@
+"""The four scenes with generated embeddings: each scene has an axis, on which its text lies too."""
+
+import re
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.special import expit
+
+from tagmill.cli.explaining import explain_post
+from tagmill.jobs import labels
+from tagmill.lake.images import IMAGES
+from tagmill.lake.inputs import CLASSES, POSTS
+from tagmill.lake.serving import ADDED_TAGS
+from tagmill.settings import load_settings
+from tagmill.tags.association import unit_length
+from tests.corpora import query
+from tests.scenes import SCENES, labelled_scenes
+
+AXES = dict(zip([*SCENES, "yak"], np.eye(16), strict=False))
+ALL_ROWS = "FROM labels ORDER BY ALL"
+# Post 4 has no tags, post 5 is tagged sea, and post 7 is tagged cake.
+SHOWING = {"4": "car", "5": "dog", "7": "yak"}
+
+
+def label(lake, **settings):
+    labels.run(lake, load_settings(None, settings))
+
+
+def verdicts(lake, post):
+    wanted = f"post_id = '{post}' AND reason NOT IN ('not sure enough', 'not a class')"
+    return dict(query(lake, f"SELECT label, reason FROM labels WHERE {wanted}"))
+
+
+@pytest.fixture
+def scenes(spark, lake):
+    shutil.copytree(labelled_scenes().root, lake.root)
+    return lake
+
+
+@pytest.fixture
+def pictured(scenes, monkeypatch):
+    def embed_texts(texts):
+        return np.array([AXES.get(text.split()[-1].strip("."), np.eye(16)[-1]) for text in texts])
+
+    model = SimpleNamespace(embed_texts=embed_texts, scale=16.0, bias=-16.0)
+    monkeypatch.setattr("tagmill.jobs.pixel_labels.load_siglip", lambda name: model)
+    monkeypatch.setattr("tagmill.jobs.pixel_labels.has_vision", lambda: True)
+    shown = dict(query(scenes, "SELECT post_id, subject FROM posts WHERE subject NOT NULL ORDER BY 1"))
+    shown |= SHOWING | {"a post that is gone": "dog"}
+    noise = np.random.default_rng(0).normal(0, 0.1, (len(shown), 16))
+    vectors = unit_length(np.array([AXES[scene] for scene in shown.values()]) + noise).tolist()
+    rows = [
+        {"post_id": post, "embedding": row, "model": "axes"} for post, row in zip(shown, vectors, strict=True)
+    ]
+    scenes.replace(IMAGES, pa.Table.from_pylist(rows, IMAGES.arrow))
+    return scenes
+
+
+def test_pixels_drop_wrong_tags_and_add_missing_labels(pictured, request):
+    pictured.replace(
+        CLASSES,
+        pa.Table.from_pylist(
+            [{"label": name, "aliases": [], "exclusions": []} for name in AXES], CLASSES.arrow
+        ),
+    )
+    label(pictured, **{"pixels.known_photos": 300})
+    assert verdicts(pictured, 4) == {"car": "seen in the photo"}
+    assert verdicts(pictured, 5).items() >= {"sea": "not in the photo", "dog": "seen in the photo"}.items()
+    assert verdicts(pictured, 6)["dog"] == "describes the photo"
+    assert verdicts(pictured, 7)["yak"] == "seen in the photo"  # no tag gives this class
+    assert not query(pictured, "FROM labels ANTI JOIN posts USING (post_id)")
+    for row in (row for row in explain_post(pictured.connect(), "5") if row["label"] in AXES):
+        odds = re.findall(r"[+-]\d+\.\d\d", row["evidence"].partition(";")[0])
+        assert expit(sum(map(float, odds))) == pytest.approx(row["score"], abs=0.002)
+
+    whole = query(pictured, ALL_ROWS)
+    request.getfixturevalue("many_tasks")
+    label(pictured, **{"pixels.known_photos": 300})
+    assert query(pictured, ALL_ROWS) == whole
+
+
+def test_posts_without_a_photo_are_as_before_and_pixels_can_be_turned_off(pictured):
+    before, unpictured = (
+        query(pictured, ALL_ROWS),
+        "FROM labels WHERE post_id IN ('0', '1', '2') ORDER BY ALL",
+    )
+    label(pictured)
+    assert verdicts(pictured, 5)["sea"] == "not in the photo"
+    assert query(pictured, unpictured) == query(labelled_scenes(), unpictured)
+    label(pictured, **{"pixels.use": False})
+    assert (query(pictured, ALL_ROWS), query(pictured, "FROM pixel_evidence")) == (before, [])
+
+
+def test_added_tags_are_the_posts_own_and_beat_the_pixels(pictured):
+    added = [("3", "poodle"), ("3", "nikon"), ("4", "ladder"), ("5", "sea"), ("nobody", "dog")]
+    pictured.replace(
+        ADDED_TAGS, pa.Table.from_pylist([{"post_id": p, "tag": t} for p, t in added], ADDED_TAGS.arrow)
+    )
+    for use in (False, True):
+        label(pictured, **{"pixels.use": use})
+        assert (
+            verdicts(pictured, 3).items() >= {"poodle": "added by a person", "nikon": "camera or app"}.items()
+        )
+        assert verdicts(pictured, 4)["ladder"] == verdicts(pictured, 5)["sea"] == "added by a person"
+        assert query(pictured, "SELECT count(DISTINCT post_id) FROM labels") == [(pictured.rows(POSTS),)]
