@@ -13,7 +13,7 @@ ROWS_A_BATCH = 5_000
 COPIES_A_BATCH = 40
 CROPPED = 10  # of those; only their embeddings give them away
 THUMBNAILS = 500  # photos share them, or making them would take longer than the grouping
-COSINES = (0.8, 0.98)  # between a copy's embedding and its original's
+COSINES = (0.6, 0.98)  # between a copy's embedding and its original's
 
 
 def texture(seed: int, size: tuple[int, int] = (192, 144)) -> Image.Image:
@@ -54,6 +54,8 @@ def batch(number: int, batches: int) -> pa.Table:
     columns["embedding"] = pa.ListArray.from_arrays(
         np.arange(len(names) + 1) * DIMENSIONS, embeddings.ravel()
     )
+    colours = np.concatenate([_histograms(number, rows), _histograms(source, COPIES_A_BATCH)])
+    columns["histogram"] = pa.ListArray.from_arrays(np.arange(len(names) + 1) * 64, colours.ravel())
     same = {"width": 640, "height": 480, "kind": "photo"}
     return pa.table(columns | {name: pa.repeat(value, len(names)) for name, value in same.items()})
 
@@ -64,6 +66,12 @@ def _originals(number: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     embeddings = _noise(own, rows, 0.65)
     embeddings += _subjects()[subject.integers(SUBJECTS, size=rows)]
     return _unit(embeddings), _hashes(hashes, rows), pictures.integers(THUMBNAILS, size=rows)
+
+
+def _histograms(number: int, rows: int) -> np.ndarray:
+    """About a third of the 64 colours are in a photo."""
+    shares = np.maximum(np.random.default_rng([number, 5]).random((rows, 64), np.float32) - 0.65, 0)
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 @cache

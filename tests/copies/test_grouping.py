@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 from benchmarks.planted_copies import COPIES_A_BATCH, as_jpeg, batch, texture
 from tagmill.copies.candidates import find_candidates
 from tagmill.copies.grouping import group_copies
-from tagmill.copies.sketches import WORDS, sketch
+from tagmill.copies.sketches import WORDS, blend, sketch
 from tagmill.lake.images import IMAGES
 
 pytest.importorskip("cv2")
@@ -64,7 +64,7 @@ def test_candidates_in_many_cells_hold_the_planted_pairs_however_they_are_partit
 ):
     monkeypatch.setattr("tagmill.copies.candidates.PHOTOS_A_CELL", 3_000)
     photos = batch(0, 1)
-    sketches = sketch(photos["embedding"].combine_chunks().flatten().to_numpy().reshape(len(photos), -1))
+    sketches = sketch(blend(*(np.stack(photos[name].to_numpy()) for name in ("embedding", "histogram"))))
     codes = photos.select(["phash", "mirrored_phash"]).append_column("id", [np.arange(len(photos))])
     codes = codes.append_column("sketch", pa.FixedSizeListArray.from_arrays(sketches.ravel(), WORDS))
 

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from tagmill.copies.sketches import bits_apart, key_bits, nearest_earlier, sketch
+from tagmill.copies.sketches import bits_apart, blend, key_bits, nearest_earlier, sketch
 
 
 def distances(codes):
@@ -16,6 +16,11 @@ def test_sketches_differ_as_the_angle_says(dimensions, cosine):
     one, across = np.linalg.qr(np.random.default_rng(0).normal(size=(dimensions, 2)))[0].T
     codes = sketch(np.stack([one, cosine * one + (1 - cosine**2) ** 0.5 * across]))
     assert distances(codes)[0, 1] == pytest.approx(bits_apart(cosine), abs=35)
+
+
+def test_a_blends_cosine_is_the_mean_of_two():
+    one, other = blend(np.float32([[1, 0], [0.6, 0.8]]), np.float32([[1, 0, 0], [0.5, 0.5, 0]]))
+    assert (one @ one, other @ other, one @ other) == pytest.approx((1, 1, (0.6 + 0.5**0.5) / 2))
 
 
 def test_key_bits_wrap_round():

@@ -4,18 +4,21 @@ Identical files are one photo from the start. Each photo then gets a few candida
 their thumbnails; the groups are the connected components of the pairs that pass.
 """
 
+import io
 from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from PIL import Image
 
 from tagmill.batches import Batches, cached, count_tasks, hash_text, pair_up, regroup
 from tagmill.copies.candidates import find_candidates
-from tagmill.copies.sketches import WORDS, sketch
+from tagmill.copies.sketches import WORDS, blend, sketch
 from tagmill.copies.verifying import verified
 from tagmill.graph.components import connected_components
 from tagmill.settings.copies import CopySettings
+from tagmill.vision.measures import colour_histogram
 
 EMBEDDINGS_AT_ONCE = 4096
 _BEST_FIRST = [("sharpness", "descending"), ("pixels", "descending"), ("post_id", "ascending")]
@@ -26,8 +29,9 @@ def group_copies(photos: Batches, count: int, settings: CopySettings) -> Batches
     """Each post's `post_id` and `duplicate_group`: the post with the sharpest photo of its group.
 
     `photos` has about `count` rows of post_id, content, width, height, phash, mirrored_phash, sharpness,
-    kind, embedding and thumbnail. It is read twice, so it should be a table's scan or cached. The work is
-    done when this returns, and the result is read from Spark's shuffle files.
+    kind, embedding and thumbnail; with histogram too, fewer thumbnails are decoded. It is read twice, so it
+    should be a table's scan or cached. The work is done when this returns, and the result is read from
+    Spark's shuffle files.
     """
     parts = count_tasks(count, photos.context.defaultParallelism)
     with ExitStack() as held:
@@ -54,19 +58,30 @@ def _summarise(photos: pa.Table) -> pa.Table:
     columns["pixels"] = pc.multiply(photos["width"].cast(pa.int64()), photos["height"].cast(pa.int64()))
     # A site's "photo unavailable" picture says nothing of the photo that it replaced.
     columns["searchable"] = pc.not_equal(photos["kind"].fill_null(""), "placeholder")
-    columns["sketch"] = _sketches(photos["embedding"])
+    columns["sketch"] = _sketches(photos)
     return pa.table(columns)
 
 
-def _sketches(embeddings: pa.ChunkedArray) -> pa.Array:
+def _sketches(photos: pa.Table) -> pa.Array:
     """Null where there is no embedding."""
-    given = embeddings.is_valid().to_numpy(zero_copy_only=False)
-    present, found = embeddings.drop_null(), [np.zeros((0, WORDS), np.uint64)]
+    given = photos["embedding"].is_valid().to_numpy(zero_copy_only=False)
+    present, found = photos if given.all() else photos.filter(given), [np.zeros((0, WORDS), np.uint64)]
     for start in range(0, len(present), EMBEDDINGS_AT_ONCE):
         some = present.slice(start, EMBEDDINGS_AT_ONCE)
-        found.append(sketch(pc.list_flatten(some).to_numpy().reshape(len(some), -1)))
+        found.append(sketch(blend(_matrix(some["embedding"]), _histograms(some))))
     sketches = pa.FixedSizeListArray.from_arrays(np.concatenate(found).ravel(), WORDS)
     return sketches.take(pa.array(np.cumsum(given) - 1, mask=~given))
+
+
+def _matrix(lists: pa.ChunkedArray) -> np.ndarray:
+    return pc.list_flatten(lists).to_numpy().reshape(len(lists), -1)
+
+
+def _histograms(photos: pa.Table) -> np.ndarray:
+    if "histogram" in photos.column_names and not photos["histogram"].null_count:
+        return _matrix(photos["histogram"])
+    pictures = (Image.open(io.BytesIO(thumbnail.as_py())).convert("RGB") for thumbnail in photos["thumbnail"])
+    return np.stack([colour_histogram(np.asarray(picture).reshape(-1, 3)) for picture in pictures])
 
 
 def _searchable(posts: pa.Table) -> pa.Table:

@@ -18,6 +18,18 @@ WORDS = BITS // 64
 STEPS = 4096  # an embedding's values are rounded to whole steps, so that float32 sums them exactly
 
 
+def blend(embeddings: np.ndarray, histograms: np.ndarray) -> np.ndarray:
+    """Rows of length 1, half meaning and half colour.
+
+    To the model a cropped tulip is just one more tulip, and a captioned one is nearer to other captions.
+    Both keep their colours. The fourth root lets it count that a colour is there, more than how much.
+    """
+    colours = np.sqrt(histograms, dtype=np.float32)
+    colours = np.sqrt(colours / colours.sum(axis=1, keepdims=True))
+    both = np.concatenate([embeddings, colours], axis=1)
+    return np.multiply(both, 0.5**0.5, out=both)
+
+
 def sketch(embeddings: np.ndarray) -> np.ndarray:
     """A row of `WORDS` uint64 for each embedding of length 1; the same on every machine."""
     steps = np.multiply(embeddings, STEPS, dtype=np.float32)
