@@ -1,6 +1,5 @@
 """Look at every post's photo. A file is analysed once, however many posts have it and runs follow."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
+from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up, regroup
 from tagmill.jobs import submit
 from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed, may_analyse
 from tagmill.jobs.photo_shelves import Shelves, write_draft
@@ -24,7 +23,7 @@ from tagmill.vision.files import identify_files, read_again
 from tagmill.vision.siglip import has_vision, require_vision
 
 FILES_A_TASK = 50_000  # for the steps that decode nothing
-PHOTOS_A_TASK = 256  # the most work that a core loses when a run is killed
+PHOTOS_A_TASK = 256  # the work that a core loses when a run is killed
 PHOTOS_WORTH_A_TASK = 32  # below this, loading the model costs more than another core saves
 _FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail"
 
@@ -37,8 +36,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     require_vision()
     analysis = Analysis.of(config.images.model)
     count = lake.connect().sql("SELECT count(image) FROM posts").fetchall()[0][0]
-    cores = lake.spark.sparkContext.defaultParallelism
-    parts = max(1, min(_whole_waves(count, FILES_A_TASK, cores), count // PHOTOS_WORTH_A_TASK))
+    parts = _count_tasks(count, FILES_A_TASK, lake.spark.sparkContext.defaultParallelism)
 
     shelves = Shelves(lake, analysis.name, parts)
     photos = pair_up(_locate_photos(lake, parts), shelves.index, _by("image"), parts)
@@ -71,8 +69,10 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _whole_waves(count: int, most: int, cores: int) -> int:
-    return cores * -(-count // (cores * most))
+def _count_tasks(photos: int, most: int, cores: int) -> int:
+    """Whole waves of tasks, each of about `most` photos or fewer."""
+    waves = -(-photos // (cores * most))
+    return max(1, min(waves * cores, photos // PHOTOS_WORTH_A_TASK))
 
 
 def _by(column: str) -> Key:
@@ -104,7 +104,7 @@ def _resolve(root: str, sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
 
 def _new_files(placed: pa.Table) -> pa.Table:
     """One file for each content that has no results yet."""
-    new = placed.filter(pc.and_(placed["content"].is_valid(), placed["shelf"].is_null())).sort_by("image")
+    new = placed.filter(pc.and_(placed["content"].is_valid(), placed["shelf"].is_null()))
     firsts = pc.index_in(pc.unique(new["content"]), new["content"].combine_chunks())
     return new.select(["image", "stamp", "content"]).take(firsts)
 
@@ -114,19 +114,14 @@ def _analyse(files: Batches, analysis: Analysis, drafts: Path) -> int:
     with cached(files):
         if not (count := files.map(len).sum()):
             return 0
-        tasks = _whole_waves(count, PHOTOS_A_TASK, files.context.defaultParallelism)
-        size = max(PHOTOS_WORTH_A_TASK, -(-count // tasks))
-        numbered = files.flatMap(partial(_cut, size)).zipWithIndex().map(lambda pair: pair[::-1])
-        shares = numbered.partitionBy(-(-count // size), int).values()
+        tasks = _count_tasks(count, PHOTOS_A_TASK, files.context.defaultParallelism)
+        shares = regroup(files, _by("content"), tasks)
         return map_with(shares, partial(_draft, drafts, analysis.name), analysis).sum()
 
 
-def _cut(size: int, files: pa.Table) -> Iterator[list[dict[str, str]]]:
-    return (files.slice(start, size).to_pylist() for start in range(0, len(files), size))
-
-
-def _draft(folder: Path, name: str, files: list[dict[str, str]], analysis: Analysis) -> int:
-    read = ((file | {"analysis": name}, read_again(file["image"], file["content"])) for file in files)
+def _draft(folder: Path, name: str, files: pa.Table, analysis: Analysis) -> int:
+    named = (file | {"analysis": name} for file in files.sort_by("image").to_pylist())
+    read = ((file, read_again(file["image"], file["content"])) for file in named)
     rows = list(analysis.analyse((row, data) for row, data in read if data is not None))
     write_draft(folder, pa.Table.from_pylist(rows, IMAGES.arrow))
     return len(rows)
