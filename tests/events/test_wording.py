@@ -47,11 +47,12 @@ def test_the_default_sinks_pasted_blocks_one_loud_owner_and_terms_of_every_event
     texts += [f"#news {n}" for n in range(5)] + [f"#levee {n}" for n in range(4)]
     messages, terms = read(texts, owners=[*range(6), *[6] * 6, *range(7, 16)])
     having = np.array([10 if term == "news" else 1 for term in terms.spelled.to_pylist()])
-    scores = wording.term_scores(messages, terms, 10, having)
+    scores = wording.term_scores(messages, terms, 10, having, alone := np.ones(len(messages.texts)))
     default, tfidf = by_term(terms, scores["default"]), by_term(terms, scores["tfidf"])
     assert max(default, key=default.get) == "levee"
     assert (tfidf["seo"], tfidf["levee"], tfidf["news"]) == pytest.approx((6 * log(10), 4 * log(10), 0))
     top = {
-        name: own.argmax() for name, own in wording.message_scores(messages, terms, scores["default"]).items()
+        name: own.argmax()
+        for name, own in wording.message_scores(messages, terms, scores["default"], alone).items()
     }
     assert [messages.tags[top[name]][0].as_py() for name in ("default", "frequency")] == ["levee", "seo"]

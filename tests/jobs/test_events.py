@@ -60,6 +60,20 @@ def test_text_alone_gives_terms_posts_and_sub_events(tagmill, ingest, lake):
     assert [lake.rows(table) for table in RESULTS] == [0] * 5
 
 
+def test_a_message_under_every_event_is_not_the_top_one(lake):
+    said = [(event, f"Win a trip #{event}") for event in "abc" for _ in range(9)]
+    said += [
+        (event, f"{word} closed #{event}")
+        for event, word in zip("abc", ["Zoo", "Dam", "Bridge"], strict=True)
+    ]
+    posts = [{"post_id": str(n), "subject": event, "text": text} for n, (event, text) in enumerate(said)]
+    for table in (POSTS, POST_SUBJECTS):
+        lake.replace(table, pa.Table.from_pylist(posts, table.arrow))
+    events.run(lake, load_settings(None, {"events.entity_texts": 0}))
+    top = ask(lake, "SELECT text FROM event_posts WHERE event = 'a' AND rank = 1 ORDER BY method")
+    assert top == [("Zoo closed #a",), ("Win a trip #a",)]
+
+
 def test_the_same_posts_give_the_same_tables_however_they_are_cut(lake, request):
     posts = [
         {

@@ -25,7 +25,7 @@ class Background(NamedTuple):
     """What an event needs to know of the others."""
 
     events: int
-    terms: dict[str, int]  # those in several events, and in how many
+    shared: dict[str, int]  # the terms and wordings that are in several events, and in how many
 
 
 class Summary(NamedTuple):
@@ -74,8 +74,10 @@ def split_events(sides: tuple[pa.Table, pa.Table | None]) -> Iterator[Event]:
 
 def summarise(event: Event, terms: Terms, background: Background, settings: EventSettings) -> Summary:
     messages, spelled, top = event.messages, terms.spelled.to_pylist(), settings.top
-    having, shares = np.array([background.terms.get(term, 1) for term in spelled]), messages.shares
-    weights = wording.term_scores(messages, terms, background.events, having)
+    having, shares = np.array([background.shared.get(term, 1) for term in spelled]), messages.shares
+    spread, leading = np.ones(len(shares), int), wording.wordings(messages)
+    spread[: len(leading)] = [background.shared.get(key or "", 1) for key in leading]
+    weights = wording.term_scores(messages, terms, background.events, having, spread)
     term_rows = []
     for method, scores in weights.items():
         chosen = best(scores, wording.CLOUD_TERMS, weights["frequency"])
@@ -92,12 +94,11 @@ def summarise(event: Event, terms: Terms, background: Background, settings: Even
         members = shares * (sub_events == number)
         centre = members @ vectors
         own = [spelled[term] for term in best(centre, min(SUB_EVENT_TERMS, np.count_nonzero(centre)))]
-        sub_event_rows.append(
-            {"rank": number + 1, "posts": int(members.sum()), "terms": own} | event.quote(leader)
-        )
+        sizes = {"rank": number + 1, "posts": int(members.sum()), "events": int(spread[leader])}
+        sub_event_rows.append(sizes | {"terms": own} | event.quote(leader))
 
     post_rows = []
-    for method, scores in wording.message_scores(messages, terms, weights["default"]).items():
+    for method, scores in wording.message_scores(messages, terms, weights["default"], spread).items():
         order = best(scores, np.count_nonzero(scores))
         first = islice(wording.varied(order, sub_events) if method == "default" else order, top)
         rows = [event.quote(one) | {"score": float(scores[one]), "posts": int(shares[one])} for one in first]

@@ -16,6 +16,7 @@ from tagmill.batches import Batches, Key, cached, map_with, pair_up, regroup
 from tagmill.events.choosing import Row, pick_default
 from tagmill.events.event import Background, Event, Summary, ranked, split_events, summarise
 from tagmill.events.gathering import by, join
+from tagmill.events.wording import wordings
 from tagmill.nlp.messages import Names, Terms
 from tagmill.settings.events import EventSettings
 
@@ -51,7 +52,7 @@ def summarise_events(
         )
         names = find_names(_in_turns(dict(texts.collect()), sizes, settings.all_entity_texts))
         with cached(map_with(events, lambda event, names: (event, event.terms(names)), names)) as read:
-            background = Background(len(sizes), _shared_terms(read.values(), parts))
+            background = Background(len(sizes), _shared(read, parts))
             wanted = read.filter(lambda pair: is_wanted(pair[0]))
             return dict(map_with(wanted, partial(_summarise, settings), background).collect())
 
@@ -91,16 +92,19 @@ def _in_turns(texts: Mapping[str, list[str]], sizes: pa.Table, most: int) -> lis
     return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))[:most]
 
 
-def _shared_terms(terms: RDD[Terms], parts: int) -> dict[str, int]:
+def _shared(read: RDD[tuple[Event, Terms]], parts: int) -> dict[str, int]:
     def count(rows: pa.Table) -> Iterator[tuple[str, int]]:
         counted = rows["term"].value_counts()
         counted = counted.filter(pc.greater(counted.field("counts"), 1))
         return zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)
 
-    def gather(own: Iterable[Terms]) -> list[pa.Table]:
-        return [pa.table({"term": pa.chunked_array([one.spelled for one in own], pa.string())})]
+    def gather(own: Iterable[tuple[Event, Terms]]) -> list[pa.Table]:
+        keys = []
+        for event, terms in own:
+            keys += [terms.spelled, pc.unique(pa.array(wordings(event.messages), pa.string())).drop_null()]
+        return [pa.table({"term": pa.chunked_array(keys, pa.string())})]
 
-    return dict(regroup(terms.mapPartitions(gather), by("term"), parts).flatMap(count).collect())
+    return dict(regroup(read.mapPartitions(gather), by("term"), parts).flatMap(count).collect())
 
 
 def _summarise(

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
+from tagmill.batches import hash_text
 from tagmill.nlp.messages import Messages, Terms
 from tagmill.nlp.words import rarity
 
@@ -31,15 +33,24 @@ def distinctness(events: int, having: np.ndarray) -> np.ndarray:
     return inverse_frequency(events + 1, having) / np.log(events + 1)
 
 
-def term_scores(messages: Messages, terms: Terms, events: int, having: np.ndarray) -> dict[str, np.ndarray]:
-    """By method. `having` is the number of events that have each term."""
+def wordings(messages: Messages) -> list[str | None]:
+    """For each leading message, a key to its words without its hashtags, which spam changes for each event."""
+    bare = pc.replace_substring_regex(messages.texts[:LEADING_MESSAGES], r"#\S*| ", "")
+    keys = zip(hash_text(pc.utf8_lower(bare)), messages.has_language, strict=False)
+    return [f" {key}" if worded else None for key, worded in keys]  # the space keeps it apart from any term
+
+
+def term_scores(
+    messages: Messages, terms: Terms, events: int, having: np.ndarray, spread: np.ndarray
+) -> dict[str, np.ndarray]:
+    """By method. `having` is the number of events that have each term, and `spread` each message."""
     frequency = messages.shares @ terms.counts
     # A message has one vote, split among its terms, so a pasted block of tags wins none of them. Reposts,
     # and one owner's many messages, count by the square root of their number.
     by_owner = messages.by_owner
     votes = (1 / np.sqrt(np.diff(by_owner.indptr))) @ by_owner / np.sqrt(messages.writers)
     present = terms.counts.astype(bool)
-    scores = (votes / _sizes(terms)) @ present * distinctness(events, having)
+    scores = (votes / spread / _sizes(terms)) @ present * distinctness(events, having)
     default, top = np.zeros_like(scores), best(scores, WEIGHED_TERMS)
     words = terms.spelled.take(top).to_pylist()
     default[top] = scores[top] * np.where((terms.is_tag | terms.is_name)[top], 1, list(map(rarity, words)))
@@ -50,14 +61,16 @@ def term_scores(messages: Messages, terms: Terms, events: int, having: np.ndarra
     }
 
 
-def message_scores(messages: Messages, terms: Terms, weights: np.ndarray) -> dict[str, np.ndarray]:
+def message_scores(
+    messages: Messages, terms: Terms, weights: np.ndarray, spread: np.ndarray
+) -> dict[str, np.ndarray]:
     """By method. The default is the message's cosine with the event's terms, raised a little by reposts."""
     profile = np.sqrt(weights / (weights.sum() or 1))
     cosine = terms.counts.astype(bool) @ profile / np.sqrt(_sizes(terms))
     # Posts with the same few hashtags and no other words are no sign of a repost.
     reposts = np.where(messages.has_language, messages.writers, 1)
     return {
-        "default": cosine * reposts**0.25,
+        "default": cosine * reposts**0.25 / spread,
         "frequency": messages.shares * (np.diff(terms.counts.indptr) > 0),
     }
 

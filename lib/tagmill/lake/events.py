@@ -59,6 +59,7 @@ SUB_EVENTS = table(
     event=_EVENT,
     rank=("int", "From 1, the largest first."),
     posts=("bigint", "The posts in it."),
+    events=("int", "The events in which its leading message is much shared. Spam is in many."),
     post_id=("string", "A post with its leading message."),
     text=("string", "That message."),
     terms=("array<string>", "The terms that set it apart."),

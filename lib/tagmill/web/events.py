@@ -30,9 +30,13 @@ def events(db: DuckDBPyConnection) -> Row:
     # A post can have been withdrawn since the events were summed up.
     posted = f"SEMI JOIN posts USING (post_id) {default}"
     parts = {
-        "words": f"SELECT event, rank, term, score FROM event_terms {default} AND score > 0",
+        "words": f"SELECT event, rank, term, score FROM event_terms {default} AND score > 0 AND term <> event",
         "messages": f"SELECT event, rank, text, posts FROM event_posts {posted} AND rank = 1",
-        "sub_events": f"SELECT event, rank, terms, posts FROM sub_events WHERE rank <= {SUB_EVENTS_SHOWN}",
+        "sub_events": f"""
+            SELECT event, rank, terms, posts FROM sub_events SEMI JOIN {_LARGEST} USING (event)
+            QUALIFY row_number() OVER (PARTITION BY event ORDER BY posts / events ^ 2 DESC, rank)
+                <= {SUB_EVENTS_SHOWN}
+        """,
         "pictures": f"""
             SELECT event, rank, posts, top.page, coalesce(linked.thumbnail, own.thumbnail) AS thumbnail
             FROM (FROM event_images {posted} AND rank <= {IMAGES_SHOWN}) top
