@@ -67,6 +67,11 @@ def find_model(lake: Lake, version: int) -> Path:
     return model_folder(lake.root, version or max(versions))
 
 
+def has_lost_model(lake: Lake) -> bool:
+    """Whether the newest model's folder was deleted, which no table shows."""
+    return bool(lake.rows(MODEL_VERSIONS)) and not (find_model(lake, 0) / MANIFEST_FILE).exists()
+
+
 def forget(lake: Lake) -> list[int]:
     """Remove all that training keeps of the posts that are no longer in `posts`, and publish that.
 

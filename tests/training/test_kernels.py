@@ -16,7 +16,7 @@ from tagmill.training.feeding import Feed
 from tagmill.training.model import Model
 from tagmill.training.neighbours import annotate_by_neighbours, transfer_tags
 from tagmill.training.reading import count_steps, in_steps, share_out, size_of
-from tagmill.training.ridge import Moments, fit_classifier
+from tagmill.training.ridge import Lesson, Moments, fit_classifiers
 from tagmill.training.scoring import Tally
 from tagmill.training.snapshot import EarlierFeatures, Shard, write_shard
 from tagmill.training.tagging import label_rows, reusable
@@ -96,10 +96,9 @@ def test_the_first_classifier_is_scikit_learns_ridge_on_a_scale_of_logits(scored
     features = np.hstack([scored[0], np.random.default_rng(3).random((400, 30))]).astype(np.float32)
     truth, guess = scored[1].astype(np.float32), features[0]
     rows = features[:300] - guess
-    moments, held_out = Moments(300, guess, rows.sum(0), rows.T @ rows), (features[300:], truth[300:])
-    head = fit_classifier(
-        moments, truth[:300].sum(0), rows.T @ truth[:300], held_out, False, may_choose=False
-    )
+    moments = Moments(300, guess, rows.sum(0), rows.T @ rows)
+    lesson = Lesson(truth[:300].sum(0), rows.T @ truth[:300], truth[300:])
+    (head,) = fit_classifiers(moments, [lesson], features[300:], is_single=False, may_choose=False)
     standard = (features - head["head.mean"]) * head["head.scale"]
     ridge = Ridge(np.square(standard[:300]).sum(1).mean()).fit(standard[:300], truth[:300])
     logits = standard[300:] @ head["head.weight"].T + head["head.bias"]

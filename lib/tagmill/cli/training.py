@@ -17,8 +17,8 @@ from tagmill.cli.running import run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB
-from tagmill.jobs.models import find_model
-from tagmill.lake.records import lease, published
+from tagmill.jobs.models import find_model, has_lost_model
+from tagmill.lake.records import lease, published, write_record
 from tagmill.locations import is_local, locate
 from tagmill.sources.exports.listing import PHOTO
 from tagmill.sources.files import list_files
@@ -127,4 +127,7 @@ def _run(arguments: Namespace, asked_for: str, names: Sequence[str]) -> None:
             from tagmill.cli.correcting import store_classes
 
             store_classes(lake, classes)
-        print_summary(lake, run_watched(lake, config, [JOBS[name] for name in names]), arguments.format)
+        if asked_for == "train" and has_lost_model(lake):
+            write_record(lake, "job-train", {})
+        outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+        print_summary(lake, outcomes, arguments.format)

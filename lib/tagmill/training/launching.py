@@ -44,7 +44,7 @@ class Failure(NamedTuple):
 
 def machine_of(spark: SparkContext, ranks: int = 0) -> Machine:
     """What each of `ranks` processes may use; by default, each of Spark's tasks."""
-    if not spark.master.startswith("local"):
+    if _is_cluster(spark):
         return Machine(int(spark.getConf().get("spark.task.cpus", "1")), is_ours=False)
     return Machine(max(1, spark.defaultParallelism // ranks) if ranks else 1, is_ours=True)
 
@@ -53,7 +53,7 @@ def count_ranks(spark: SparkContext, asked: int) -> int:
     """A rank holds one of Spark's task slots throughout, so there cannot be more."""
     scala = spark._jsc.sc()
     slots = scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile())
-    if not spark.master.startswith("local"):  # more executors may be on their way
+    if _is_cluster(spark):  # more executors may be on their way
         has_gpus = spark.getConf().contains("spark.task.resource.gpu.amount")
         return asked or max(1, slots if has_gpus else min(slots, MOST_CPU_RANKS))
     if asked > slots:
@@ -123,11 +123,15 @@ def _rank(work: Callable[[], Result], machine: Machine) -> Result | Failure:
         hvd.shutdown()
 
 
+def _is_cluster(spark: SparkContext) -> bool:
+    return not str(spark.master).startswith("local")
+
+
 def _loopback_interface(spark: SparkContext) -> str | None:
     """Its name, if all of Spark is on this machine."""
     from horovod.runner.util.network import get_local_intfs
 
-    if not spark.master.startswith("local"):
+    if _is_cluster(spark):
         driver = socket.gethostbyname(spark.getConf().get("spark.driver.host", ""))
         if not ipaddress.ip_address(driver).is_loopback:
             return None

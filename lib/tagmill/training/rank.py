@@ -21,7 +21,7 @@ from tagmill.training.photos import unpack_photos
 from tagmill.training.plan import CLASSIFIER, FINE_TUNING, RAW_TAGS, Outcome, Plan
 from tagmill.training.reading import read_shards
 from tagmill.training.resnet import HEAD, Network, compiled, count_features, tuned_names
-from tagmill.training.ridge import Moments, fit_classifier
+from tagmill.training.ridge import Lesson, Moments, fit_classifiers
 from tagmill.training.scoring import Tally, probabilities
 from tagmill.training.snapshot import SPLITS, EarlierFeatures, as_cells, as_matrix, write_shard
 from tagmill.training.stages import Progress, Stage, counted, run_stage, say, total
@@ -124,15 +124,17 @@ def _first_classifiers(plan: Plan, features: Feed) -> dict[str, Weights]:
         products += rows.T @ rows[:, : width + 1]
     products = hvd.allreduce(products, op=hvd.Sum, name="products").numpy()
 
-    heads, moments = {}, Moments(plan.rows("train"), guess, products[width, :width], products[:width, :width])
-    parts = zip(
-        np.split(products[width + 1 :], len(_COLUMNS)), np.hsplit(held_targets, len(_COLUMNS)), strict=True
-    )
-    for name, (sums, truth) in zip(_COLUMNS, parts, strict=True):
-        if hvd.rank() == 0 and (name == CLASSIFIER or sums[:, width].any()):
-            choice = (held_out, truth), plan.classes.is_single, split == "validation"
-            heads[name] = fit_classifier(moments, sums[:, width], sums[:, :width].T, *choice)
-    return hvd.broadcast_object(heads)
+    if hvd.rank():
+        return hvd.broadcast_object(None)
+    moments = Moments(plan.rows("train"), guess, products[width, :width], products[:width, :width])
+    parts = np.split(products[width + 1 :], len(_COLUMNS)), np.hsplit(held_targets, len(_COLUMNS))
+    lessons = {
+        name: Lesson(sums[:, width], sums[:, :width].T, truth)
+        for name, sums, truth in zip(_COLUMNS, *parts, strict=True)
+        if name == CLASSIFIER or sums[:, width].any()
+    }
+    heads = fit_classifiers(moments, [*lessons.values()], held_out, plan.classes.is_single, split != "train")
+    return hvd.broadcast_object(dict(zip(lessons, heads, strict=True)))
 
 
 def _sample(features: Feed, split: str) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ def sum_up(plan: Plan, outcomes: Sequence[Outcome], class_photos: Mapping[str, i
     validation = reduce(Tally.add, (outcome.validation for outcome in outcomes), Tally.empty(len(names)))
     scored = reduce(Tally.add, (outcome.scored for outcome in outcomes), Tally.empty(len(names)))
     thresholds = np.zeros(len(names)) if is_single else validation.thresholds()
-    classes = [
+    classes: list[dict[str, Any]] = [
         {"label": name, "threshold": float(threshold), "training_photos": class_photos[name]} | measures
         for name, threshold, measures in zip(
             names, thresholds, scored.by_class(thresholds, is_single), strict=True
@@ -50,7 +50,7 @@ def sum_up(plan: Plan, outcomes: Sequence[Outcome], class_photos: Mapping[str, i
         "scored_on": plan.scored_on,
         "scored_photos": scored.photos,
         "accuracy": scored.accuracy,
-        "mean_ap": float(np.mean([row["average_precision"] for row in classes if row["photos"]] or 0)),
+        "mean_ap": float(np.mean([row["average_precision"] for row in classes if row["photos"]] or [0])),
         "stale": False,
     }
     return Results(summary, outcomes[0].epochs, classes, confusion)

@@ -6,10 +6,11 @@ wrong labels. With many photos, the descent on the true loss that follows improv
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
@@ -20,8 +21,7 @@ USUAL_PENALTY = 1.0
 SMOOTHING = 0.01  # or a few easy validation photos would make the scores certain
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(NamedTuple):
     """Of the features less a guess at their mean, which keeps float32 exact enough."""
 
     photos: int
@@ -30,35 +30,44 @@ class Moments:
     products: np.ndarray  # features by features
 
 
-def fit_classifier(
+class Lesson(NamedTuple):
+    """One classifier's targets."""
+
+    sums: np.ndarray
+    products: np.ndarray  # features by classes
+    held_out: np.ndarray  # photos by classes
+
+
+def fit_classifiers(
     moments: Moments,
-    target_sums: np.ndarray,
-    target_products: np.ndarray,
-    held_out: tuple[np.ndarray, np.ndarray],
+    lessons: Sequence[Lesson],
+    held_out: np.ndarray,
     is_single: bool,
     may_choose: bool = True,
-) -> Weights:
-    """`target_products` is features by classes. `held_out` has the features and targets of some photos."""
-    offset, shares = moments.sums / moments.photos, target_sums / moments.photos
+) -> Iterator[Weights]:
+    """One for each lesson; they share the costly factorisations. `held_out` has some photos' features."""
+    photos, offset = moments.photos, moments.sums / moments.photos
     scatter = moments.products - np.outer(moments.sums, offset)
-    deviation = np.sqrt(np.maximum(scatter.diagonal(), 0) / moments.photos)
+    deviation = np.sqrt(np.maximum(scatter.diagonal(), 0) / photos)
     scale = 1 / (deviation + max(deviation.mean(), 1e-3))  # a channel that hardly varies is not blown up
     scatter *= scale
     scatter *= scale[:, None]
-    right = (target_products - np.outer(moments.sums, shares)) * scale[:, None]
-    diagonal, length = scatter.diagonal().copy(), max(scatter.trace() / moments.photos, 1e-3)
-    mean, targets = moments.guess + offset, held_out[1]
-    features = (held_out[0] - mean) * scale
-
-    def fit(penalty: float) -> np.ndarray:
+    diagonal, length = scatter.diagonal().copy(), max(scatter.trace() / photos, 1e-3)
+    rights = [(lesson.products - np.outer(offset, lesson.sums)) * scale[:, None] for lesson in lessons]
+    mean, fits = moments.guess + offset, []
+    for penalty in PENALTIES if may_choose else [USUAL_PENALTY]:
         np.fill_diagonal(scatter, diagonal + penalty * length)
-        return solve(scatter.T, right, assume_a="pos", check_finite=False)
+        factor = cho_factor(scatter.T, lower=True, check_finite=False)
+        fits.append([cho_solve(factor, right, check_finite=False) for right in rights])
 
-    fits = map(fit, PENALTIES if may_choose else [USUAL_PENALTY])
-    weight = min(fits, key=lambda weight: np.square(features @ weight + shares - targets).sum())
-    gain, shift = _calibrate(features @ weight + shares, targets, is_single)
-    head = {"mean": mean, "scale": scale, "weight": gain * weight.T, "bias": gain * shares + shift}
-    return {f"head.{name}": np.ascontiguousarray(array, np.float32) for name, array in head.items()}
+    features = (held_out - mean) * scale
+    for lesson, weights in zip(lessons, zip(*fits, strict=True), strict=True):
+        shares = lesson.sums / photos
+        estimates = [features @ weight + shares for weight in weights]
+        best = np.argmin([np.square(estimate - lesson.held_out).sum() for estimate in estimates])
+        gain, shift = _calibrate(estimates[best], lesson.held_out, is_single)
+        head = {"mean": mean, "scale": scale, "weight": gain * weights[best].T, "bias": gain * shares + shift}
+        yield {f"head.{name}": np.ascontiguousarray(array, np.float32) for name, array in head.items()}
 
 
 def _calibrate(estimates: np.ndarray, targets: np.ndarray, is_single: bool) -> tuple[float, float]:

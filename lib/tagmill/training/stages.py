@@ -58,7 +58,7 @@ def run_stage(stage: Stage, learner: Learner, checkpoint: Path) -> Progress:
         stage.epochs, progress.best_epoch + stage.feed.settings.patience
     ):
         start = time.perf_counter()
-        row = {"stage": stage.name, "epoch": done + 1} | _train_epoch(stage, learner, done)
+        row: dict[str, Any] = {"stage": stage.name, "epoch": done + 1} | _train_epoch(stage, learner, done)
         row |= _validate(stage, learner) if has_validation else {}
         progress.epochs.append(row | {"seconds": time.perf_counter() - start})
         if (loss := row.get("validation_loss", -math.inf)) <= progress.best_loss:
