@@ -23,6 +23,7 @@ from tagmill.cli.printing import print_records
 from tagmill.evaluation.labels import evaluate_labels, read_right_labels
 from tagmill.jobs import JOBS
 from tagmill.jobs.run import run_jobs
+from tagmill.labels.classes import WantedClass
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import CLASSES, POSTS
 from tagmill.lake.records import published
@@ -73,19 +74,22 @@ def plant_wrong_tags(folders: Lake, lake: Lake) -> None:
     shift = rng.integers(1, len(names), len(posts)) * (rng.random(len(posts)) < WRONG_SHARE)
     tags = pa.array([[name] for name in names[(right + shift) % len(names)].tolist()])
     lake.replace(POSTS, posts.set_column(posts.column_names.index("tags"), "tags", tags))
-    lake.replace(CLASSES, pa.Table.from_pylist([{"label": name} for name in names.tolist()], CLASSES.arrow))
+    lake.replace(
+        CLASSES,
+        pa.Table.from_pylist([WantedClass(name, [], [])._asdict() for name in names.tolist()], CLASSES.arrow),
+    )
     lake.replace(IMAGES, folders.load(IMAGES))
 
 
 def against_folders(lake: Lake) -> list[dict[str, Any]]:
-    """How many of the set's labels are the folder's, and the accuracy of a nearest-photo model taught by them.
+    """How many labels are the folder's, and the accuracy of a nearest-photo model taught by them.
 
     That model copies every wrong label, so it loses more than one that averages them away.
     """
     query = """
         SELECT subject, tags[1] AS tag, labels, split, embedding
-        FROM posts JOIN dataset USING (post_id) JOIN images USING (post_id) WHERE reason IS DISTINCT FROM 'copy'
-        ORDER BY md5(post_id)
+        FROM posts JOIN dataset USING (post_id) JOIN images USING (post_id)
+        WHERE reason IS DISTINCT FROM 'copy' ORDER BY md5(post_id)
     """
     photos = lake.connect().sql(query).df()
     vectors, right = np.stack(photos.embedding), photos.subject.to_numpy()
