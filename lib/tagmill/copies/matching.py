@@ -23,7 +23,7 @@ TILE = 12
 FAINTEST = 0.6  # in grey levels; weaker detail is a JPEG's noise
 CLEAR = 2.0  # detail up to here counts for less, as hard compression changes it
 ONE_SIDED = 0.3  # the weight of detail in one picture where the other has none, such as text on a sky
-ALIKE = 0.7  # the correlation above which a tile is the same
+ALIKE = 0.8  # the correlation above which a tile is the same
 DRAWN_ALIKE = 0.9  # at this size any two lines of text correlate
 FEWEST_TILES = 8
 
