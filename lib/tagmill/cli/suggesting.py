@@ -71,7 +71,9 @@ def _answer_all(suggester: Suggester, lines: Iterable[bytes], source: str, optio
 def _answer(suggester: Suggester, asked: Asked, options: dict[str, Any]) -> list[str]:
     given = {name: value for name, value in msgspec.structs.asdict(asked).items() if value is not None}
     options = options | {name: given[name] for name in (*OPTIONS, "user_id", "embedding") if name in given}
-    post = {name: given[name] for name in ("latitude", "longitude", "views", "comments") if name in given}
+    post: dict[str, Any] = {
+        name: given[name] for name in ("latitude", "longitude", "views", "comments") if name in given
+    }
     post |= {name: _as_time(name, given[name]) for name in ("taken_at", "uploaded_at") if given.get(name)}
     found = suggester.contexts_of(post | {"user_id": options["user_id"]}) if post else {}
     named = {context: str(one) for context, one in given.get("contexts", {}).items() if one is not None}

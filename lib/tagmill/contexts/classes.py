@@ -75,8 +75,8 @@ def _by_time_and_place(posts: pa.Table) -> dict[str, pa.Array]:
     latitude = _numbers(posts, "latitude")
     places = find_places(latitude, _numbers(posts, "longitude"))
     taken, uploaded = _times(posts, "taken_at"), _times(posts, "uploaded_at")
-    needs_zone = np.isnat(taken) & _has_clock(uploaded)
-    local = to_local_time(uploaded, np.where(needs_zone, places.zones, None))
+    places.zones[~np.isnat(taken) | ~_has_clock(uploaded)] = None  # only an upload's time needs one
+    local = to_local_time(uploaded, places.zones)
     # Without a zone, the hour in UTC says nothing of the light. The date is nearly right.
     has_hour = _has_clock(taken) | ~np.isnat(local)
     when = np.where(np.isnat(taken), np.where(np.isnat(local), uploaded, local), taken)

@@ -1,6 +1,7 @@
 """McParlane's contexts and their classes. Importing this costs nothing: no NumPy, no Arrow."""
 
 import unicodedata
+from functools import lru_cache
 
 from tagmill.errors import InputError
 
@@ -28,6 +29,7 @@ CONTEXTS: dict[str, tuple[str, ...]] = {
 }
 
 
+@lru_cache(1_024)
 def as_class(context: str, written: str) -> str:
     """A class as a person wrote it, in the lake's spelling. Refuses what is no context or no class of it."""
     if context not in CONTEXTS:

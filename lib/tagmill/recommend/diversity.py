@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagmill.recommend.index import Index, Scored
+from tagmill.recommend.index import Index, Scored, number_distinct
 
 DEPTH = 20
 RELEVANCE = 0.4  # the published λ
@@ -38,7 +38,7 @@ def _unit_vectors(index: Index, groups: list[list[int]]) -> np.ndarray:
             others += [row.others, np.array([tag])]
             shares += [row.posts / index.counts.posts[tag], np.ones(1)]
             rows.append(np.full(len(row.others) + 1, number))
-    tags, columns = np.unique(np.concatenate(others), return_inverse=True)
+    tags, columns = number_distinct(np.concatenate(others))
     cells = np.bincount(
         np.concatenate(rows) * len(tags) + columns, np.concatenate(shares), len(groups) * len(tags)
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -45,8 +47,7 @@ def gather_posts(
         images = images.map(lambda rows: _thin_embeddings(rows, image_count))
     for others, join in ((added_tags, join_tags), (given_contexts, join_contexts), (images, join_images)):
         if others is not None:
-            pairs = pair_up(posts, others, by_post, parts)
-            posts = pairs.map(lambda pair, join=join: join(*pair))
+            posts = pair_up(posts, others, by_post, parts).mapPartitions(partial(starmap, join))
     return regroup(posts.map(add_keys), lambda rows: rows["owner_key"].to_numpy(), parts)
 
 

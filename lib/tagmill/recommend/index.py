@@ -115,12 +115,16 @@ class Index:
         return self._spelling(tag).decode()
 
     def find(self, name: str) -> int | None:
-        tags = self._between(_encoded(name), b"\0")
-        return int(tags[0]) if len(tags) else None
+        spelling, in_order = _encoded(name), self._views[2]
+        place = self._place(spelling)
+        return (
+            in_order[place] if place < len(in_order) and self._spelling(in_order[place]) == spelling else None
+        )
 
     def starting_with(self, prefix: str) -> np.ndarray:
         """The tags that do, in order of name."""
-        return self._between(_encoded(prefix), b"\xff")  # which no UTF-8 holds
+        start = _encoded(prefix)
+        return self.names.in_order[self._place(start) : self._place(start + b"\xff")]  # no UTF-8 holds that
 
     def idf(self, tags: np.ndarray) -> np.ndarray:
         return np.log(max(self.counts.totals[0], 1) / np.maximum(self.counts.posts[tags], 1))
@@ -141,18 +145,18 @@ class Index:
         start, end = rows.class_offsets[place : place + 2]
         is_wanted = np.zeros(len(self.classes), bool)
         is_wanted[classes] = True
-        places = start + np.flatnonzero(is_wanted[rows.classes[start:end]])
+        places = start + is_wanted.take(rows.classes[start:end]).nonzero()[0]
         return rows.classes[places], rows.class_others[places], rows.class_posts[places]
 
     def history(self, user_id: str) -> History | None:
         wanted = digest(user_id)
         for shard in self.histories:
-            owner = np.searchsorted(shard.digests, wanted)
+            owner = int(shard.digests.searchsorted(wanted))
             if owner < len(shard.digests) and shard.digests[owner] == wanted:
                 offsets = shard.offsets[shard.first_posts[owner] : shard.first_posts[owner + 1] + 1]
                 tags = shard.tags[shard.first_tags[owner] : shard.first_tags[owner + 1]]
                 uses = shard.uses[offsets[0] : offsets[-1]].astype(np.intp)
-                return History(int(shard.photos[owner]), tags, np.diff(offsets), uses)
+                return History(int(shard.photos[owner]), tags, offsets[1:] - offsets[:-1], uses)
         return None
 
     @cached_property
@@ -168,9 +172,8 @@ class Index:
         text, offsets, _ = self._views
         return text[offsets[tag] : offsets[tag + 1]].tobytes()
 
-    def _between(self, start: bytes, ending: bytes) -> np.ndarray:
-        low = bisect_left(self._views[2], start, key=self._spelling)
-        return self.names.in_order[low : bisect_left(self._views[2], start + ending, low, key=self._spelling)]
+    def _place(self, spelling: bytes) -> int:
+        return bisect_left(self._views[2], spelling, key=self._spelling)
 
 
 @dataclass(frozen=True)
@@ -187,8 +190,8 @@ class Query:
 
     def allows(self, index: Index, tags: np.ndarray) -> np.ndarray:
         """Which of these tags may be suggested. Every method asks, so that none can tell a private tag."""
-        allowed = index.counts.is_shared[tags]
-        if self.history is not None:
+        allowed = index.counts.is_shared.take(tags)
+        if self.history is not None and not allowed.all():
             allowed[~allowed] = places_in(self.history.tags, tags[~allowed]) >= 0
         for tag in self.tags:
             allowed &= tags != tag
@@ -223,7 +226,7 @@ class Scored(NamedTuple):
         """The sum of sparse vectors, in order of id."""
         if not parts:
             return Scored(np.empty(0, np.int32), np.empty(0))
-        tags, places = np.unique(np.concatenate([tags for tags, _ in parts]), return_inverse=True)
+        tags, places = number_distinct(np.concatenate([tags for tags, _ in parts]))
         return Scored(tags, np.bincount(places, np.concatenate([scores for _, scores in parts]), len(tags)))
 
     def take(self, which: np.ndarray) -> Scored:
@@ -238,8 +241,20 @@ def places_in(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Where each value is in a sorted array, or -1."""
     if not len(ordered):
         return np.full(len(values), -1)
-    places = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    return np.where(ordered[places] == values, places, -1)
+    places = ordered.searchsorted(values)
+    places[ordered.take(places, mode="clip") != values] = -1
+    return places
+
+
+def number_distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse. On a query's few ids, sorting them with their places is much quicker."""
+    keys = ids.astype(np.int64) << 32 | np.arange(len(ids))
+    keys.sort()
+    ordered, is_first = (keys >> 32).astype(np.int32), np.ones(len(ids), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    numbers = np.empty(len(ids), np.intp)
+    numbers[keys & 0xFFFFFFFF] = is_first.cumsum() - 1
+    return ordered.compress(is_first), numbers
 
 
 def digest(user_id: str) -> int:

@@ -83,13 +83,16 @@ def by_popularity(index: Index, query: Query, count: int) -> Scored:
 def by_contexts(index: Index, query: Query, weights: np.ndarray) -> Scored:
     """The weighted mean of TF-IDF in each of the post's classes. `weights` has one for every class."""
     classes = query.classes[weights[query.classes] > 0]
-    sizes, class_posts = index.counts.class_sizes, index.counts.class_posts
-    parts = []
-    for tag in filter(index.has_row, query.tags if len(classes) else ()):
-        one, others, together = index.class_rows(tag, classes)
-        idf = np.log(sizes[one] / class_posts[others, one])
-        parts.append((others, together / class_posts[tag, one] * idf * weights[one] / weights[classes].sum()))
-    return Scored.summed(parts)
+    tags = list(filter(index.has_row, query.tags))
+    if not tags or not len(classes):
+        return Scored.summed([])
+    rows = [index.class_rows(tag, classes) for tag in tags]
+    one, others, together = (np.concatenate(column, dtype=np.intp) for column in zip(*rows, strict=True))
+    typed = np.array(tags).repeat([len(row[0]) for row in rows])
+    posts, width = index.counts.class_posts.ravel(), len(index.classes)
+    idf = np.log(index.counts.class_sizes[one] / posts[others * width + one])
+    scores = together / posts[typed * width + one] * idf * weights[one] / weights[classes].sum()
+    return Scored.summed([(others, scores)])
 
 
 def by_contexts_alone(index: Index, query: Query, weights: np.ndarray) -> Scored:

@@ -46,7 +46,7 @@ class Ranker(NamedTuple):
 
     def score(self, blend: np.ndarray, signals: np.ndarray) -> np.ndarray:
         """Each candidate's chance. `signals` has a row a signal. Without trees, the blend stands."""
-        if not len(self.values):
+        if not len(self.values) or not len(blend):
             return blend
         goes_right = signals[self.signals] > self.thresholds[:, :, None]
         gone = np.bitwise_or.reduce(goes_right * self.left_leaves[:, :, None])

@@ -85,7 +85,7 @@ def rehearse(
         signals.append(table.T[kept])
         is_right.append(right[kept])
     return Lessons(
-        np.vstack(signals) if signals else np.empty((0, 0), np.float32),
+        np.vstack([one for one in signals if len(one)] or [np.empty((0, 0), np.float32)]),
         np.concatenate([np.empty(0, bool), *is_right]),
         len(is_right),
         _validate_contexts(index, asked, rng),

@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagmill.recommend.index import Examples, History, Index, Photos, Query, Scored, places_in
+from tagmill.recommend.index import (
+    Examples,
+    History,
+    Index,
+    Photos,
+    Query,
+    Scored,
+    number_distinct,
+    places_in,
+)
 from tagmill.recommend.published import by_contexts
 
 CANDIDATES = 64
@@ -28,9 +37,10 @@ class Votes(NamedTuple):
 
     def of(self, tags: np.ndarray) -> np.ndarray:
         table = np.zeros((len(self.signals) + len(self.facts), len(tags)))
-        places = places_in(self.tags, tags)
-        table[: len(self.signals), places >= 0] = self.signals[:, places[places >= 0]]
-        table[len(self.signals) :] = np.array(self.facts)[:, None]
+        if len(self.tags):
+            places = places_in(self.tags, tags)
+            np.multiply(self.signals.take(places, 1), places >= 0, out=table[: len(self.signals)])
+            table[len(self.signals) :].T[:] = self.facts
         return table
 
 
@@ -49,10 +59,12 @@ def find_candidates(index: Index, query: Query, count: int) -> tuple[Scored, np.
     pool = Scored.summed(
         [(popular, np.zeros(len(popular)))] + [(one.tags, one.signals[0]) for one in sources]
     )
-    pool = pool.take(query.allows(index, pool.tags))
-    blend = Scored(pool.tags, (pool.scores + index.counts.habit[pool.tags]) / (len(sources) + 1))
-    blend = blend.take(np.argsort(-blend.scores, kind="stable")[: max(count, CANDIDATES)])
-    tags = blend.tags
+    pool = pool.take(query.allows(index, pool.tags).nonzero()[0])
+    blend = Scored(pool.tags, (pool.scores + index.counts.habit.take(pool.tags)) / (len(sources) + 1))
+    blend = blend.take(_highest(blend.scores + 1, max(count, CANDIDATES)))
+    blend = blend.take(np.lexsort((blend.tags, -blend.scores)))
+    if not len(tags := blend.tags):
+        return blend, np.empty((0, 0), np.float32)
     signals = [
         blend.scores,
         np.arange(len(tags)),
@@ -62,7 +74,7 @@ def find_candidates(index: Index, query: Query, count: int) -> tuple[Scored, np.
         *_by_class(index, query, tags),
         *_by_spelling(index, query, tags),
     ]
-    return blend, np.vstack(signals).astype(np.float32)
+    return blend, np.concatenate(signals, axis=None, dtype=np.float32).reshape(-1, len(tags))
 
 
 def _pair_votes(index: Index, typed: list[int]) -> tuple[Votes, np.ndarray]:
@@ -70,13 +82,13 @@ def _pair_votes(index: Index, typed: list[int]) -> tuple[Votes, np.ndarray]:
     if not typed:
         return Votes.none(1, 3), np.empty((2, 0, 0))
     rows = [index.row(tag) for tag in typed]
-    tags = np.unique(np.concatenate([row.others for row in rows]))
+    tags, places = number_distinct(np.concatenate([row.others for row in rows]))
+    numbers = np.arange(len(rows)).repeat([len(row.others) for row in rows])
     chances = np.zeros((2, len(typed), len(tags)))
-    for number, (tag, row) in enumerate(zip(typed, rows, strict=True)):
-        chances[:, number, np.searchsorted(tags, row.others)] = (
-            row.chances,
-            row.posts / index.counts.posts[tag],
-        )
+    chances[0, numbers, places] = np.concatenate([row.chances for row in rows])
+    chances[1, numbers, places] = (
+        np.concatenate([row.posts for row in rows]) / index.counts.posts[typed][numbers]
+    )
     owners = index.counts.owners[typed]
     trust = owners / (owners + 2) / len(typed)
     return Votes(tags, (trust @ chances[0])[None], [len(typed), owners.min(), owners.max()]), chances
@@ -147,17 +159,17 @@ def _similar_photos(photos: Photos, embedding: np.ndarray | None) -> Votes:
 
 def _vote(sample: Examples | Photos, posts: np.ndarray, weights: np.ndarray, best: float) -> Votes:
     """Each tag's share of each row of weights. One owner's posts together weigh as one."""
-    _, owner, repeats = np.unique(sample.owners[posts], return_inverse=True, return_counts=True)
-    share = 1 / repeats[owner]
+    _, owner = number_distinct(sample.owners[posts])
+    share = 1 / np.bincount(owner)[owner]
     starts = sample.offsets[posts]
     sizes = sample.offsets[posts + 1] - starts
     rows = np.repeat(np.arange(len(posts)), sizes)
     uses = np.arange(len(rows)) + (starts - np.cumsum(sizes) + sizes)[rows]
-    tags, places = np.unique(sample.tags[uses], return_inverse=True)
-    weights = np.vstack([weights * share, share])
+    tags, places = number_distinct(sample.tags[uses])
+    weights = np.concatenate([weights * share, share[None]])
     totals = weights.sum(1)
-    sums = np.array([np.bincount(places, row[rows]) for row in weights])
-    return Votes(tags, np.vstack([sums / (totals[:, None] + 1e-9), sums[0]]), [best, *totals])
+    sums = np.array([np.bincount(places, row.repeat(sizes)) for row in weights])
+    return Votes(tags, np.concatenate([sums / (totals[:, None] + 1e-9), sums[:1]]), [best, *totals])
 
 
 def _own_posts(index: Index, history: History | None, typed: list[int]) -> Votes:
@@ -179,7 +191,7 @@ def _own_posts(index: Index, history: History | None, typed: list[int]) -> Votes
     shares = np.array([np.bincount(history.uses, row[rows]) for row in weights]) / (totals[:, None] + 1e-9)
     last_used = np.zeros(len(history.tags))
     last_used[history.uses] = lately[rows]  # of several values for one place, the last stays
-    signals = np.vstack([shares, times / count, times, last_used])
+    signals = np.concatenate([shares, [times / count, times, last_used]])
     facts = [count, overlap.max(), overlap[-1], (places >= 0).sum() / max(len(typed), 1)]
     return Votes(history.tags, signals, facts)
 
@@ -197,7 +209,9 @@ def _by_class(index: Index, query: Query, tags: np.ndarray) -> list[np.ndarray]:
     has_row = tags < len(counts.class_posts)
     expected = np.outer(counts.posts[tags], counts.class_sizes[query.classes] / counts.totals[0])
     slack = 2 * (counts.posts[tags] / np.maximum(counts.owners[tags], 1))[:, None] + 1  # two owners' worth
-    lift = np.log((counts.class_posts[tags * has_row][:, query.classes] + slack) / (expected + slack))
+    lift = np.log(
+        (counts.class_posts.take(tags * has_row, 0).take(query.classes, 1) + slack) / (expected + slack)
+    )
     lift *= has_row[:, None]
     nlc = by_contexts(index, query, np.ones(len(index.classes)))
     return [lift.sum(1), lift.max(1), lift.min(1), Votes(nlc.tags, nlc.scores[None], []).of(tags)]
@@ -225,5 +239,5 @@ def _by_spelling(index: Index, query: Query, tags: np.ndarray) -> list[np.ndarra
 def _highest(values: np.ndarray, count: int) -> np.ndarray:
     """The places of the `count` highest values above 0. Of equal ones, the first are taken."""
     least = np.partition(values, -count)[-count] if len(values) > count else 0
-    above = np.flatnonzero(values > least)
-    return np.append(above, np.flatnonzero(values == least)[: count - len(above)]) if least > 0 else above
+    (above,), (level,) = (values > least).nonzero(), (values == least).nonzero()
+    return np.concatenate([above, level[: count - len(above)]]) if least > 0 else above

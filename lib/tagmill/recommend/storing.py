@@ -25,7 +25,8 @@ Part = TypeVar("Part", Names, Counts, Matrices, Examples, Photos, Histories, Ran
 
 
 def write_part(build: Path, part: Part, number: int = 0) -> None:
-    header, pieces, size = {}, [], 0
+    header, size = {}, 0
+    pieces: list[bytes] = []
     for name, array in part._asdict().items():
         header[name] = array.dtype.str, array.shape, size
         pieces += [array.tobytes(), bytes(-array.nbytes % ALIGNMENT)]

@@ -1,0 +1,52 @@
+"""Indexes of a few posts, built without Spark."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from tagmill.lake.inputs import POSTS
+from tagmill.recommend import gathering
+from tagmill.recommend.counting import name_tags
+from tagmill.recommend.index import Query
+from tagmill.recommend.rehearsal import index_in_memory
+from tagmill.recommend.sampling import index_histories
+from tagmill.settings import load_settings
+
+
+def settings_with(**changes):
+    return load_settings(
+        changes={f"recommender.{name}": value for name, value in changes.items()}
+    ).recommender
+
+
+def encode(posts, bait=()):
+    """`posts` are (owner, tags) or (owner, tags, contexts), the oldest first."""
+    rows = [{"post_id": str(n), "user_id": post[0], "tags": list(post[1])} for n, post in enumerate(posts)]
+    given = pa.array([list(dict(*post[2:]).items()) for post in posts], pa.map_(pa.string(), pa.string()))
+    table = gathering.add_keys(pa.Table.from_pylist(rows, POSTS.arrow).append_column("given", given))
+    table = gathering.add_classes(gathering.in_order(table), {})
+    uses = Counter(tag for post in posts for tag in post[1])
+    tags = pa.array(sorted(uses, key=lambda tag: (-uses[tag], tag)), pa.string())
+    classes = gathering.choose_classes(gathering.count_classes(table))
+    return gathering.encode(table, (tags, classes)), name_tags(tags, pa.array(bait, pa.string())), classes
+
+
+def make_index(posts, bait=(), **changes):
+    (table, names, classes), settings = encode(posts, bait), settings_with(**changes)
+    index = index_in_memory(table, names, classes, settings)
+    return replace(index, histories=[index_histories(table, settings.history)])
+
+
+def ask(index, tags, user=None, contexts=(), **options):
+    classes = np.array([index.class_ids[pair] for pair in dict(contexts).items()], int)
+    known = [tag for tag in map(index.find, tags) if tag is not None]
+    return Query(tags, known, classes, user and index.history(user), **options)
+
+
+def by_name(index, scored):
+    return {
+        index.name(tag): score
+        for tag, score in zip(scored.tags.tolist(), scored.scores.tolist(), strict=True)
+    }

@@ -1,0 +1,88 @@
+"""The default method's parts: its candidates, its ranker and its rehearsal."""
+
+import lightgbm
+import numpy as np
+import pytest
+
+from tagmill.recommend import METHODS
+from tagmill.recommend.learning import BOOSTING, fit_ranker, weigh_contexts
+from tagmill.recommend.published import rank_as_published
+from tagmill.recommend.ranker import Ranker
+from tagmill.recommend.rehearsal import FOLDS, rehearse
+from tagmill.recommend.signals import find_candidates
+from tests.recommend.indexes import ask, by_name, encode, make_index, settings_with
+
+WINTER, SUMMER = {"season": "winter"}, {"season": "summer"}
+POSTS = [("ann", ["dog", "park", "annsrex", "love"], WINTER)] * 9 + [
+    ("bob", ["dog", "park", "love", "pärk"], WINTER),
+    ("cy", ["dog", "puppy", "pärk"], SUMMER),
+    (None, ["dog", "puppy"], SUMMER),
+]
+
+
+def suggested(index, query, method):
+    if method == "default":
+        return set(by_name(index, find_candidates(index, query, 10)[0]))
+    return set(by_name(index, rank_as_published(index, query, method, 10, {"season": 1})))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_tells_one_owners_tag_to_another(method):
+    index = make_index(POSTS, bait=["love"])
+    for user in (None, "bob", "nobody"):
+        query = ask(index, ["dog"], user, WINTER)
+        assert suggested(index, query, method) == {"park", "love", "pärk", "puppy"}
+        assert suggested(index, ask(index, [], user, WINTER, prefix="ann"), method) == set()
+    assert suggested(index, ask(index, ["dog"], descriptive=True), method) == {"park", "pärk", "puppy"}
+    assert suggested(index, ask(index, ["puppy"], prefix="p"), method) == {"park", "pärk"}
+    assert suggested(index, ask(index, ["puppy"], prefix="pä"), method) == {"pärk"}
+
+
+def test_an_owner_is_offered_their_own_tag_until_it_leaves_their_history():
+    index = make_index(POSTS)
+    assert suggested(index, ask(index, ["puppy"], "ann", prefix="an"), "default") == {"annsrex"}
+    index = make_index([*POSTS, ("ann", ["dog"])], history=1)
+    assert "annsrex" not in suggested(index, ask(index, ["dog"], "ann"), "default")
+
+
+def test_each_owner_has_one_vote_however_many_posts_they_paste():
+    index = make_index([("ann", ["dog", "park"])] * 50 + [("bob", ["dog", "sea"]), ("cy", ["sea", "park"])])
+    row = index.row(index.find("dog"))
+    assert row.posts.tolist() == [50, 1]
+    assert row.chances == pytest.approx([0.5, 0.5], abs=1e-4)
+
+
+def test_the_ranker_scores_as_lightgbm_does():
+    rng = np.random.default_rng(0)
+    signals = np.hstack([rng.normal(size=(5_000, 4)), rng.integers(3, size=(5_000, 2))]).astype(np.float32)
+    is_right = signals[:, 0] * signals[:, 4] + np.sin(3 * signals[:, 1]) > rng.normal(size=5_000)
+    model = lightgbm.train(BOOSTING, lightgbm.Dataset(signals, is_right), 30)
+    ranker = Ranker.of_trees(model.dump_model()["tree_info"])
+    signals[:15, :] = ranker.thresholds[:, :1]  # values right at the thresholds too
+    assert ranker.score(np.empty(0), signals.T) == pytest.approx(model.predict(signals))
+
+
+def rehearsed(posts, queries):
+    return [rehearse(fold, *encode(posts), settings_with(queries=queries)) for fold in range(FOLDS)]
+
+
+def test_a_rehearsal_never_sees_the_askers_own_posts():
+    """Each two owners share tags that nobody else has. Without the asker, those are private."""
+    posts = [(f"owner{n}", [f"{letter}{n // 2}" for letter in "abcde"]) for n in range(300)]
+    lessons = rehearsed(posts, 200)
+    assert sum(len(one.is_right) for one in lessons) > 1_000
+    assert not any(one.is_right.any() for one in lessons)
+    assert not len(fit_ranker(lessons).values)
+
+
+def test_only_a_context_that_tells_something_gets_weight():
+    """Of a square of tags, those in a row go together in winter, and those in a column in summer."""
+    rng, posts, square = np.random.default_rng(0), [], np.arange(36).reshape(6, 6).astype(str)
+    for number in range(300):
+        season, day = rng.choice(["winter", "summer"]), rng.choice(["weekday", "weekend"])
+        line = rng.choice(square if season == "winter" else square.T)
+        noise = rng.choice(square.ravel(), 2)
+        posts.append((f"owner{number}", dict.fromkeys([*line[:4], *noise]), {"season": season, "day": day}))
+    gains, weights = weigh_contexts(rehearsed(posts, 0))
+    assert gains["season"] > 0 and gains["season"] > gains["day"]
+    assert weights["season"] > 0.8 and sum(weights.values()) == pytest.approx(1)
