@@ -85,7 +85,8 @@ def _share(hits: pd.Series) -> str:
 
 def _kinds(images: pd.DataFrame) -> Iterator[str]:
     sets = images.index.str.extract(r"^(screenshots/\w+|[^/]+)", expand=False)
-    yield f"{pd.crosstab(sets, images['kind'].to_numpy(), rownames=['set'], colnames=['kind']).to_string()}\n"
+    found = pd.crosstab(sets, images["kind"].to_numpy(), rownames=["set"], colnames=["kind"])
+    yield f"{found.to_string()}\n"
     photos = images["kind"][sets.isin(PHOTO_SETS)] == "photo"
     others = images["kind"][sets.str.startswith("screenshots")] != "photo"
     yield f"Photos called photos: {_share(photos)}"
