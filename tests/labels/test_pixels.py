@@ -26,4 +26,4 @@ def test_an_owners_own_photos_are_no_witnesses():
     lookalikes = Lookalikes.of(Photos(vectors, owners, np.arange(60)), (owners == 0)[:, None])
     share, _, regression = lookalikes.read(Photos(vectors[:2], np.array([0, 99]), np.array([98, 99])))
     assert share[0] < 0.34 and share[1] > 0.9
-    assert regression[0] < regression[1] / 2
+    assert regression[0] == 0 < regression[1]

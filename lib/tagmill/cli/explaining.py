@@ -177,10 +177,10 @@ def _why(row: Row, reading: Row | None, habit: Row | None, by_topics: bool) -> s
 
 def _with_pixels(seen: Row, by_tags: str) -> str:
     """The four log-odds that make the score, then what made the tags' own score."""
+    share = f" ({seen['lookalike_share']:.0%} so tagged)" if seen["lookalikes"] else ""
     odds = (
         f"prior {seen['prior']:+.2f}, image-text {seen['image_text']:+.2f}, "
-        f"look-alikes {seen['lookalikes']:+.2f} ({seen['lookalike_share']:.0%} so tagged), "
-        f"tags {seen['tags']:+.2f}"
+        f"look-alikes {seen['lookalikes']:+.2f}{share}, tags {seen['tags']:+.2f}"
     )
     return f"{odds}; the tags alone gave {seen['tags_score']:.2f}: {by_tags}" if seen["tags_score"] else odds
 

@@ -30,7 +30,7 @@ _PHOTOS = f"""
 
 
 def gallery(db: DuckDBPyConnection) -> Row:
-    classes = {row["label"]: row | {"kept": [], "dropped": []} for row in ask(db, _CLASSES)}
+    classes: dict[str, Row] = {row["label"]: row | {"kept": [], "dropped": []} for row in ask(db, _CLASSES)}
     if not classes:
         return {}
     for photo in ask(db, _PHOTOS):

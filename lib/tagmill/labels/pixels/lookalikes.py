@@ -37,13 +37,7 @@ class Lookalikes:
         centre = known.vectors.sum(axis=0) / max(len(is_tagged), 1)
         vectors, fold = _centred(known.vectors, centre), _folds(known)
         rates = (is_tagged.sum(axis=0) + 0.5) / (len(is_tagged) + 1)
-        parts = [(vectors[fold == one].astype(float), is_tagged[fold == one] - rates) for one in range(FOLDS)]
-        squares, products = np.array([x.T @ x for x, _ in parts]), np.array([x.T @ y for x, y in parts])
-        all_squares, all_products = squares.sum(axis=0) + RIDGE * np.eye(len(centre)), products.sum(axis=0)
-        regressions = [
-            solve(all_squares - square, all_products - product, assume_a="pos")
-            for square, product in zip(squares, products, strict=True)
-        ]
+        regressions = [_regress(vectors[fold != one], is_tagged[fold != one]) for one in range(FOLDS)]
         return Lookalikes(centre, known._replace(vectors=vectors), is_tagged, rates, np.array(regressions))
 
     def read(self, photos: Photos) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,6 +62,12 @@ class Lookalikes:
         # The usual rate has the say of one unrelated photo, and all of it where no other owner has any.
         votes = np.einsum("pn,pnt->pt", say, self.is_tagged[nearest]) + self.rates
         return votes / (say.sum(axis=1, keepdims=True) + 1)
+
+
+def _regress(vectors: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
+    """Dimensions × targets: how far above these photos' own rate a photo's chance of a tag is."""
+    vectors, excess = vectors.astype(float), is_tagged - is_tagged.sum(axis=0) / max(len(is_tagged), 1)
+    return solve(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]), vectors.T @ excess, assume_a="pos")
 
 
 def _centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -20,23 +20,29 @@ SOFTNESS = 2.0  # a photo shows several things, so the best text must not take a
 # Beside the tag itself, log-odds from the score that the tags gave: above the usual for a label that they
 # state, and above nothing for one that they only suggest.
 USUAL_SCORE, STATED, SUGGESTED = 0.9, 4.0, 2.4
-_STATING = [w.CODES[reason] for reason in (w.DESCRIBES, w.KEEP_LIST, w.ADDED, w.IMPLIED)]
+IMPLIED_SAY = 0.5  # of a tag's: the owner did not choose the word, and may have meant another sense
+_STATING = [w.CODES[reason] for reason in (w.DESCRIBES, w.KEEP_LIST, w.ADDED)]
 
 
 class Said(NamedTuple):
     """What the tags alone made of each post and target."""
 
     score: np.ndarray
-    is_tagged: np.ndarray
+    say: np.ndarray  # 1 for a label that a tag states, less for one that it implies, else 0
+
+    @property
+    def is_tagged(self) -> np.ndarray:
+        return self.say > 0
 
     @staticmethod
     def of(rows: Rows, posts: int, target_of: np.ndarray) -> Said:
         rows = rows.take(np.flatnonzero(target_of[rows.label] >= 0))
         shape, cells = (posts, target_of.max() + 1), (rows.post, target_of[rows.label])
-        score, is_tagged = np.zeros(shape), np.zeros(shape, bool)
+        score, say = np.zeros(shape), np.zeros(shape)
         np.maximum.at(score, cells, rows.score)
-        np.logical_or.at(is_tagged, cells, np.isin(rows.reason, _STATING))
-        return Said(score, is_tagged)
+        is_implied = rows.reason == w.CODES[w.IMPLIED]
+        np.maximum.at(say, cells, np.where(is_implied, IMPLIED_SAY, np.isin(rows.reason, _STATING)))
+        return Said(score, say)
 
 
 class Seen(NamedTuple):
@@ -88,7 +94,7 @@ def look(photos: Photos, said: Said, has_tags: np.ndarray, signs: Signs, trust: 
     prior, image_text, vote, regression = values * trust.weights[:, None]
     tags = np.where(
         said.is_tagged,
-        trust.if_tagged + STATED * (said.score - USUAL_SCORE),
+        trust.if_tagged * said.say + STATED * (said.score - USUAL_SCORE),
         trust.if_untagged * has_tags[:, None] + SUGGESTED * said.score,
     )
     odds = (each.round(2) + 0 for each in (prior, image_text, vote + regression, tags))  # no -0
