@@ -34,7 +34,7 @@ def distinctness(events: int, having: np.ndarray) -> np.ndarray:
 
 
 def wordings(messages: Messages) -> list[str | None]:
-    """For each leading message, a key to its words without its hashtags, which spam changes for each event."""
+    """For each leading message, a key to its words without its hashtags, which spam varies."""
     bare = pc.replace_substring_regex(messages.texts[:LEADING_MESSAGES], r"#\S*| ", "")
     keys = zip(hash_text(pc.utf8_lower(bare)), messages.has_language, strict=False)
     return [f" {key}" if worded else None for key, worded in keys]  # the space keeps it apart from any term

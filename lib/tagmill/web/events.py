@@ -30,7 +30,7 @@ def events(db: DuckDBPyConnection) -> Row:
     # A post can have been withdrawn since the events were summed up.
     posted = f"SEMI JOIN posts USING (post_id) {default}"
     parts = {
-        "words": f"SELECT event, rank, term, score FROM event_terms {default} AND score > 0 AND term <> event",
+        "words": f"FROM event_terms {default} AND score > 0 AND term <> event",
         "messages": f"SELECT event, rank, text, posts FROM event_posts {posted} AND rank = 1",
         "sub_events": f"""
             SELECT event, rank, terms, posts FROM sub_events SEMI JOIN {_LARGEST} USING (event)
