@@ -6,6 +6,8 @@ text ─▶ sentences ─▶ tokens ─┬▶ words ─▶ lemmas, by a dictiona
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 from collections.abc import Sequence
 from functools import cache
@@ -92,6 +94,7 @@ def _add_jars(spark: SparkSession) -> None:
     SQL's ADD JAR would give the driver and a local executor a copy of each class, and they share the
     broadcast model. So the jars go to spark-submit's class loader, which is the parent of both.
     """
+    atexit.register(_release_pipelines)
     spark.conf.set("spark.jsl.settings.onnx.intraOpNumThreads", "1")  # a task has one core
     java: Any = spark._jvm
     context, loader = spark._jsc.sc(), spark._jsparkSession.sharedState().jarClassLoader().getParent()
@@ -126,6 +129,13 @@ def _entity_pipeline(spark: SparkSession, model: str) -> PipelineModel:
         _stage(bert, ["sentences", "tokens"], "labels"),
         _stage(NerConverter(), ["sentences", "tokens", "labels"], "entities"),
     )
+
+
+def _release_pipelines() -> None:
+    """While Python can still tell the JVM; later, each stage would complain as it goes."""
+    _word_pipeline.cache_clear()
+    _entity_pipeline.cache_clear()
+    gc.collect()
 
 
 def _fit(spark: SparkSession, *last: Any) -> PipelineModel:
