@@ -115,7 +115,8 @@ def test_suggestions_do_not_depend_on_partitions_or_threads(built, lake, many_ta
 
 def test_suggest_answers_queries_without_a_slow_import(built):
     script = "import sys; from tagmill.cli import main; main(sys.argv[1:]); print(*sys.modules)"
-    lines = '{"tags": ["dog"], "user_id": "owner3", "k": 2, "post_id": 5}\n\n{"tags": "#sea #sand", "prefix": "wa"}\n'
+    lines = '{"tags": ["dog"], "user_id": "owner3", "k": 2, "post_id": 5}\n\n'
+    lines += '{"tags": "#sea #sand", "prefix": "wa"}\n'
     command = [sys.executable, "-c", script, "suggest", "--lake", built.root, "--queries", "-"]
     first, second, modules = subprocess.run(
         command, input=lines, capture_output=True, text=True, check=True

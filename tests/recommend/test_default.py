@@ -59,7 +59,7 @@ def test_the_ranker_scores_as_lightgbm_does():
     model = lightgbm.train(BOOSTING, lightgbm.Dataset(signals, is_right), 30)
     ranker = Ranker.of_trees(model.dump_model()["tree_info"])
     signals[:15, :] = ranker.thresholds[:, :1]  # values right at the thresholds too
-    assert ranker.score(np.empty(0), signals.T) == pytest.approx(model.predict(signals))
+    assert ranker.score(np.zeros(5_000), signals.T) == pytest.approx(model.predict(signals))
 
 
 def rehearsed(posts, queries):
