@@ -23,13 +23,14 @@ POSTS_AN_EVENT = 10_000  # on average; the sizes fall by rank
 WORDS, STORY_WORDS, STORIES = 16, 8, 30  # of a message; of those, its sub-event's; sub-events of an event
 REPOSTS, WITH_PHOTOS, SPAM = 0.3, 0.2, 0.05
 EMBEDDING = 768
+FEWEST_POSTS = 2_000  # with fewer, a spam image can fall under one event alone
 PLACES = pa.array(
     ["New York", "Boston", "Manila", "Red Cross", "Queensland", "Santa Maria", "Alberta", "Paris"]
 )
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    _summarise(bench, 200)  # not timed: once on a machine, the model is exported and the jars are fetched
+    _summarise(bench, 0)  # not timed: once on a machine, the model is exported and the jars are fetched
     (small, small_notes), (large, large_notes) = (
         _summarise(bench, n) for n in (bench.posts // TIMES, bench.posts)
     )
@@ -43,7 +44,7 @@ def run(bench: Bench) -> Iterator[Result]:
 
 def _summarise(bench: Bench, posts: int) -> tuple[Measurement, str]:
     lake = Lake(bench.empty("event-lake"), load_settings().spark)
-    events = write_events(lake, posts)
+    events = write_events(lake, max(posts, FEWEST_POSTS))
     ran = measure(
         [TAGMILL, "events", "--lake", lake.root, "--set", "images.analyse=never", "--format", "json"]
     )
