@@ -19,7 +19,7 @@ function contextPanel(draft, lake) {
     h("h2", {}, "Context"),
     h("p.note", {}, "Suggestions follow it. Correct what is wrong."),
     h("div.fields", {}, found),
-    others.length > 0 && h("details", { open: !found.length },
+    others.length > 0 && h("details", {},
       h("summary", {}, `${others.length} not known`), h("div.fields", {}, others)));
 }
 
