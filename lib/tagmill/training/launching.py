@@ -71,6 +71,7 @@ def run_ranks(spark: SparkContext, work: Callable[[], Result], ranks: int) -> li
     with (
         _listening(interface),
         _interruptible(),
+        patch("threading.excepthook", partial(_unless_cancelled, threading.excepthook)),
         patch.object(runner, "_make_mapper", lambda *given: partial(_task, make_mapper(*given), interface)),
         patch("horovod.runner.launch.gloo_built"),  # it imports TensorFlow to see what a rank will see anyway
     ):
@@ -121,6 +122,12 @@ def _rank(work: Callable[[], Result], machine: Machine) -> Result | Failure:
         return Failure(is_echo, False, traceback.format_exc())
     finally:
         hvd.shutdown()
+
+
+def _unless_cancelled(report: Callable[[Any], object], failure: threading.ExceptHookArgs) -> None:
+    """When a rank dies, Horovod cancels its Spark job, whose thread would print a Java stack about that."""
+    if "cancelled job group" not in str(failure.exc_value):
+        report(failure)
 
 
 def _is_cluster(spark: SparkContext) -> bool:

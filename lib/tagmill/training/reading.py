@@ -5,11 +5,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from tagmill.locations import is_local
 from tagmill.training.snapshot import Shard
 
 Rows: TypeAlias = dict[str, np.ndarray]
@@ -47,13 +46,11 @@ def read_shards(folder: Path, shards: Sequence[Shard], columns: Sequence[str]) -
     from petastorm.arrow_reader_worker import ArrowReaderWorker
     from petastorm.reader import Reader
     from petastorm.workers_pool.thread_pool import ThreadPool
-    from pyarrow.filesystem import LocalFileSystem
 
-    files = [folder / shard.name for shard in shards]
-    # `make_batch_reader` builds the same from URLs, and takes a # or ? in a folder's name for their syntax.
+    # `make_batch_reader` builds the same from URLs, which go wrong with S3, and with a # or ? in a name.
     with Reader(
-        LocalFileSystem.get_instance() if is_local(folder) else folder.fs,  # type: ignore[attr-defined]
-        [str(file) if is_local(file) else file.path for file in files],  # type: ignore[attr-defined]
+        _file_system(folder),
+        [shard.name for shard in shards],
         schema_fields=list(columns),
         shuffle_row_groups=False,
         # Petastorm's test for the end of its input races with its threads, and can end a pass early.
@@ -96,6 +93,23 @@ def ahead(prepare: Callable[[Item], Result], items: Iterable[Item], threads: int
 
 def size_of(rows: Rows) -> int:
     return len(next(iter(rows.values()), ()))
+
+
+def _file_system(folder: Path) -> Any:
+    """The folder's files by name, through Arrow's old interface: Petastorm works with no other."""
+    from pyarrow.filesystem import FileSystem
+
+    class Folder(FileSystem):
+        def isdir(self, name: str) -> bool:
+            return False
+
+        def isfile(self, name: str) -> bool:
+            return True  # `open` will tell, without a request of its own
+
+        def open(self, name: str, mode: str = "rb") -> IO[bytes]:
+            return (folder / name).open("rb")
+
+    return Folder()
 
 
 def _joined(parts: Sequence[Rows]) -> Rows:
