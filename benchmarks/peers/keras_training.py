@@ -78,7 +78,7 @@ def main(listed: str, accuracy: str, seconds: str) -> None:
     def elapsed() -> float:
         return time.time() - started - scoring
 
-    def stop_in_time(*_: object) -> None:
+    def stop_in_time(batch: int, logs: object = None) -> None:
         model.stop_training = elapsed() > float(seconds)
 
     training, test = batches(photos, "train", names), batches(photos, "test", names)

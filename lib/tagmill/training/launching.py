@@ -100,6 +100,7 @@ def _task(mapper: Callable[..., Iterator[Any]], interface: str | None, *partitio
     with (
         _listening(interface),
         patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)),  # with what spark-submit shipped
+        patch.dict(os.environ, PYTHONWARNINGS="ignore:resource_tracker"),  # of semaphores that Horovod leaves
         patch("horovod.spark.runner.MINIMUM_COMMAND_LIFETIME_S", 0.2),  # it sleeps this long afterwards
     ):
         return list(mapper(*partition))
