@@ -26,7 +26,8 @@ UNSEEN_WEIGHT = 0.2  # a place or a mood still hints at what is in the photo
 def take_sample(posts: Batches, post_count: int) -> Batches:
     """About SAMPLE_POSTS posts, the same ones however they are partitioned."""
     one_in = max(1, round(post_count / SAMPLE_POSTS))
-    return posts.map(lambda part: part.filter(part["post_key"].to_numpy() % one_in == 0))
+    sample = posts.map(lambda part: part.filter(part["post_key"].to_numpy() % one_in == 0))
+    return sample.coalesce(posts.context.defaultParallelism)  # a task on it pays for the whole vocabulary
 
 
 def fit_method(
