@@ -25,7 +25,7 @@ CORE_TESTS := $(addprefix tests/,crowd graph jobs labels lake sources tags text 
 
 .venvs/airflow: requirements/airflow.txt | .venv/ready
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $@
-	$(INSTALL) --python $@/bin/python --requirement $<
+	$(INSTALL) --python $@/bin/python --no-deps --requirement $<
 	touch $@
 
 # An S3 server for the tests.
@@ -36,6 +36,9 @@ install: .venv/extras
 
 demo: .venv/ready
 	$(BIN)/tagmill demo
+
+demo-photos: .venv/extras
+	$(BIN)/tagmill demo-photos
 
 test: .venv/ready
 	$(BIN)/pytest

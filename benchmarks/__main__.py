@@ -23,8 +23,6 @@ NAMES += [
     "recommending",
     "serving",
     "events",
-    "moments",
-    "popularity",
 ]
 
 

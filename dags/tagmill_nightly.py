@@ -26,7 +26,7 @@ HERE = Path(__file__).resolve()
 sys.path.append(str(HERE.parents[1] / "lib"))  # the declarations need none of tagmill's dependencies
 
 import tagmill.jobs  # noqa: E402
-from tagmill.jobs import JOBS, MAIN_JOB, Job  # noqa: E402
+from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream  # noqa: E402
 
 INGEST = JOBS["ingest"]
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
@@ -167,11 +167,8 @@ def choose_jobs(names: Sequence[str]) -> list[Job]:
             known[name] = [job]
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
-    needed = {job for name in names for job in known[name]}
-    for job in reversed(JOBS.values()):
-        if not job.takes_files and not job.on_request and any({*job.writes} & {*j.reads} for j in needed):
-            needed.add(job)
-    return [INGEST, *(job for job in JOBS.values() if job in needed - {INGEST})]
+    needed = with_upstream([job for name in names for job in known[name]])
+    return [INGEST, *(job for job in needed if job is not INGEST)]
 
 
 def job_file(name: str) -> Path:

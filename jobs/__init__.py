@@ -5,6 +5,7 @@ A job is a file here with `run(lake, config)`, which returns what it measured fo
 
 import runpy
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from tagmill.jobs.declared import Job as Job
@@ -14,16 +15,24 @@ from tagmill.jobs.declared.events import EVENT_JOBS
 from tagmill.jobs.declared.fetch import FETCH_JOBS
 from tagmill.jobs.declared.images import IMAGE_JOBS
 from tagmill.jobs.declared.labels import LABEL_JOBS
-from tagmill.jobs.declared.moments import MOMENT_JOBS
-from tagmill.jobs.declared.popularity import POPULARITY_JOBS
 from tagmill.jobs.declared.recommending import RECOMMENDING_JOBS
 from tagmill.jobs.declared.report import REPORT
 from tagmill.jobs.declared.tags import TAG_JOBS
 from tagmill.jobs.declared.training import TRAINING_JOBS
 
 MAIN_JOB = (*TAG_JOBS, *FETCH_JOBS, *IMAGE_JOBS, *LABEL_JOBS, REPORT)
-_LATER = DATASET_JOBS + TRAINING_JOBS + RECOMMENDING_JOBS + EVENT_JOBS + MOMENT_JOBS + POPULARITY_JOBS
+_LATER = DATASET_JOBS + TRAINING_JOBS + RECOMMENDING_JOBS + EVENT_JOBS
 JOBS = {job.name: job for job in (*CROWD_JOBS, *MAIN_JOB[:-1], *_LATER, REPORT)}  # in running order
+
+
+def with_upstream(wanted: Sequence[Job]) -> list[Job]:
+    """The wanted jobs and those that compute what they read, in running order."""
+    needed = set(wanted)
+    for job in reversed(JOBS.values()):
+        feeds = any(table in later.reads for later in needed for table in job.writes)
+        if feeds and not job.takes_files and not job.on_request:
+            needed.add(job)
+    return [job for job in JOBS.values() if job in needed]
 
 
 def submit(file: str) -> None:

@@ -10,7 +10,9 @@ from tagmill.jobs import JOBS
 from tagmill.jobs.votes import store_ballots
 from tagmill.lake.crowd import BALLOTS
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.results import RUNS
+from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.sources.forgotten import Forgotten, digest
 
@@ -22,7 +24,7 @@ def remove_from_inputs(lake: Lake, users: Sequence[str], posts: Sequence[str]) -
     forgotten = _remember(lake, users, [*posts, *(post for (post,) in owned)])
 
     before = lake.rows(POSTS)
-    for table in filter(lake.rows, (POSTS, POST_SUBJECTS, OVERRIDES)):
+    for table in filter(lake.rows, (POSTS, POST_SUBJECTS, OVERRIDES, ADDED_TAGS, GIVEN_CONTEXTS)):
         lake.replace(table, lake.scan(table).map(lambda rows: rows.filter(~forgotten.covers(rows))))
     if lake.exists(BALLOTS):
         store_ballots(lake)

@@ -25,7 +25,7 @@ from tagmill.vision.siglip import has_vision, require_vision
 FILES_A_TASK = 50_000  # for the steps that decode nothing
 PHOTOS_A_TASK = 256  # the work that a core loses when a run is killed
 PHOTOS_WORTH_A_TASK = 32  # below this, loading the model costs more than another core saves
-_FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail"
+_FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail histogram"
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:

@@ -21,7 +21,7 @@ import msgspec
 import pyarrow as pa
 
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, Job, submit
+from tagmill.jobs import JOBS, Job, submit, with_upstream
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.records import lease, publish, read_record, stamp, turn, update_record, write_record
 from tagmill.lake.results import RUNS
@@ -61,6 +61,8 @@ def run_jobs(
             raise InputError(f"There are no posts in {lake.root}. Give files to `tagmill run` or `ingest`.")
         outcomes = []
         for job in jobs:
+            if job.needed_if and not pkgutil.resolve_name(job.needed_if)(lake, config):
+                continue
             now = _receipt(lake, config, job)
             if now == read_record(lake, f"job-{job.name}"):
                 outcomes.append(Outcome(job, 0, None))
@@ -75,16 +77,6 @@ def run_jobs(
         if publishing:
             publish(lake, used)
     return outcomes
-
-
-def with_upstream(wanted: Sequence[Job]) -> list[Job]:
-    """The wanted jobs and those that compute what they read, in running order."""
-    needed = set(wanted)
-    for job in reversed(JOBS.values()):
-        feeds = any(table in later.reads for later in needed for table in job.writes)
-        if feeds and not job.takes_files and not job.on_request:
-            needed.add(job)
-    return [job for job in JOBS.values() if job in needed]
 
 
 def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:

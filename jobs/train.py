@@ -14,7 +14,6 @@ from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
 from tagmill.jobs import submit
 from tagmill.jobs.models import WORK_FOLDER, next_version, store_model
-from tagmill.jobs.models import forget as forget
 from tagmill.lake.dataset import DATASET
 from tagmill.lake.images import IMAGES
 from tagmill.lake.records import stamp

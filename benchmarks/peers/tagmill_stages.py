@@ -33,7 +33,7 @@ def main(corpus: str, folder: str) -> None:
             "tables_mb": sum(Path(f).stat().st_size for table in job.writes for f in lake.files(table)) / 1e6,
         }
 
-    run_jobs(lake, config, [job for job in MAIN_JOB if job.name != "fetch"], watch)
+    run_jobs(lake, config, MAIN_JOB, watch)
     print(json.dumps(stages))
 
 

@@ -17,6 +17,7 @@ class Job:
     takes_files: bool = False  # it brings users' data in, so it runs only when asked
     on_request: bool = False  # other jobs use its tables where they exist, but never start it
     extras: tuple[str, ...] = ()  # those of the package that its tasks use
+    needed_if: str = ""  # `module:function` of (lake, config); where it is false, the job is passed over
     watches: str = ""  # `module:function` of (lake, config): what else its result depends on, as JSON values
 
     def uses(self, setting: str) -> bool:

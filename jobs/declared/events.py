@@ -52,6 +52,7 @@ EVENT_JOBS = (
         settings=(*(f"events.{name}" for name in _SUMMARIES), "outside.model", "copies"),
         effort=10,
         on_request=True,
+        extras=("nlp", "vision"),
         watches="tagmill.jobs.events:has_nlp",
     ),
 )

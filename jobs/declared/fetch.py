@@ -22,9 +22,14 @@ FETCH = Job(
     settings=(),  # a lake remembers settings, and leave to use the network must not outlive a command
     effort=1,
     on_request=True,
+    needed_if=f"{__name__}:is_needed",
     watches=f"{__name__}:count_requests",
 )
 FETCH_JOBS = (FETCH,)
+
+
+def is_needed(lake: Lake, config: Settings) -> bool:
+    return config.fetch.requested or lake.exists(DOWNLOADS)
 
 
 def is_requested(lake: Lake, config: Settings) -> bool:

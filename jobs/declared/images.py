@@ -17,6 +17,7 @@ IMAGE_JOBS = (
         files=(DRAFTS,),
         on_request=True,
         extras=("vision",),
+        needed_if="tagmill.jobs.photo_files:is_needed",
         watches="tagmill.jobs.photo_files:watch",
     ),
 )

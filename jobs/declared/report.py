@@ -1,7 +1,7 @@
 """The job that shows the others' results."""
 
 from tagmill.jobs.declared import Job
-from tagmill.lake import dataset, images, inputs, results, training
+from tagmill.lake import dataset, events, images, inputs, results, training
 from tagmill.lake.crowd import VOTERS
 
 REPORT = Job(
@@ -23,6 +23,12 @@ REPORT = Job(
         training.MODEL_EPOCHS,
         training.MODEL_CLASSES,
         training.MODEL_CONFUSION,
+        events.EVENTS,
+        events.EVENT_IMAGES,
+        events.EVENT_TERMS,
+        events.EVENT_POSTS,
+        events.SUB_EVENTS,
+        events.PAGE_IMAGES,
     ),
     writes=(),
     settings=(),

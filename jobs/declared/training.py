@@ -21,6 +21,7 @@ TRAINING_JOBS = (
         settings=("train",),
         effort=100,
         files=("models",),
+        extras=("train", "vision"),
         on_request=True,
     ),
     Job(
@@ -30,6 +31,7 @@ TRAINING_JOBS = (
         writes=(training.PREDICTIONS,),
         settings=("annotate",),
         effort=80,
+        extras=("train", "vision"),
         on_request=True,
     ),
 )

@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 from deltalake import DeltaTable
 
 from tagmill.lake.inputs import POST_SUBJECTS
+from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.records import lease, publish
+from tagmill.lake.serving import ADDED_TAGS
 from tests.corpora import query
 
 SECRETS = ("zelda_quux", "p-secret", "okapiparty", "p-solo", "narwhalclub")
@@ -45,8 +47,14 @@ def test_the_forgotten_leave_no_trace_and_stay_out(lake, tagmill, tmp_path, spar
     (tmp_path / "zelda_quux.csv").write_text("post_id,user_id,tags\np-secret9,zelda_quux,#dog\n")
     (tmp_path / "fix.csv").write_text("post_id,label,kept\np-secret1,okapiparty,true\np1,sofa,true\n")
     tagmill("ingest", tmp_path / "zelda_quux.csv")
-    tagmill("run", export, "--set", "cooccurrence.top=1")
+    tagmill("run", export, "--set", "cooccurrence.top=1", "--no-images")
     assert tagmill("override", tmp_path / "fix.csv").status == 0
+    lake.append(
+        ADDED_TAGS, pa.Table.from_pylist([{"post_id": "p-secret1", "tag": "okapiparty"}], ADDED_TAGS.arrow)
+    )
+    lake.append(
+        GIVEN_CONTEXTS, pa.table({"post_id": ["p-secret1"], "context": ["day"], "class": ["weekend"]})
+    )
     assert traces(lake) == set(SECRETS)
 
     printed = tagmill("forget", "--user", "zelda_quux", "--post", "p-solo")

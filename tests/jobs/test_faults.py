@@ -69,7 +69,7 @@ def assert_untouched(lake, before):
 def test_a_run_killed_in_every_stage_in_turn_is_finished_by_the_next(lake, days):
     first, second, before, after = days
     shutil.copytree(first, lake.root)
-    for job in MAIN_JOB[:-1]:
+    for job in [job for job in MAIN_JOB[:-1] if not job.needed_if]:
         # The kill comes as the job's first data file appears: between writing and committing.
         folder = lake.root / job.writes[0].name
         files = set(folder.glob("*.parquet"))

@@ -18,7 +18,8 @@ from tagmill.sample import Sample, write_sample
 from tests.corpora import query
 
 POSTS = 2_000
-WRITTEN = [table for job in MAIN_JOB for table in job.writes]
+ON_TAGS = [job for job in MAIN_JOB if not job.needed_if]
+WRITTEN = [table for job in ON_TAGS for table in job.writes if table.name != "pixel_evidence"]
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -121,7 +122,7 @@ def test_a_stage_first_updates_the_tables_that_it_reads(copy, tagmill, tmp_path)
 
 def test_runs_records_each_job(finished):
     runs = query(finished, "SELECT job, status, rows, details FROM runs ORDER BY started_at")
-    assert [run[:2] for run in runs] == [(job.name, "succeeded") for job in MAIN_JOB]
+    assert [run[:2] for run in runs] == [(job.name, "succeeded") for job in ON_TAGS]
     by_job = {job: (rows, json.loads(details)) for job, _, rows, details in runs}
     assert [(by_job["cooccurrence"][0],)] == query(finished, "SELECT count(*) FROM cooccurrence")
     assert by_job["hits"][1]["error"] < 1e-6

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tagmill.errors import InputError
-from tagmill.jobs import annotate, train
+from tagmill.jobs import annotate, models, train
 from tagmill.lake.records import lease, publish
 from tagmill.lake.store import TABLES, Lake
 from tagmill.settings import load_settings
@@ -175,9 +175,9 @@ def test_forgetting_a_training_photo_leaves_no_trace_and_marks_the_model(trained
     (snapshot,) = lake.root.glob("_tagmill/training/snapshots/*")
     (snapshot / "checkpoints-1").mkdir()
     fill(lake, posts=[post for post in posts if post["post_id"] != example])
-    assert train.forget(lake) == []  # it was only a test photo
+    assert models.forget(lake) == []  # it was only a test photo
     fill(lake, posts=[post for post in posts[1:] if post["post_id"] != example])
-    assert train.forget(lake) == [1]
+    assert models.forget(lake) == [1]
 
     held = {
         post for file in snapshot.rglob("*.parquet") for post in read_shard(file, ["post_id"])[0].to_pylist()

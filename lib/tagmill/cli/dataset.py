@@ -6,13 +6,13 @@ from pathlib import Path
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import run_watched
+from tagmill.cli.running import jobs_for, run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
 from tagmill.lake.dataset import DATASET_CLASSES, SPLITS
 from tagmill.lake.inputs import CLASSES
-from tagmill.lake.records import lease, published
+from tagmill.lake.records import lease
 from tagmill.lake.store import Lake
 
 CLASSES_SHOWN = 60
@@ -23,12 +23,12 @@ def dataset(arguments: Namespace) -> None:
 
     vars(arguments)["images.analyse"] = "always"
     lake, config = open_lake(arguments, [JOBS["dataset"]])
-    jobs = [JOBS[name] for name in ("images", "dataset", "report")]
+    jobs = jobs_for(arguments, ["images", "dataset", "report"])
     if arguments.export:
         _check_destination(arguments.export, lake)
     elif arguments.export_as:
         raise InputError("--export-as needs --export DIR.")
-    if not published(lake).connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
+    if not lake.connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
         raise InputError(
             f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
         )

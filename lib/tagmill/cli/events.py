@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import run_watched
+from tagmill.cli.running import jobs_for, run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
@@ -25,7 +25,7 @@ def events(arguments: Namespace) -> None:
         SavedPages(config.events.pages, lake.root)  # refuses a wrong folder before the photos are analysed
     has_report = (lake.root / "report.html").exists()
     names = [*(["fetch"] * config.fetch.requested), "images", "pages", "events", *(["report"] * has_report)]
-    outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+    outcomes = run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
     print_summary(lake, outcomes, arguments.format)
     if not has_report:
         print("`tagmill report` shows the summaries on a page.", file=sys.stderr)

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from tagmill.cli.opening import open_lake
 from tagmill.cli.progress import RunProgress
 from tagmill.cli.summary import print_summary
-from tagmill.jobs import JOBS, MAIN_JOB, Job
-from tagmill.jobs.run import Outcome, run_jobs, with_upstream
+from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream
+from tagmill.jobs.run import Outcome, run_jobs
 from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease
 from tagmill.lake.store import Lake
@@ -47,6 +47,16 @@ def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
             leases.enter_context(lease(lake, [CLASSES, *(table for job in jobs for table in job.writes)]))
             store_classes(lake, classes)
         print_summary(lake, run_watched(lake, config, jobs, arguments.publishing), arguments.format)
+    if arguments.publishing and config.publish.catalog:
+        from tagmill.cli.publishing import register
+
+        register(lake, config.publish.catalog)
+
+
+def jobs_for(arguments: Namespace, names: Sequence[str]) -> list[Job]:
+    """A command's jobs. Under `--no-publish`, a scheduler runs those that have commands of their own."""
+    own = (arguments.command, "fetch", "pages", "votes", "crowd")
+    return [JOBS[name] for name in names if arguments.publishing or name in own]
 
 
 def run_watched(lake: Lake, config: Settings, jobs: Sequence[Job], publishing: bool = True) -> list[Outcome]:

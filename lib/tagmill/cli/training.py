@@ -13,11 +13,12 @@ import pyarrow as pa
 from tagmill.artifacts import cache_folder, require_extra
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_rows, printable
-from tagmill.cli.running import run_watched
+from tagmill.cli.running import jobs_for, run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB
 from tagmill.jobs.models import find_model, has_lost_model
+from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease, published, write_record
 from tagmill.locations import is_local, locate
 from tagmill.sources.exports.listing import PHOTO
@@ -118,16 +119,17 @@ def notice(text: str) -> None:
 def _run(arguments: Namespace, asked_for: str, names: Sequence[str]) -> None:
     """The jobs before the one asked for keep the settings that they last ran with."""
     lake, config = open_lake(arguments, [JOBS[asked_for]])
-    if not published(lake).connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
+    if not lake.connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
         raise InputError(
             f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
         )
-    with lease(lake):
-        if classes := vars(arguments).get("classes"):
+    jobs, classes = jobs_for(arguments, names), vars(arguments).get("classes")
+    with lease(lake, [table for job in jobs for table in job.writes] + [CLASSES] * bool(classes)):
+        if classes:
             from tagmill.cli.correcting import store_classes
 
             store_classes(lake, classes)
         if asked_for == "train" and has_lost_model(lake):
             write_record(lake, "job-train", {})
-        outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+        outcomes = run_watched(lake, config, jobs, arguments.publishing)
         print_summary(lake, outcomes, arguments.format)

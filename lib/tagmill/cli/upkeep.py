@@ -9,7 +9,7 @@ from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
 from tagmill.cli.running import run_watched
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS
+from tagmill.jobs import JOBS, REPORT, TRAINING_JOBS, models
 from tagmill.jobs.forget import remove_from_inputs
 from tagmill.lake.records import lease, publish, published
 from tagmill.lake.store import TABLES
@@ -28,10 +28,14 @@ def forget(arguments: Namespace) -> None:
             job
             for job in JOBS.values()
             if not job.takes_files
+            and job not in TRAINING_JOBS  # hours of work, so models are marked stale instead
             and (any(map(lake.exists, job.writes)) or any((lake.root / name).exists() for name in job.files))
         ]
         removed = remove_from_inputs(lake, arguments.user, arguments.post)
-        run_watched(lake, config, jobs)
+        run_watched(lake, config, [job for job in jobs if job is not REPORT])
+        stale = models.forget(lake)
+        if REPORT in jobs:
+            run_watched(lake, config, [REPORT])
         tables = list(filter(lake.exists, TABLES.values()))
         publish(lake, tables)
         for table in tables:
@@ -43,6 +47,8 @@ def forget(arguments: Namespace) -> None:
         return
     print(f"Posts removed: {removed:,}. These ids will be left out of every later ingest.")
     print("All earlier versions of the tables are erased, so time travel starts again from now.")
+    if stale:
+        print(f"These models learned from them, and are marked stale: {', '.join(map(str, stale))}")
 
 
 def vacuum(arguments: Namespace) -> None:

@@ -20,9 +20,8 @@ Rows = list[dict[str, Any]]
 
 
 def votes(arguments: Namespace) -> None:
-    from tagmill.cli.running import run_watched
+    from tagmill.cli.running import jobs_for, run_watched
     from tagmill.cli.summary import print_summary
-    from tagmill.jobs import JOBS
     from tagmill.lake.crowd import BALLOTS
     from tagmill.lake.results import LABELS
 
@@ -35,7 +34,7 @@ def votes(arguments: Namespace) -> None:
     names += ["labels"] if lake.exists(LABELS) else []
     names += ["report"] if (lake.root / "report.html").exists() else []
     config = replace(config, votes=VoteSettings(files, columns))
-    outcomes = run_watched(lake, config, [JOBS[name] for name in names], arguments.publishing)
+    outcomes = run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
     print_summary(lake, outcomes, arguments.format)
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 
-from tagmill.vision.decoding import _orientation, decode_photo, open_photo
+from tagmill.vision.decoding import decode_photo, open_photo, read_orientation
 
 QUALITY = 95
 LONGEST_SIDE = 65_500  # that a JPEG can have
@@ -20,7 +20,7 @@ def strip(data: bytes) -> bytes:
         is_plain = (
             file.format in ("JPEG", "MPO")
             and file.mode in ("RGB", "L")
-            and _orientation(file) == 1
+            and read_orientation(file) == 1
             and (not profile or b"sRGB IEC61966" in profile)
         )
     if is_plain and (bare := _picture_only(data)):

@@ -11,6 +11,7 @@ import os
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -126,7 +127,9 @@ class Lake:
         import duckdb
 
         connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        connection.execute("SET TimeZone = 'UTC'")
+        with suppress(duckdb.InvalidInputException):  # in Jupyter, where it has no widgets to draw one with
+            connection.execute("SET enable_progress_bar = false")
         if not is_local(self.root):
             connection.register_filesystem(cast(Any, self.root).fs)
         present = list_names(self.root)

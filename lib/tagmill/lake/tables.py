@@ -7,10 +7,8 @@ from tagmill.lake import (
     events,
     images,
     inputs,
-    moments,
     outside,
     pixels,
-    popularity,
     recommending,
     results,
     serving,
@@ -31,7 +29,5 @@ _MODULES = (
     serving,
     outside,
     events,
-    moments,
-    popularity,
 )
 TABLES = {t.name: t for module in _MODULES for t in vars(module).values() if isinstance(t, Table)}

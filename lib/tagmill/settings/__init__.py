@@ -19,10 +19,8 @@ from tagmill.settings.events import EventSettings
 from tagmill.settings.fetch import FetchSettings
 from tagmill.settings.images import ImageSettings
 from tagmill.settings.kinds import Count, Positive, Share
-from tagmill.settings.moments import MomentSettings
 from tagmill.settings.outside import OutsideSettings
 from tagmill.settings.pixels import PixelSettings
-from tagmill.settings.popularity import PopularitySettings
 from tagmill.settings.publish import PublishSettings
 from tagmill.settings.recommender import RecommenderSettings
 from tagmill.settings.serve import ServeSettings
@@ -37,6 +35,8 @@ PATH_SETTINGS = (
     "topics.reference",
     "ingest.files",
     "votes.files",
+    "events.pages",
+    "train.weights",
 )
 
 
@@ -138,8 +138,6 @@ class Settings(Struct, frozen=True):
     serve: ServeSettings
     outside: OutsideSettings
     events: EventSettings
-    moments: MomentSettings
-    popularity: PopularitySettings
     publish: PublishSettings
 
 
@@ -149,15 +147,12 @@ def load_settings(
     kept: Mapping[str, Any] | None = None,
 ) -> Settings:
     """The defaults, then `kept`, then the file `config`, then `changes`. Keys are `section.key`."""
-    values: dict[str, Any] = {}
-    for part in (files("tagmill") / "conf").iterdir():
-        if part.name.endswith(".toml"):
-            values |= _flatten(tomllib.loads(part.read_text("utf-8")))
+    values = _flatten(tomllib.loads((files("tagmill") / "conf/tagmill.toml").read_text("utf-8")))
     values |= {name: value for name, value in (kept or {}).items() if name in values}
     if config is not None:
         _apply(values, _read_config(config), config.parent, f"{config}: ")
     _apply(values, changes or {}, Path(), "")
-    sections: dict[str, dict[str, Any]] = {name: {} for name in Settings.__struct_fields__}
+    sections: dict[str, dict[str, Any]] = {}
     for name, value in values.items():
         section, key = name.split(".")
         sections.setdefault(section, {})[key] = value

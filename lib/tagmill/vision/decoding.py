@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import Image, ImageCms
 from PIL.ExifTags import Base
 
-from tagmill.sources.exports.photos.metadata import _opened
+from tagmill.sources.exports.photos.metadata import opened
 
 MOST_PIXELS = 170_000_000  # held at once, at four bytes each
 
@@ -46,7 +46,7 @@ def open_photo(data: bytes) -> Iterator[Image.Image]:
     if not data:
         raise BrokenPhoto("the file is empty")
     try:
-        with _opened(io.BytesIO(data)) as file:  # type: ignore[arg-type]
+        with opened(io.BytesIO(data)) as file:
             yield file
     except MemoryError:
         raise
@@ -63,7 +63,7 @@ def decode(file: Image.Image, side: int) -> Decoded:
     if held > MOST_PIXELS:
         raise BrokenPhoto(f"at {width} x {height} pixels it is too large to decode")
     file.load()
-    orientation = _orientation(file)  # only now: loading a TIFF turns it, and drops the tag
+    orientation = read_orientation(file)  # only now: loading a TIFF turns it, and drops the tag
 
     picture = _with_plain_channels(file)
     if (factor := min(picture.size) // side) > 1:
@@ -77,7 +77,7 @@ def decode(file: Image.Image, side: int) -> Decoded:
     return Decoded(picture, width, height)
 
 
-def _orientation(file: Image.Image) -> int:
+def read_orientation(file: Image.Image) -> int:
     with suppress(Exception):  # damaged EXIF leaves the pixels as good as they were
         return int(file.getexif().get(Base.Orientation, 1))
     return 1

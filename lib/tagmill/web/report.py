@@ -23,6 +23,7 @@ GLOSSES = {
     "one owner's own": "A signature, or pasted on every post.",
     "not visible": "Names nothing that can be seen.",
     "off topic": "At odds with the rest of the post.",
+    "not in the photo": "The pixels refute it.",
     "rare": "Too few uses to judge.",
 }
 

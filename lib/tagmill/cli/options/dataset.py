@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from tagmill.cli.options import TRAINING, Commands, count, positive
-from tagmill.cli.options.labelling import _add_classes_option
+from tagmill.cli.options.labelling import add_classes_option
 from tagmill.locations import locate
 
 
 def declare(commands: Commands) -> None:
     summary = "choose clean photos of each class, split them and export them"
     dataset = commands.add(TRAINING, "dataset", "dataset:dataset", summary)
-    _add_classes_option(dataset)
+    add_classes_option(dataset)
     add = dataset.add_argument
     add("--per-class", dest="dataset.per_class", type=positive, metavar="N", help="photos of each class")
     add("--per-owner", dest="dataset.per_owner", type=count, metavar="N", help="at most (20); 0 for no cap")

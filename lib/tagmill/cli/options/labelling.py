@@ -13,7 +13,7 @@ def declare(commands: Commands) -> None:
         EVERYDAY, "run", "running:run", "the main job: from files of posts to labels and a report"
     )
     _add_ingest_options(run, "*")
-    _add_classes_option(run)
+    add_classes_option(run)
     commands.add(EVERYDAY, "sql", "asking:sql", "query the tables").add_argument("query", metavar="QUERY")
 
     explain = commands.add(
@@ -40,7 +40,7 @@ def declare(commands: Commands) -> None:
         if job.name == "ingest":
             _add_ingest_options(stage, "+")
         if job.name == "labels":
-            _add_classes_option(stage)
+            add_classes_option(stage)
 
     split = commands.add(CHECKING, "split", "asking:split", "split hashtags into words")
     split.add_argument("hashtags", nargs="*", metavar="HASHTAG", help="default: standard input")
@@ -85,5 +85,5 @@ def _add_ingest_options(command: argparse.ArgumentParser, files: str) -> None:
     )
 
 
-def _add_classes_option(command: argparse.ArgumentParser) -> None:
+def add_classes_option(command: argparse.ArgumentParser) -> None:
     command.add_argument("--classes", type=Path, metavar="FILE", help="the labels you want, a line each")

@@ -104,6 +104,7 @@ function stepByArrow(event) {
 }
 
 if (labels.length) drawCloud(byId("label-cloud"), labels.map(({ name, amount }) => [name, amount]));
+for (const svg of document.querySelectorAll("svg[data-words]")) drawCloud(svg, JSON.parse(svg.dataset.words));
 if (models.length) {
   byId("model").addEventListener("change", drawMap);
   byId("relevance").addEventListener("input", drawWords);

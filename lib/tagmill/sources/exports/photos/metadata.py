@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
@@ -29,7 +30,7 @@ def read(file: Path, post_id: str, subject: str | None) -> Iterator[Row]:
     sidecar = first_file(beside)
     packet = small(locate(sidecar)).read_bytes() if sidecar else b""
     damaged = []
-    with _opened(file) as image:
+    with opened(as_source(file)) as image:
         kinds: dict[str, Callable[[], RawPost]] = {
             "sidecar": lambda: xmp.read(packet),
             "XMP": lambda: xmp.read(xmp.embedded(image)),
@@ -56,12 +57,12 @@ def _merge(found: RawPost, into: RawPost) -> None:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
+def opened(file: Path | IO[bytes]) -> Iterator[Image.Image]:
     # Pillow's limit guards decoding, and would refuse a panorama's header. It refuses at twice the figure.
     usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2
     with warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(as_source(file), formats=_formats())
+            image = Image.open(file, formats=_formats())
         except UnidentifiedImageError:
             raise ValueError("it is not a photo, or its start is damaged") from None
         except Exception as error:

@@ -1,5 +1,0 @@
-"""The jobs of `moments`."""
-
-from tagmill.jobs.declared import Job
-
-MOMENT_JOBS: tuple[Job, ...] = ()

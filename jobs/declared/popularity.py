@@ -1,5 +1,0 @@
-"""The jobs of `popularity`."""
-
-from tagmill.jobs.declared import Job
-
-POPULARITY_JOBS: tuple[Job, ...] = ()

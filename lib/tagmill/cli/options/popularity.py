@@ -1,7 +1,0 @@
-"""The commands of `popularity`."""
-
-from tagmill.cli.options import Commands
-
-
-def declare(commands: Commands) -> None:
-    pass

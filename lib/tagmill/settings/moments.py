@@ -1,7 +1,0 @@
-"""The `[moments]` settings."""
-
-from msgspec import Struct
-
-
-class MomentSettings(Struct, frozen=True):
-    pass

@@ -1,7 +1,0 @@
-"""The `[popularity]` settings."""
-
-from msgspec import Struct
-
-
-class PopularitySettings(Struct, frozen=True):
-    pass
