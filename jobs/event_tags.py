@@ -1,6 +1,7 @@
 """Suggest tags for each event that a user asked about, from its messages and its article."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -46,7 +47,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 
     # The model is slow, so an event keeps its rows while its texts and the settings stay the same.
     reader = TagReader(load_lexicon(), read_word_lists(config.words))
-    recipe = [version("tagmill"), config.outside, reader.lists.labels()]
+    recipe = [version("tagmill"), config.outside, config.recommender.min_owners, reader.lists.labels()]
     record, digests = read_record(lake, RECORD), {}
     before = record["digests"] if record.get("tables") == _stamps(lake) else {}
     old_tags, old_texts, tags, texts = lake.load(EVENT_TAGS), lake.load(EVENT_TEXTS), [], []
@@ -61,7 +62,10 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
             elif posts or paragraphs:
                 messages = _distinct(posts)
                 read = read_event(lake.spark, messages, _distinct(paragraphs), config.outside)
+                is_lakes = any(row["kind"] == "lake" for row in given)
+                private = private_tags(posts, config.recommender.min_owners) if is_lakes else set()
                 for method, ranking in suggest(event, *read, reader).items():
+                    ranking = [(tag, score) for tag, score in ranking if tag not in private]
                     best = enumerate(ranking[: config.outside.suggestions], 1)
                     tags += [
                         _row(event, at, method=method, tag=tag, score=score) for at, (tag, score) in best
@@ -83,6 +87,12 @@ def lake_posts(db: DuckDBPyConnection, event: str, most: int) -> list[Row]:
     subjects = db.sql("SELECT DISTINCT subject FROM post_subjects").fetchall()
     own = [event, *(subject for (subject,) in subjects if normalise(subject) == event)]
     return db.sql(_POSTS, params={"event": event, "subjects": own, "most": most}).to_arrow_table().to_pylist()
+
+
+def private_tags(posts: list[Row], min_owners: int) -> set[str]:
+    """Those that too few owners put on these posts to be suggested to others."""
+    uses = {(tag, post["user_id"] or place) for place, post in enumerate(posts) for tag in post["tags"]}
+    return {tag for tag, owners in Counter(tag for tag, _ in uses).items() if owners < min_owners}
 
 
 def _messages(db: DuckDBPyConnection, event: str, given: list[Row], most: int) -> list[Row]:

@@ -125,7 +125,7 @@ def _snapshot(lake: Lake, classes: Classes, side: int) -> tuple[Path, list[snaps
         return folder, shards
     photos = lake.connect().sql("SELECT count(split) FROM dataset").fetchall()[0][0]
     dataset = lake.scan(DATASET, ["post_id", "split", "labels", "scores", "image"]).map(_in_a_split)
-    labels = lake.scan(LABELS, ["post_id", "label", "origin", "score"])
+    labels = lake.scan(LABELS, ["post_id", "label", "origin", "score", "kept"])
     return folder, snapshot.write_snapshot(folder, dataset, labels, photos, classes, side)
 
 

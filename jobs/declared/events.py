@@ -23,7 +23,7 @@ EVENT_JOBS = (
         "suggest tags for new events from their outside text",
         reads=(POST_SUBJECTS, FORGOTTEN),
         writes=(outside.EVENT_SOURCES, outside.EVENT_TAGS, outside.EVENT_TEXTS),
-        settings=("outside", "words.compounds", "words.synonyms"),
+        settings=("outside", "recommender.min_owners", "words.compounds", "words.synonyms"),
         effort=10,
         on_request=True,
         watches="tagmill.jobs.event_tags:posts_now",

@@ -1,7 +1,9 @@
+import pyarrow as pa
 import pytest
 
+from tagmill.errors import InputError
 from tagmill.lake.inputs import POSTS
-from tagmill.lake.records import lease, publish
+from tagmill.lake.records import lease, publish, write_record
 from tests.corpora import store_posts
 
 
@@ -21,3 +23,15 @@ def test_what_cannot_work_is_refused_before_any_job(tagmill, lake, tmp_path, opt
         publish(lake, [POSTS])
     printed = tagmill("dataset", *(option.format(folder=tmp_path) for option in options))
     assert (printed.status, message in printed.err) == (2, True), printed.err
+
+
+@pytest.mark.parametrize(("options", "licences"), [([], "commercial"), (["--per-class", "5"], "any")])
+def test_exporting_alone_keeps_the_sets_filters(tagmill, lake, tmp_path, monkeypatch, options, licences):
+    def tell(lake, config, *_):
+        raise InputError(config.dataset.licences)
+
+    monkeypatch.setattr("tagmill.cli.dataset.run_watched", tell)
+    with lease(lake):
+        lake.append(POSTS, pa.Table.from_pylist([{"post_id": "1", "image": "/a.jpg"}], POSTS.arrow))
+        write_record(lake, "settings", {"dataset.licences": "commercial"})
+    assert tagmill("dataset", "--export", tmp_path / "out", *options).err == f"tagmill: {licences}\n"

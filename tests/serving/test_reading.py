@@ -103,7 +103,7 @@ def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
             {"post_id": "c", "tags": ["fair", "pie"]},
             {"post_id": "d", "tags": ["pie", "tent"]},
         ],
-        post_subjects=[{"post_id": "b", "subject": "fair"}],
+        post_subjects=[{"post_id": "b", "subject": "Fair"}],
         event_tags=[
             {"event": "fair", "method": method, "tag": tag, "rank": rank}
             for method, tag, rank in [("default", "two", 2), ("tfidf", "no", 1), ("default", "one", 1)]

@@ -71,10 +71,11 @@ def test_a_class_is_unknown_unless_something_speaks_for_or_against_it():
     )
     labels = pa.table(
         {
-            "post_id": ["1", "1", "1", "2", "9"],
-            "label": ["dog", "cat", "cat", "dog", "cat"],
-            "origin": ["inferred", "owner", "owner", "inferred", "owner"],
-            "score": [0.75, 0.125, 0.0, 0.25, 1.0],
+            "post_id": ["1", "1", "1", "2", "9", "2"],
+            "label": ["dog", "cat", "cat", "dog", "cat", "cat"],
+            "origin": ["inferred", "owner", "owner", "inferred", "owner", "inferred"],
+            "score": [0.75, 0.125, 0.0, 0.25, 1.0, 0.9],
+            "kept": [True, False, False, False, True, True],
         }
     )
     found = encode_targets(dataset, labels, Classes(("cat", "dog", "sea"), is_single=False))

@@ -16,6 +16,7 @@ from tagmill.errors import InputError
 from tagmill.evaluation import annotation
 from tagmill.lake.records import published
 from tagmill.sources.crowd.answers import read_gold
+from tagmill.sources.files import absolute
 from tagmill.tags.lists import as_tag
 from tagmill.training import comparing, neighbours
 from tagmill.training.model import Model, read_model
@@ -81,11 +82,12 @@ def _unseen_photos(
     gold: dict[str, list[str]] = defaultdict(list)
     for row in read_gold(arguments.gold).to_pylist() if arguments.gold else ():
         gold[row["post_id"]] += [row["tag"]] * (row["correct"] is not False)
-    if files := [PurePath(image) for image in find_photos(arguments.photos)]:
+    images = [str(absolute(image)) for image in find_photos(arguments.photos)]  # as the lake spells them
+    if files := [PurePath(image) for image in images]:
         labels = [
             gold.get(file.stem, gold.get(file.name, [])) if gold else [file.parent.name] for file in files
         ]
-        columns = {"post_id": [file.stem for file in files], "image": find_photos(arguments.photos)}
+        columns = {"post_id": [file.stem for file in files], "image": images}
         offered = pa.table(columns | {"labels": pa.array(labels, pa.list_(pa.string()))})
     elif gold:
         db.register("gold", pa.table({"post_id": list(gold), "labels": list(gold.values())}))

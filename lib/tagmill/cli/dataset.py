@@ -22,7 +22,10 @@ def dataset(arguments: Namespace) -> None:
     from tagmill.jobs.dataset import export_dataset
 
     vars(arguments)["images.analyse"] = "always"
-    lake, config = open_lake(arguments, [JOBS["dataset"]])
+    given = [name for name, value in [*vars(arguments).items(), *arguments.set] if value is not None]
+    is_changed = arguments.config or any(name.startswith("dataset.") for name in given)
+    # Exporting alone must not lose the set's filters, least of all that of licences.
+    lake, config = open_lake(arguments, [JOBS["dataset"]] if is_changed or not arguments.export else [])
     jobs = jobs_for(arguments, ["images", "dataset", "report"])
     if arguments.export:
         _check_destination(arguments.export, lake)

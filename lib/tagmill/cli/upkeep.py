@@ -4,13 +4,14 @@ import shutil
 from argparse import Namespace
 from contextlib import suppress
 
-from tagmill.artifacts import fetch_jar, has_extra
+from tagmill.artifacts import fetch_jar, has_extra, require_extra
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
 from tagmill.cli.running import run_watched
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, REPORT, TRAINING_JOBS, models
 from tagmill.jobs.forget import remove_from_inputs
+from tagmill.lake.images import IMAGES
 from tagmill.lake.records import lease, publish, published
 from tagmill.lake.store import TABLES
 from tagmill.lake.upkeep import clear_archives, erase_history, vacuum_table
@@ -22,6 +23,8 @@ def forget(arguments: Namespace) -> None:
         raise InputError("Say what to forget, with --user ID or --post ID.")
     lake, config = open_lake(arguments)
     published(lake)
+    if lake.rows(IMAGES):  # before anything is removed: grouping the other photos again needs it
+        require_extra("vision")
     with lease(lake, forgetting=True):
         # Counts, topics and the report all hold traces of a post, so whatever exists is computed again.
         jobs = [

@@ -18,7 +18,7 @@ from tagmill.dataset.layouts import WRITERS, Sample
 from tagmill.dataset.splitting import SPLITS
 from tagmill.dataset.stripping import strip
 from tagmill.errors import InputError
-from tagmill.locations import locate
+from tagmill.locations import list_names, locate, make_folder
 from tagmill.vision.decoding import BrokenPhoto
 
 PHOTOS_A_SHARD = 1_000
@@ -42,7 +42,7 @@ unknown, and the photo may not be free to share.
 
 
 def require_empty(folder: Path) -> None:
-    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+    if list_names(folder) or folder.is_file():
         raise InputError(f"{folder} is not empty, and an export overwrites nothing. Name a new folder.")
 
 
@@ -52,11 +52,11 @@ def export(photos: Batches, counts: Mapping[str, int], classes: list[str], folde
     shards = [-(-counts.get(split, 0) // PHOTOS_A_SHARD) for split in SPLITS]
     writer = _Writer(folder, layout, folder_names(classes), np.cumsum([0, *shards]))
     splits = [split for split in SPLITS if counts.get(split)]
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     (folder / UNFINISHED).write_text("This export is being written, or was killed. Delete the folder.\n")
     try:
         for split in splits:
-            (folder / split).mkdir(exist_ok=True)
+            make_folder(folder / split)
         with cached(regroup(photos, writer.shard_of, sum(shards))) as sharded:
             sharded.foreach(writer.write)
             if layout == "folder":

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagmill.locations import make_folder
+
 PHOTOS_A_GROUP = 50  # a reader holds a whole row group
 _TEXT = {"dtype": "string", "_type": "Value"}
 _TEXTS = ("post_id", "label", "owner", "licence", "source", "url", "attribution")
@@ -39,7 +41,7 @@ Photos = Iterable[tuple[Sample, bytes]]
 
 def write_folder(split: Path, shard: str, photos: Photos) -> None:
     for sample, jpeg in photos:
-        (split / sample.folder).mkdir(parents=True, exist_ok=True)
+        make_folder(split / sample.folder)
         (split / sample.file_name).write_bytes(jpeg)
 
 

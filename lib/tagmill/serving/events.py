@@ -21,7 +21,7 @@ _SUBJECTS = (
 )
 _POSTS = """
     SELECT post_id, user_id, coalesce(tags, []) AS tags, left(text, 500) AS text FROM cards
-    WHERE list_contains(tags, $1) OR post_id IN (SELECT post_id FROM post_subjects WHERE subject = $1)
+    WHERE list_contains(tags, $1) OR post_id IN (SELECT post_id FROM post_subjects WHERE subject IN $3)
     ORDER BY has_photo DESC, post_id LIMIT $2
 """
 _TAGS = "SELECT tag FROM event_tags WHERE event = ? AND method = 'default' ORDER BY rank LIMIT ?"
@@ -54,7 +54,8 @@ def show_event(edition: Edition, query: EventQuery) -> Row:
 @remembered(4)
 def _read_event(edition: Edition, name: str) -> tuple[list[Row], list[str], list[Row]]:
     """Its posts, tags and texts. Where it has no outside text, its posts' tags and captions stand in."""
-    posts = edition.select(_POSTS, name, MOST_POSTS)
+    subjects = [row["subject"] for row in edition.select("SELECT DISTINCT subject FROM post_subjects")]
+    posts = edition.select(_POSTS, name, MOST_POSTS, [name, *(s for s in subjects if normalise(s) == name)])
     tags = [row["tag"] for row in edition.select(_TAGS, name, TAGS)]
     texts = edition.select(_TEXTS, name)
     if not tags and not texts:

@@ -41,7 +41,11 @@ def encode_targets(dataset: pa.Table, labels: pa.Table | None, classes: Classes)
         labels = labels.filter(pc.is_in(labels["post_id"], dataset["post_id"].combine_chunks()))
         photo = pc.index_in(labels["post_id"], dataset["post_id"].combine_chunks()).to_numpy()
         label = pc.index_in(labels["label"], names).to_numpy()
-        np.maximum.at(doubts, (photo, label), labels["score"].fill_null(0).to_numpy())
+        # A kept label is in `shown` unless the dataset left it out, as when a copy refutes it.
+        dropped = ~labels["kept"].to_numpy()
+        np.maximum.at(
+            doubts, (photo[dropped], label[dropped]), labels["score"].fill_null(0).to_numpy()[dropped]
+        )
         is_owners = pc.equal(labels["origin"], "owner").to_numpy()
         raw[photo[is_owners], label[is_owners]] = 1
     targets = shown if classes.is_single else np.where(shown == UNKNOWN, doubts, shown)
