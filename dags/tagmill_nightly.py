@@ -29,6 +29,8 @@ import tagmill.jobs  # noqa: E402
 from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream  # noqa: E402
 
 INGEST = JOBS["ingest"]
+# What a job's command runs first by itself, and here are tasks of their own.
+FIRST = {"dataset": ["images"], "train": ["images", "dataset"], "annotate": ["images"], "events": ["images"]}
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 
 
@@ -167,7 +169,8 @@ def choose_jobs(names: Sequence[str]) -> list[Job]:
             known[name] = [job]
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
-    needed = with_upstream([job for name in names for job in known[name]])
+    first = [earlier for name in names for earlier in FIRST.get(name, ())]
+    needed = with_upstream([job for name in [*names, *first] for job in known[name]])
     return [INGEST, *(job for job in needed if job is not INGEST)]
 
 

@@ -23,7 +23,9 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     usual = [
         job for job in JOBS.values() if (job in MAIN_JOB and not job.on_request) or waiting & {*job.writes}
     ]
+    wanted = [*wanted, *([JOBS["pages"]] if JOBS["events"] in wanted else [])]  # its command runs both
     jobs = [job for job in with_upstream(wanted or usual) if job.writes]
+    jobs = [job for job in jobs if not job.needed_if or any(map(lake.exists, job.writes))]
     if late := [job.name for job in jobs if not job.takes_files and not _is_up_to_date(lake, job)]:
         raise InputError(
             f"Not published. These jobs have not run on the lake's newest tables: {', '.join(late)}. "
@@ -38,7 +40,9 @@ def _is_up_to_date(lake: Lake, job: Job) -> bool:
     """As to tables only: its settings were given to its own command."""
     receipt = read_record(lake, f"job-{job.name}")
     stamps = receipt.get("reads", {}) | receipt.get("writes", {})
-    return bool(receipt) and all(stamp(lake, TABLES[name]) == then for name, then in stamps.items())
+    # People go on correcting during a run. What they enter late counts in the next one.
+    by_jobs = stamps.keys() & {table.name for each in JOBS.values() for table in each.writes}
+    return bool(receipt) and all(stamp(lake, TABLES[name]) == stamps[name] for name in by_jobs)
 
 
 if __name__ == "__main__":

@@ -80,3 +80,9 @@ def test_the_packed_package_works_by_itself(tmp_path, monkeypatch):
     shown = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=tmp_path / "worker", text=True)
     assert shown.startswith(str(tmp_path)) and " labels " in shown
     assert (tmp_path / "worker/tagmill/conf/tagmill.toml").is_file()
+
+
+def test_a_users_heap_and_backslashes_reach_spark():
+    chosen = properties(["--driver-memory", "600m", "--conf", r"spark.redaction.regex=key\w"])
+    assert "-Xms" not in chosen["spark.driver.extraJavaOptions"]
+    assert chosen["spark.redaction.regex"] == r"key\\w"

@@ -8,6 +8,7 @@ import pytest
 from tagmill.errors import InputError
 from tagmill.lake.inputs import OVERRIDES, POST_SUBJECTS, POSTS
 from tagmill.lake.records import lease, publications, publish, read_record, turn, write_record
+from tagmill.lake.results import RUNS
 from tagmill.lake.store import Lake
 from tagmill.lake.upkeep import erase_history
 
@@ -76,3 +77,13 @@ def test_publications_list_the_versions_that_can_still_be_read(lake):
         assert shown() == [3]
         (lake.root / "_tagmill/publications.json").unlink()
         assert shown() == [3]
+
+
+def test_vacuuming_runs_drops_no_publication(lake):
+    with lease(lake):
+        for table in (RUNS, POST_SUBJECTS):
+            lake.append(table, pa.Table.from_pylist([{}], table.arrow))
+            publish(lake, [table])
+        lake.append(RUNS, pa.Table.from_pylist([{}], RUNS.arrow))
+        erase_history(lake, RUNS, days=0)
+    assert len(publications(lake)) == 2

@@ -30,7 +30,8 @@ _PROPERTY = re.compile(r"^[ \t]*([^#!\s=]+)[ \t=]+(.*?)\s*$", re.MULTILINE)
 def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str, str]:
     """For spark-submit's `options` and the job's `command`. Theirs beat a profile's, which beat ours."""
     given = _parse(options)
-    theirs = dict(option.partition("=")[::2] for option in given.conf)
+    # Java reads a backslash in a file of properties as an escape.
+    theirs = dict(option.replace("\\", "\\\\").partition("=")[::2] for option in given.conf)
     named = [*map(_read_profile, [*given.profile, *filter(None, [given.properties_file])])]
     asked = {name: value for profile in [*named, theirs] for name, value in profile.items()}
     master = given.master or asked.get("spark.master", "local")
@@ -39,7 +40,10 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
     ) or _settings_name_s3(command)
     if re.fullmatch(r"local(\[.*)?", master):
         listed = {"spark.jars": given.jars, "spark.archives": given.archives}
-        return ON_ANY_MASTER | embedded_options(load_settings().spark, s3) | asked | _given(listed)
+        ours = embedded_options(load_settings().spark, s3)
+        java = "spark.driver.extraJavaOptions"
+        ours[java] = re.sub(r" -Xms\S+", "", ours[java])  # Java would not start with a smaller heap of theirs
+        return ON_ANY_MASTER | ours | asked | _given(listed)
 
     usual = next((_read_profile(name) for start, name in _BY_MASTER.items() if master.startswith(start)), {})
     asked = _site_defaults() | asked

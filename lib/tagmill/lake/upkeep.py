@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from tagmill.lake.parquet import list_row_groups, read_row_group
 from tagmill.lake.records import drop_publications, publish, published, same_stamp
+from tagmill.lake.results import RUNS
 from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
 from tagmill.locations import is_local, list_objects, locate
@@ -46,7 +47,8 @@ def erase_history(lake: Lake, table: Table, days: int) -> None:
         delta.create_checkpoint()
         if first < last:  # `_last_checkpoint` must not be left pointing at an older one than it did
             lake.open_delta(table).create_checkpoint()
-    drop_publications(lake, table, first)
+    if table is not RUNS:  # readers always see its newest version, so a publication names a stale one
+        drop_publications(lake, table, first)
     needed = set()
     for version in range(first, last + 1):
         delta.load_as_version(version)

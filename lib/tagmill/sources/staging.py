@@ -30,7 +30,7 @@ def staging_folder(lake: Path, job: str) -> Iterator[Path]:
 
 def clear_staging(lake: Path) -> None:
     """Delete what killed jobs left. No job may be running."""
-    for folder in lake.glob(f"{STAGING}*"):
+    for folder in [lake / STAGING, *lake.glob(f"{STAGING}-*")]:
         remove_tree(folder)
 
 
