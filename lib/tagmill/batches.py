@@ -112,11 +112,11 @@ def sum_with(
 
 @contextmanager
 def cached(parts: RDD[Part]) -> Iterator[RDD[Part]]:
-    """Keep the parts on the executors for several passes."""
+    """Keep the parts on the executors for several passes: in the system's file cache, not in a small heap."""
     from pyspark import StorageLevel
 
     try:
-        yield parts.persist(StorageLevel.MEMORY_AND_DISK)
+        yield parts.persist(StorageLevel.DISK_ONLY)
     finally:
         parts.unpersist()
 

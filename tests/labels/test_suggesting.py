@@ -4,7 +4,7 @@ from scipy.special import expit
 
 from tagmill.bags import Bags
 from tagmill.labels.company import FAINT, Space
-from tagmill.labels.suggesting import COSINES, STEPS, Suggester, _on_grid, choose_cutoffs, fit_logistic
+from tagmill.labels.suggesting import COSINES, STEPS, Suggester, choose_cutoffs, fit_logistic, on_grid
 from tagmill.tags.association import unit_length
 
 
@@ -50,7 +50,7 @@ def test_a_posts_cosines_do_not_depend_on_its_batch():
     rng = np.random.default_rng(0)
     located, axes = (
         unit_length(rng.normal(size=(300, 64))),
-        _on_grid(unit_length(rng.normal(size=(50, 64)))).T,
+        on_grid(unit_length(rng.normal(size=(50, 64)))).T,
     )
     suggester = Suggester(np.arange(50), axes, *np.zeros((3, 50)))
     alone = np.vstack([suggester.cosines(post[None]) for post in located])
