@@ -36,7 +36,7 @@ class MemoryLake(Lake):
     def scan(self, table: Table, columns: Sequence[str] | None = None) -> Batches:
         rows, names = self._held(table)[0], list(columns or table.names)
         if isinstance(rows, pa.Table):
-            rows = distribute(self.spark.sparkContext, rows).filter(len)
+            rows = distribute(self.spark.sparkContext, rows).filter(lambda part: len(part) > 0)
         return rows.map(lambda part: part.select(names))
 
     def load(self, table: Table, columns: Sequence[str] | None = None) -> pa.Table:

@@ -21,6 +21,7 @@ from tagmill.jobs import LABEL_JOBS, TAG_JOBS, Job
 from tagmill.jobs.run import with_upstream
 from tagmill.labels.classes import read_classes
 from tagmill.lake.inputs import CLASSES, OVERRIDES
+from tagmill.lake.schema import Table
 from tagmill.settings import load_settings
 from tagmill.sources.options import Options
 
@@ -52,7 +53,7 @@ class Transforms:
         self._config = load_settings(Path(config) if config else None, settings)
         self._options = msgspec.convert(self._config.ingest, Options, from_attributes=True)
         self._fields = select_fields(posts, self._options)
-        self._given = {
+        self._given: dict[Table, Any] = {
             CLASSES: read_classes(Path(classes)) if classes else [],
             OVERRIDES: [(str(post), label, kept) for post, label, kept in overrides],
         }

@@ -36,7 +36,7 @@ ON_ANY_MASTER = DELTA | {
 
 
 def is_one_machine(spark: SparkSession) -> bool:
-    return spark.sparkContext.master.partition("[")[0] == "local"
+    return str(spark.sparkContext.master).partition("[")[0] == "local"
 
 
 def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
