@@ -2,7 +2,8 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11
-CORE_TESTS := $(addprefix tests/,crowd graph jobs labels lake sources tags text topics test_bags.py)
+CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topics test_bags.py) \
+	$(patsubst %,tests/jobs/test_%.py,ingest labels main_job voted_labels votes)
 
 .PHONY: install demo demo-photos test lint stress test-cluster test-airflow test-install test-spark4 benchmark lock
 

@@ -211,7 +211,9 @@ def test_spark_submit_runs_a_job(copy):
     command = [CHECKOUT / "spark-submit.sh", "hits", "--lake", copy.root, "--set", "hits.tolerance=1e-7"]
     done = subprocess.run([*command, "--format", "json"], capture_output=True, text=True, check=True)
     assert json.loads(done.stdout.splitlines()[-1])["details"]["converged"]
-    assert len((done.stdout + done.stderr).splitlines()) == 3  # its progress, two jobs' rows, and no noise
+    lines = (done.stdout + done.stderr).splitlines()
+    lines = [line for line in lines if "incubator modules" not in line]  # Java's, under Spark 4
+    assert len(lines) == 3  # its progress, two jobs' rows, and no noise
 
 
 def test_missing_java_is_one_line(copy, tmp_path):
