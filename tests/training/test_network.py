@@ -36,7 +36,9 @@ def test_the_features_are_those_of_the_resnet_in_transformers(tmp_path, depth):
 
     weights = read_pretrained(tmp_path / "model.safetensors")
     assert depth_of(weights) == depth
-    np.testing.assert_allclose(compiled(Network(weights, "float32").features)(pixels), expected, 1e-3, 1e-4)
+    ours = compiled(Network(weights, "float32").features)(pixels)
+    # Random weights make a deep network's values large, and float32 rounds in proportion to them.
+    np.testing.assert_allclose(ours, expected, 1e-3, 1e-4 * max(1, expected.max()))
 
 
 def test_pickled_weights_are_refused_and_not_run(tmp_path):
