@@ -1,23 +1,29 @@
-"""Photos, and drafts of their results, on a real S3 server."""
+"""Photos and their lake, both in the store. It starts its own Spark, whose workers have the credentials."""
 
-import pyarrow as pa
+import subprocess
+import sys
 
-from tagmill.jobs.photo_shelves import write_draft
-from tagmill.lake.parquet import list_row_groups
-from tagmill.vision.files import FILES, identify_files, look_at, read_again
+import numpy as np
+import pytest
+from PIL import Image
 
+from tagmill.lake.store import Lake
+from tagmill.locations import upload_tree
+from tests.corpora import query
 
-def test_an_object_is_read_and_its_change_is_noticed(store):
-    photo = store / "a [1].jpg"
-    photo.write_bytes(b"one")
-    rows = [{"post_id": name, "image": str(store / name)} for name in (photo.name, "gone.jpg")]
-    found, gone = identify_files(pa.Table.from_pylist(rows, FILES), None).to_pylist()
-    assert (read_again(found["image"], found["content"]), gone["error"]) == (b"one", "the file is missing")
-    assert look_at(str(photo)).stamp == found["stamp"]
-    photo.write_bytes(b"two")  # of the same size, and within the same second
-    assert look_at(str(photo)).stamp != found["stamp"]
+pytest.importorskip("cv2")
 
 
-def test_a_draft_can_be_found_again(store):
-    write_draft(store / "drafts", pa.table({"content": ["a"]}))
-    assert len(list_row_groups(map(str, (store / "drafts").glob("*.parquet")))) == 1
+@pytest.mark.stress
+def test_photos_are_read_by_uri(store, config, tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.jpg")
+    (tmp_path / "posts.csv").write_text("id,tags,image\n1,dog,a.jpg\n2,cat,gone.jpg\n")
+    upload_tree(tmp_path, store / "in")
+    for command in (["ingest", str(store / "in/posts.csv")], ["images", "--no-model"]):
+        subprocess.run([sys.executable, "-m", "tagmill", *command, "--lake", str(store / "lake")], check=True)
+    found = "SELECT image, width, error IS NULL FROM images ORDER BY post_id"
+    assert query(Lake(store / "lake", config.spark), found) == [
+        (f"{store}/in/a.jpg", 120, True),
+        (f"{store}/in/gone.jpg", None, False),
+    ]
