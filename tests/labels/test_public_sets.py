@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.label_quality import against_gold
+from tagmill.evaluation.labels import read_right_labels
 from tests.corpora import query, run
 
 pytestmark = pytest.mark.stress
@@ -9,7 +10,7 @@ pytestmark = pytest.mark.stress
 def test_mirflickr_labels_beat_the_raw_tags(real_data, tagmill, lake, spark):
     assert tagmill("ingest", real_data / "mirflickr/posts.csv.gz").status == 0
     run(lake, "labels")
-    rows = against_gold(lake, real_data / "mirflickr/gold.csv.gz")
+    rows = against_gold(lake, read_right_labels(real_data / "mirflickr/gold.csv.gz"))
     values = {(row["method"], row["measure"]): row["value"] for row in rows if row["ids"] == "all"}
     assert values["tagmill", "mean AP"] > 0.5
     assert values["tagmill", "pooled precision"] > 0.8
