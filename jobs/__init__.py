@@ -23,6 +23,7 @@ from tagmill.jobs.declared.training import TRAINING_JOBS
 MAIN_JOB = (*TAG_JOBS, *FETCH_JOBS, *IMAGE_JOBS, *LABEL_JOBS, REPORT)
 _LATER = DATASET_JOBS + TRAINING_JOBS + RECOMMENDING_JOBS + EVENT_JOBS
 JOBS = {job.name: job for job in (*CROWD_JOBS, *MAIN_JOB[:-1], *_LATER, REPORT)}  # in running order
+WRITTEN_BY_JOBS = frozenset(table for job in JOBS.values() for table in job.writes)
 
 
 def with_upstream(wanted: Sequence[Job]) -> list[Job]:

@@ -42,8 +42,6 @@ def holds_removed_posts(lake: Lake) -> bool:
 
 def watch(lake: Lake, config: Settings) -> list[Any]:
     """What the job's result depends on, besides tables and settings."""
-    if not is_needed(lake, config):
-        return []
     analysing = may_analyse(lake, config)
     if (
         analysing

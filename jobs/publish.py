@@ -6,7 +6,7 @@ It writes no table of its own, so it is not among the declared jobs.
 from collections.abc import Sequence
 
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, MAIN_JOB, Job, submit
+from tagmill.jobs import JOBS, MAIN_JOB, WRITTEN_BY_JOBS, Job, submit
 from tagmill.jobs.run import with_upstream
 from tagmill.lake.records import publish, published, read_record, stamp
 from tagmill.lake.schema import Table
@@ -41,7 +41,7 @@ def _is_up_to_date(lake: Lake, job: Job) -> bool:
     receipt = read_record(lake, f"job-{job.name}")
     stamps = receipt.get("reads", {}) | receipt.get("writes", {})
     # People go on correcting during a run. What they enter late counts in the next one.
-    by_jobs = stamps.keys() & {table.name for each in JOBS.values() for table in each.writes}
+    by_jobs = stamps.keys() & {table.name for table in WRITTEN_BY_JOBS}
     return bool(receipt) and all(stamp(lake, TABLES[name]) == stamps[name] for name in by_jobs)
 
 

@@ -21,7 +21,7 @@ import msgspec
 import pyarrow as pa
 
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, Job, submit, with_upstream
+from tagmill.jobs import JOBS, WRITTEN_BY_JOBS, Job, submit, with_upstream
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.records import lease, publish, read_record, stamp, turn, update_record, write_record
 from tagmill.lake.results import RUNS
@@ -53,7 +53,7 @@ def run_jobs(
     jobs = with_upstream(wanted)
     used = {table for job in jobs for table in job.reads + job.writes}
     # What people enter by hand has no job, is read once, and must be open to them during a long run.
-    steady = used & {table for job in JOBS.values() for table in job.writes}
+    steady = used & WRITTEN_BY_JOBS
     run_id = uuid.uuid4().hex
     with ExitStack() as leases:
         leases.enter_context(lease(lake, [table for job in wanted for table in job.writes], reading=steady))

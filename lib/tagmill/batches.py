@@ -128,6 +128,12 @@ def hash_text(text: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return hash_array(text.to_numpy(zero_copy_only=False), categorize=False).view(np.int64)
 
 
+def hash_owners(user_ids: pa.Array | pa.ChunkedArray, post_keys: np.ndarray) -> np.ndarray:
+    """A key for each post's owner. A post without one is its own."""
+    # Inverted, so that post 7 without an owner is not taken for owner 7.
+    return np.where(user_ids.is_null(), ~post_keys, hash_text(user_ids.fill_null("")))
+
+
 def from_frame(frame: DataFrame) -> Batches:
     """A DataFrame's rows as batches."""
 

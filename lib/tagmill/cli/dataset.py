@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import jobs_for, run_watched
+from tagmill.cli.running import jobs_for, require_photos, run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
@@ -31,10 +31,7 @@ def dataset(arguments: Namespace) -> None:
         _check_destination(arguments.export, lake)
     elif arguments.export_as:
         raise InputError("--export-as needs --export DIR.")
-    if not lake.connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
-        raise InputError(
-            f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
-        )
+    require_photos(lake)
     written = [table for job in jobs for table in job.writes] + [CLASSES] * bool(arguments.classes)
     with lease(lake, written):
         if arguments.classes:

@@ -4,14 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from tagmill.cli.opening import open_published, open_reader
 from tagmill.cli.printing import print_records
 from tagmill.cli.voting import score_answers
 from tagmill.errors import InputError
 from tagmill.lake.results import STOPHASHTAGS, TOPICS, VOCABULARY, WORD_VECTORS
-from tagmill.sources.crowd.answers import read_gold, read_table
+from tagmill.sources.crowd.answers import read_table
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -20,12 +18,10 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def _labels(arguments: Namespace) -> list[dict[str, Any]]:
-    from tagmill.evaluation.labels import evaluate_labels
+    from tagmill.evaluation.labels import evaluate_labels, read_right_labels
 
-    gold = read_gold(_gold(arguments, "post_id and label"))
-    gold = gold.filter(gold["correct"].fill_null(True))
-    connection = open_published(arguments).connect()
-    return evaluate_labels(connection, pa.table({"post_id": gold["post_id"], "label": gold["tag"]}))
+    gold = read_right_labels(_gold(arguments, "post_id and label"))
+    return evaluate_labels(open_published(arguments).connect(), gold)
 
 
 def _topics(arguments: Namespace) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from tagmill.cli.opening import open_lake
 from tagmill.cli.progress import RunProgress
 from tagmill.cli.summary import print_summary
+from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream
 from tagmill.jobs.run import Outcome, run_jobs
 from tagmill.lake.inputs import CLASSES
@@ -57,6 +58,13 @@ def jobs_for(arguments: Namespace, names: Sequence[str]) -> list[Job]:
     """A command's jobs. Under `--no-publish`, a scheduler runs those that have commands of their own."""
     own = (arguments.command, "fetch", "pages", "votes", "crowd")
     return [JOBS[name] for name in names if arguments.publishing or name in own]
+
+
+def require_photos(lake: Lake) -> None:
+    if not lake.connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
+        raise InputError(
+            f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
+        )
 
 
 def run_watched(lake: Lake, config: Settings, jobs: Sequence[Job], publishing: bool = True) -> list[Outcome]:

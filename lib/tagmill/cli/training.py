@@ -13,7 +13,7 @@ import pyarrow as pa
 from tagmill.artifacts import cache_folder, require_extra
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_rows, printable
-from tagmill.cli.running import jobs_for, run_watched
+from tagmill.cli.running import jobs_for, require_photos, run_watched
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB
@@ -119,10 +119,7 @@ def notice(text: str) -> None:
 def _run(arguments: Namespace, asked_for: str, names: Sequence[str]) -> None:
     """The jobs before the one asked for keep the settings that they last ran with."""
     lake, config = open_lake(arguments, [JOBS[asked_for]])
-    if not lake.connect().sql("FROM posts WHERE image IS NOT NULL LIMIT 1").fetchall():
-        raise InputError(
-            f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
-        )
+    require_photos(lake)
     jobs, classes = jobs_for(arguments, names), vars(arguments).get("classes")
     with lease(lake, [table for job in jobs for table in job.writes] + [CLASSES] * bool(classes)):
         if classes:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, hash_text, pair_up
+from tagmill.batches import Batches, hash_owners, hash_text, pair_up
 
 
 def by_post(rows: pa.Table) -> np.ndarray:
@@ -13,7 +13,7 @@ def by_post(rows: pa.Table) -> np.ndarray:
 
 def owner_keys(posts: pa.Table) -> np.ndarray:
     """As `post_tag_ids` has them: a post without an owner is its own."""
-    return np.where(posts["user_id"].is_null(), ~by_post(posts), hash_text(posts["user_id"].fill_null("")))
+    return hash_owners(posts["user_id"], by_post(posts))
 
 
 def left_join(left: Batches, right: Batches, schema: pa.Schema, parts: int) -> Batches:

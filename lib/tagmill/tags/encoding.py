@@ -6,7 +6,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_sizes
-from tagmill.batches import Batches, count_tasks, hash_text, map_with, pair_up, regroup, whole_partitions
+from tagmill.batches import (
+    Batches,
+    count_tasks,
+    hash_owners,
+    hash_text,
+    map_with,
+    pair_up,
+    regroup,
+    whole_partitions,
+)
 
 
 def encode_posts(posts: Batches, post_subjects: Batches, tags: pa.Array, post_count: int) -> Batches:
@@ -26,13 +35,11 @@ def owner_keys(posts: pa.Table) -> np.ndarray:
 def _encode(posts: pa.Table, tags: pa.Array) -> pa.Table:
     posts = posts.filter(list_sizes(posts["tags"]) > 0)
     post_key = hash_text(posts["post_id"])
-    # Inverted, so that post 7 without an owner is not taken for owner 7.
-    owner_key = np.where(posts["user_id"].is_null(), ~post_key, hash_text(posts["user_id"].fill_null("")))
     return pa.table(
         {
             "post_id": posts["post_id"],
             "post_key": post_key,
-            "owner_key": owner_key,
+            "owner_key": hash_owners(posts["user_id"], post_key),
             "user_id": posts["user_id"],
             "tag_ids": Bags.from_text(posts["tags"], tags).to_arrow(),
         }
