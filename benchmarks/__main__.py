@@ -23,6 +23,8 @@ NAMES += [
     "recommending",
     "serving",
     "events",
+    "moments",
+    "popularity",
 ]
 
 

@@ -15,13 +15,15 @@ from tagmill.jobs.declared.events import EVENT_JOBS
 from tagmill.jobs.declared.fetch import FETCH_JOBS
 from tagmill.jobs.declared.images import IMAGE_JOBS
 from tagmill.jobs.declared.labels import LABEL_JOBS
+from tagmill.jobs.declared.moments import MOMENT_JOBS
+from tagmill.jobs.declared.popularity import POPULARITY_JOBS
 from tagmill.jobs.declared.recommending import RECOMMENDING_JOBS
 from tagmill.jobs.declared.report import REPORT
 from tagmill.jobs.declared.tags import TAG_JOBS
 from tagmill.jobs.declared.training import TRAINING_JOBS
 
 MAIN_JOB = (*TAG_JOBS, *FETCH_JOBS, *IMAGE_JOBS, *LABEL_JOBS, REPORT)
-_LATER = DATASET_JOBS + TRAINING_JOBS + RECOMMENDING_JOBS + EVENT_JOBS
+_LATER = DATASET_JOBS + TRAINING_JOBS + RECOMMENDING_JOBS + EVENT_JOBS + MOMENT_JOBS + POPULARITY_JOBS
 JOBS = {job.name: job for job in (*CROWD_JOBS, *MAIN_JOB[:-1], *_LATER, REPORT)}  # in running order
 WRITTEN_BY_JOBS = frozenset(table for job in JOBS.values() for table in job.writes)
 

@@ -7,8 +7,10 @@ from tagmill.lake import (
     events,
     images,
     inputs,
+    moments,
     outside,
     pixels,
+    popularity,
     recommending,
     results,
     serving,
@@ -29,5 +31,7 @@ _MODULES = (
     serving,
     outside,
     events,
+    moments,
+    popularity,
 )
 TABLES = {t.name: t for module in _MODULES for t in vars(module).values() if isinstance(t, Table)}

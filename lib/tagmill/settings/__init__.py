@@ -19,8 +19,10 @@ from tagmill.settings.events import EventSettings
 from tagmill.settings.fetch import FetchSettings
 from tagmill.settings.images import ImageSettings
 from tagmill.settings.kinds import Count, Positive, Share
+from tagmill.settings.moments import MomentSettings
 from tagmill.settings.outside import OutsideSettings
 from tagmill.settings.pixels import PixelSettings
+from tagmill.settings.popularity import PopularitySettings
 from tagmill.settings.publish import PublishSettings
 from tagmill.settings.recommender import RecommenderSettings
 from tagmill.settings.serve import ServeSettings
@@ -138,6 +140,8 @@ class Settings(Struct, frozen=True):
     serve: ServeSettings
     outside: OutsideSettings
     events: EventSettings
+    moments: MomentSettings
+    popularity: PopularitySettings
     publish: PublishSettings
 
 
@@ -148,6 +152,8 @@ def load_settings(
 ) -> Settings:
     """The defaults, then `kept`, then the file `config`, then `changes`. Keys are `section.key`."""
     values = _flatten(tomllib.loads((files("tagmill") / "conf/tagmill.toml").read_text("utf-8")))
+    for part in sorted(Path(str(files("tagmill") / "conf")).glob("part-*.toml")):
+        values |= _read_config(part)
     values |= {name: value for name, value in (kept or {}).items() if name in values}
     if config is not None:
         _apply(values, _read_config(config), config.parent, f"{config}: ")
