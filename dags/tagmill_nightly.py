@@ -26,11 +26,9 @@ HERE = Path(__file__).resolve()
 sys.path.append(str(HERE.parents[1] / "lib"))  # the declarations need none of tagmill's dependencies
 
 import tagmill.jobs  # noqa: E402
-from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream  # noqa: E402
+from tagmill.jobs import JOBS, MAIN_JOB, Job, with_first, with_upstream  # noqa: E402
 
 INGEST = JOBS["ingest"]
-# What a job's command runs first by itself, and here are tasks of their own.
-FIRST = {"dataset": ["images"], "train": ["images", "dataset"], "annotate": ["images"], "events": ["images"]}
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 
 
@@ -163,14 +161,13 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
 def choose_jobs(names: Sequence[str]) -> list[Job]:
     """The named jobs and all that they need, in running order: `ingest` first."""
     known = {"run": [job for job in MAIN_JOB if not job.on_request]}
-    for name, job in JOBS.items():
-        # As for spark-submit.sh: some jobs run only within another's command.
-        if (job is INGEST or not job.takes_files) and "submit(__file__)" in job_file(name).read_text("utf-8"):
-            known[name] = [job]
+    known |= {
+        n: [job] for n, job in JOBS.items() if job.has_command and (job is INGEST or not job.takes_files)
+    }
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
-    first = [earlier for name in names for earlier in FIRST.get(name, ())]
-    needed = with_upstream([job for name in [*names, *first] for job in known[name]])
+    wanted = [part for name in names for job in known[name] for part in with_first(job)]
+    needed = with_upstream([job for job in wanted if job.has_command])
     return [INGEST, *(job for job in needed if job is not INGEST)]
 
 

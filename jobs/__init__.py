@@ -38,6 +38,11 @@ def with_upstream(wanted: Sequence[Job]) -> list[Job]:
     return [job for job in JOBS.values() if job in needed]
 
 
+def with_first(job: Job, separately: bool = False) -> list[Job]:
+    """What a job's command runs. `separately`, a scheduler runs those that have commands of their own."""
+    return [*(JOBS[name] for name in job.first if not (separately and JOBS[name].has_command)), job]
+
+
 def submit(file: str) -> None:
     """Run a job's file, handed to spark-submit, as the command of the same name."""
     sys.argv.insert(1, Path(file).stem)

@@ -6,8 +6,7 @@ It writes no table of its own, so it is not among the declared jobs.
 from collections.abc import Sequence
 
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, MAIN_JOB, WRITTEN_BY_JOBS, Job, submit
-from tagmill.jobs.run import with_upstream
+from tagmill.jobs import JOBS, MAIN_JOB, WRITTEN_BY_JOBS, Job, submit, with_first, with_upstream
 from tagmill.lake.records import publish, published, read_record, stamp
 from tagmill.lake.schema import Table
 from tagmill.lake.store import TABLES, Lake
@@ -23,7 +22,7 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     usual = [
         job for job in JOBS.values() if (job in MAIN_JOB and not job.on_request) or waiting & {*job.writes}
     ]
-    wanted = [*wanted, *([JOBS["pages"]] if JOBS["events"] in wanted else [])]  # its command runs both
+    wanted = [part for job in wanted for part in with_first(job, separately=True)]
     jobs = [job for job in with_upstream(wanted or usual) if job.writes]
     jobs = [job for job in jobs if not job.needed_if or any(map(lake.exists, job.writes))]
     if late := [job.name for job in jobs if not job.takes_files and not _is_up_to_date(lake, job)]:

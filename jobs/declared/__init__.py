@@ -16,6 +16,8 @@ class Job:
     files: tuple[str, ...] = ()  # what it leaves in the lake besides tables
     takes_files: bool = False  # it brings users' data in, so it runs only when asked
     on_request: bool = False  # other jobs use its tables where they exist, but never start it
+    first: tuple[str, ...] = ()  # the jobs on request that its own command runs before it
+    has_command: bool = True  # or it runs only within another job's
     extras: tuple[str, ...] = ()  # those of the package that its tasks use
     needed_if: str = ""  # `module:function` of (lake, config); where it is false, the job is passed over
     watches: str = ""  # `module:function` of (lake, config): what else its result depends on, as JSON values

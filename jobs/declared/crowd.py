@@ -22,5 +22,6 @@ CROWD_JOBS = (
         settings=("crowd",),
         effort=14,
         on_request=True,  # most lakes have no votes, and the command that brings them scores them
+        has_command=False,
     ),
 )

@@ -13,7 +13,7 @@ DATASET_JOBS = (
         writes=(SPLITS, DATASET, DATASET_CLASSES),
         settings=("dataset",),
         effort=5,
-        extras=("vision",),  # for the jobs that its command runs first
         on_request=True,
+        first=("images",),
     ),
 )

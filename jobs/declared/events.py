@@ -26,6 +26,7 @@ EVENT_JOBS = (
         settings=("outside", "recommender.min_owners", "words.compounds", "words.synonyms"),
         effort=10,
         on_request=True,
+        has_command=False,
         watches="tagmill.jobs.event_tags:posts_now",
     ),
     Job(
@@ -36,6 +37,7 @@ EVENT_JOBS = (
         settings=("events.min_side",),
         effort=1,
         on_request=True,
+        has_command=False,
         watches="tagmill.jobs.pages:watch",
     ),
     Job(
@@ -52,6 +54,7 @@ EVENT_JOBS = (
         settings=(*(f"events.{name}" for name in _SUMMARIES), "outside.model", "copies"),
         effort=10,
         on_request=True,
+        first=("images", "pages"),
         extras=("nlp", "vision"),
         watches="tagmill.jobs.events:has_nlp",
     ),

@@ -21,8 +21,9 @@ TRAINING_JOBS = (
         settings=("train",),
         effort=100,
         files=("models",),
-        extras=("train", "vision"),
+        extras=("train",),
         on_request=True,
+        first=("images", "dataset"),
     ),
     Job(
         "annotate",
@@ -31,7 +32,8 @@ TRAINING_JOBS = (
         writes=(training.PREDICTIONS,),
         settings=("annotate",),
         effort=80,
-        extras=("train", "vision"),
+        extras=("train",),
         on_request=True,
+        first=("images",),
     ),
 )

@@ -6,12 +6,10 @@ from pathlib import Path
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import jobs_for, require_photos, run_watched
-from tagmill.cli.summary import print_summary
+from tagmill.cli.running import jobs_for, require_photos, run_in
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
 from tagmill.lake.dataset import DATASET_CLASSES, SPLITS
-from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease
 from tagmill.lake.store import Lake
 
@@ -26,21 +24,16 @@ def dataset(arguments: Namespace) -> None:
     is_changed = arguments.config or any(name.startswith("dataset.") for name in given)
     # Exporting alone must not lose the set's filters, least of all that of licences.
     lake, config = open_lake(arguments, [JOBS["dataset"]] if is_changed or not arguments.export else [])
-    jobs = jobs_for(arguments, ["images", "dataset", "report"])
+    jobs = jobs_for(arguments, "dataset", then=["report"])
     if arguments.export:
         _check_destination(arguments.export, lake)
     elif arguments.export_as:
         raise InputError("--export-as needs --export DIR.")
     require_photos(lake)
-    written = [table for job in jobs for table in job.writes] + [CLASSES] * bool(arguments.classes)
-    with lease(lake, written):
-        if arguments.classes:
-            from tagmill.cli.correcting import store_classes
-
-            store_classes(lake, arguments.classes)
+    with lease(lake, [table for job in jobs for table in job.writes]):
         if arguments.new_splits:
             lake.replace(SPLITS, SPLITS.arrow.empty_table())
-        print_summary(lake, run_watched(lake, config, jobs, arguments.publishing), arguments.format)
+        run_in(lake, config, jobs, arguments)
         if arguments.format == "table":
             _print_classes(lake, config.dataset.per_class)
         if arguments.export:

@@ -5,8 +5,7 @@ from argparse import Namespace
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import jobs_for, run_watched
-from tagmill.cli.summary import print_summary
+from tagmill.cli.running import jobs_for, run_in
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
 from tagmill.lake.inputs import POST_SUBJECTS, POSTS
@@ -24,9 +23,7 @@ def events(arguments: Namespace) -> None:
     if config.events.pages:
         SavedPages(config.events.pages, lake.root)  # refuses a wrong folder before the photos are analysed
     has_report = (lake.root / "report.html").exists()
-    names = [*(["fetch"] * config.fetch.requested), "images", "pages", "events", *(["report"] * has_report)]
-    outcomes = run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
-    print_summary(lake, outcomes, arguments.format)
+    run_in(lake, config, jobs_for(arguments, "events", then=["report"] * has_report), arguments)
     if not has_report:
         print("`tagmill report` shows the summaries on a page.", file=sys.stderr)
 

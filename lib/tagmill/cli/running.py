@@ -9,7 +9,7 @@ from tagmill.cli.opening import open_lake
 from tagmill.cli.progress import RunProgress
 from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, MAIN_JOB, Job, with_upstream
+from tagmill.jobs import JOBS, MAIN_JOB, Job, with_first, with_upstream
 from tagmill.jobs.run import Outcome, run_jobs
 from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
 
 
 def stage(arguments: Namespace) -> None:
-    run_and_sum_up(arguments, [JOBS[arguments.command]])
+    run_and_sum_up(arguments, jobs_for(arguments, arguments.command))
 
 
 def demo(arguments: Namespace) -> None:
@@ -40,7 +40,11 @@ def demo(arguments: Namespace) -> None:
 
 def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
     lake, config = open_lake(arguments, jobs)
-    jobs = [job for job in jobs if config.ingest.files or not job.takes_files]
+    run_in(lake, config, [job for job in jobs if config.ingest.files or not job.takes_files], arguments)
+
+
+def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespace) -> None:
+    """Store the `--classes`, run the jobs, and say what they did."""
     with ExitStack() as leases:
         if classes := vars(arguments).get("classes"):
             from tagmill.cli.correcting import store_classes
@@ -54,10 +58,11 @@ def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
         register(lake, config.publish.catalog)
 
 
-def jobs_for(arguments: Namespace, names: Sequence[str]) -> list[Job]:
+def jobs_for(arguments: Namespace, name: str, then: Sequence[str] = ()) -> list[Job]:
     """A command's jobs. Under `--no-publish`, a scheduler runs those that have commands of their own."""
-    own = (arguments.command, "fetch", "pages", "votes", "crowd")
-    return [JOBS[name] for name in names if arguments.publishing or name in own]
+    fetching = [JOBS["fetch"]] if vars(arguments).get("fetch.requested") else []
+    later = [JOBS[later] for later in then] if arguments.publishing else []
+    return [*fetching, *with_first(JOBS[name], separately=not arguments.publishing), *later]
 
 
 def require_photos(lake: Lake) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from tagmill.artifacts import EXTRAS, fetch_jar, has_extra
 from tagmill.cli.packing import pack_libraries, pack_package
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, MAIN_JOB
+from tagmill.jobs import JOBS, MAIN_JOB, with_first
 from tagmill.lake.jars import spark_jars
 from tagmill.lake.session import ON_ANY_MASTER, embedded_options, s3a_options
 from tagmill.settings import load_settings
@@ -112,7 +112,7 @@ def _settings_name_s3(command: Sequence[str]) -> bool:
 def _extras(command: Sequence[str], s3: bool) -> set[str]:
     """Those that the job's tasks can use, where they are installed. Photos alone may be in S3."""
     name = command[0] if command else ""
-    jobs = MAIN_JOB if name == "run" else [JOBS[name]] if name in JOBS else []
+    jobs = MAIN_JOB if name == "run" else with_first(JOBS[name]) if name in JOBS else []
     wanted = {extra for job in jobs for extra in job.extras}
     return set(filter(has_extra, wanted | {"s3"})) | ({"s3"} if s3 else set())
 

@@ -13,12 +13,10 @@ import pyarrow as pa
 from tagmill.artifacts import cache_folder, require_extra
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_rows, printable
-from tagmill.cli.running import jobs_for, require_photos, run_watched
-from tagmill.cli.summary import print_summary
+from tagmill.cli.running import jobs_for, require_photos, run_in
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, MAIN_JOB
 from tagmill.jobs.models import find_model, has_lost_model
-from tagmill.lake.inputs import CLASSES
 from tagmill.lake.records import lease, published, write_record
 from tagmill.locations import is_local, locate
 from tagmill.sources.exports.listing import PHOTO
@@ -30,11 +28,11 @@ PRINTED = ["image", "label", "score", "kept"]
 
 
 def train(arguments: Namespace) -> None:
-    require_extra("train", "tensorflow", "horovod", "petastorm")
+    require_extra("train")
     config = open_lake(arguments, [JOBS["train"]])[1]
     if not config.spark.cores and config.train.ranks > (os.cpu_count() or 1):
         vars(arguments)["spark.cores"] = config.train.ranks  # a rank needs a task slot
-    _run(arguments, "train", ["images", "dataset", "train", "report"])
+    _run(arguments, "train", then=["report"])
 
 
 def annotate(arguments: Namespace) -> None:
@@ -42,7 +40,7 @@ def annotate(arguments: Namespace) -> None:
     images = find_photos(arguments.photos)
     folder = open_model(arguments)
     if not images:
-        _run(arguments, "annotate", ["images", "annotate"])
+        _run(arguments, "annotate")
         return
     top, tagger = open_lake(arguments, [JOBS["annotate"]])[1].annotate.top, load_tagger(folder)
     unread = []
@@ -65,21 +63,18 @@ def annotate(arguments: Namespace) -> None:
 
 
 def demo(arguments: Namespace) -> None:
-    from tagmill.cli.correcting import store_classes
     from tagmill.training.scenes import write_scenes
 
-    require_extra("train", "tensorflow", "horovod", "petastorm")
+    require_extra("train")
     folder = cache_folder() / "generated-photos"
     posts, classes, new = write_scenes(folder)
     notice(f"Generated pictures of landscapes, with their tags, in {folder}")
-    vars(arguments)["ingest.files"] = [str(posts)]
+    vars(arguments).update({"ingest.files": [str(posts)], "classes": classes})
     # SigLIP is a large download, and would rightly leave these out as drawings.
     arguments.set = [("images.model", ""), ("train.depth", "18"), ("train.side", "128"), *arguments.set]
     jobs = [*MAIN_JOB, *(JOBS[name] for name in ("dataset", "train", "annotate"))]
     lake, config = open_lake(arguments, jobs)
-    with lease(lake):
-        store_classes(lake, classes)
-        print_summary(lake, run_watched(lake, config, jobs), arguments.format)
+    run_in(lake, config, jobs, arguments)
     if arguments.format == "table":
         print(f"\nPictures that it has never seen: tagmill annotate {new} --top 1 --lake {lake.root}\n")
         annotate(Namespace(**vars(arguments), photos=[str(new)], model=None, **{"annotate.top": 1}))
@@ -116,17 +111,12 @@ def notice(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def _run(arguments: Namespace, asked_for: str, names: Sequence[str]) -> None:
+def _run(arguments: Namespace, asked_for: str, then: Sequence[str] = ()) -> None:
     """The jobs before the one asked for keep the settings that they last ran with."""
     lake, config = open_lake(arguments, [JOBS[asked_for]])
     require_photos(lake)
-    jobs, classes = jobs_for(arguments, names), vars(arguments).get("classes")
-    with lease(lake, [table for job in jobs for table in job.writes] + [CLASSES] * bool(classes)):
-        if classes:
-            from tagmill.cli.correcting import store_classes
-
-            store_classes(lake, classes)
+    jobs = jobs_for(arguments, asked_for, then)
+    with lease(lake, [table for job in jobs for table in job.writes]):
         if asked_for == "train" and has_lost_model(lake):
             write_record(lake, "job-train", {})
-        outcomes = run_watched(lake, config, jobs, arguments.publishing)
-        print_summary(lake, outcomes, arguments.format)
+        run_in(lake, config, jobs, arguments)

@@ -20,8 +20,8 @@ Rows = list[dict[str, Any]]
 
 
 def votes(arguments: Namespace) -> None:
-    from tagmill.cli.running import jobs_for, run_watched
-    from tagmill.cli.summary import print_summary
+    from tagmill.cli.running import jobs_for, run_in
+    from tagmill.jobs import JOBS
     from tagmill.lake.crowd import BALLOTS
     from tagmill.lake.results import LABELS
 
@@ -30,12 +30,9 @@ def votes(arguments: Namespace) -> None:
     columns = config.votes.columns | dict(vars(arguments).get("named") or [])
     if not files and not lake.exists(BALLOTS):
         raise InputError(f"There are no votes in {lake.root}. Give files to `tagmill votes`.")
-    names = [*(["votes"] if files else []), "crowd"]
-    names += ["labels"] if lake.exists(LABELS) else []
-    names += ["report"] if (lake.root / "report.html").exists() else []
-    config = replace(config, votes=VoteSettings(files, columns))
-    outcomes = run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
-    print_summary(lake, outcomes, arguments.format)
+    then = ["labels"] * lake.exists(LABELS) + ["report"] * (lake.root / "report.html").exists()
+    jobs = [JOBS["votes"]] * bool(files) + jobs_for(arguments, "crowd", then)
+    run_in(lake, replace(config, votes=VoteSettings(files, columns)), jobs, arguments)
 
 
 def tasks(arguments: Namespace) -> None:
