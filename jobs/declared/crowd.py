@@ -22,6 +22,5 @@ CROWD_JOBS = (
         settings=("crowd",),
         effort=14,
         on_request=True,  # most lakes have no votes, and the command that brings them scores them
-        has_command=False,
     ),
 )

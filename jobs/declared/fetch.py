@@ -22,7 +22,6 @@ FETCH = Job(
     settings=(),  # a lake remembers settings, and leave to use the network must not outlive a command
     effort=1,
     on_request=True,
-    has_command=False,
     needed_if=f"{__name__}:is_needed",
     watches=f"{__name__}:count_requests",
 )

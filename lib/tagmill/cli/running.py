@@ -60,7 +60,7 @@ def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespa
 
 def jobs_for(arguments: Namespace, name: str, then: Sequence[str] = ()) -> list[Job]:
     """A command's jobs. Under `--no-publish`, a scheduler runs those that have commands of their own."""
-    fetching = [JOBS["fetch"]] if vars(arguments).get("fetch.requested") else []
+    fetching = [JOBS["fetch"]] if vars(arguments).get("fetch.requested") and name != "fetch" else []
     later = [JOBS[later] for later in then] if arguments.publishing else []
     return [*fetching, *with_first(JOBS[name], separately=not arguments.publishing), *later]
 
