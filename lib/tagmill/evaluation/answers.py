@@ -14,9 +14,9 @@ from scipy.sparse.csgraph import connected_components
 
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import mean_interval
+from tagmill.evaluation.ranking import judged_measures
 
 Row = dict[str, Any]
-DEPTH = 5
 
 
 def evaluate_clouds(answers: pa.Table, lemmas: Callable[[str], Sequence[str]]) -> list[Row]:
@@ -74,23 +74,11 @@ def evaluate_relevance(answers: pa.Table, ranking: pa.Table) -> list[Row]:
         )
     rows = []
     for method, groups in sorted(lists.items()):
-        measures = [_measures(groups[group]) for group in sorted(groups)]
+        measures = [judged_measures(groups[group]) for group in sorted(groups)]
         for name in measures[0]:
             mean = _mean([group[name] for group in measures], "value")
             rows.append({"method": method, "measure": name, **mean, "groups": len(groups)})
     return rows
-
-
-def _measures(verdicts: list[bool | None]) -> dict[str, float]:
-    """A photo that nobody judged counts as not relevant, and `judged` shows how many there are."""
-    hits, top = [rank for rank, verdict in enumerate(verdicts, 1) if verdict], verdicts[:DEPTH]
-    return {
-        "P@1": 1 in hits,
-        f"P@{DEPTH}": top.count(True) / DEPTH,
-        f"S@{DEPTH}": True in top,
-        "MRR": 1 / hits[0] if hits else 0,
-        f"judged@{DEPTH}": 1 - top.count(None) / len(top),
-    }
 
 
 def _by_question(answers: pa.Table, *key: str) -> dict[tuple[Any, ...], list[Row]]:

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from tagmill.errors import InputError
-from tagmill.evaluation.answers import _measures
 from tagmill.evaluation.intervals import mean_interval
-from tagmill.evaluation.ranking import paired_t_test
+from tagmill.evaluation.ranking import judged_measures, paired_t_test
 from tagmill.nlp.messages import Names, Terms
 from tagmill.nlp.words import as_tags, plain, split_words
 from tagmill.text.hashtags import normalise
@@ -90,8 +89,8 @@ def _score_lists(
     for method in dict.fromkeys(method for method, _ in lists):
         for event in sorted({event for _, event in lists}):
             verdicts = [judgements.of(event, item) for item in lists.get((method, event), [])]
-            for measure, value in _measures(verdicts or [None]).items():
-                scores[method, measure][event] = float(value)
+            for measure, value in judged_measures(verdicts).items():
+                scores[method, measure][event] = value
     return scores
 
 

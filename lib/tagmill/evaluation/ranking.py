@@ -29,6 +29,18 @@ def reciprocal_rank(hits: Sequence[bool]) -> float:
     return next((1 / rank for rank, hit in enumerate(hits, 1) if hit), 0.0)
 
 
+def judged_measures(verdicts: Sequence[bool | None], depth: int = 5) -> dict[str, float]:
+    """An item that nobody judged is None. It counts as not relevant, and `judged` shows how many were."""
+    hits = list(map(bool, verdicts))
+    return {
+        "P@1": precision_at(hits, 1),
+        f"P@{depth}": precision_at(hits, depth),
+        f"S@{depth}": success_at(hits, depth),
+        "MRR": reciprocal_rank(hits),
+        f"judged@{depth}": float(np.mean([verdict is not None for verdict in verdicts[:depth]] or 0)),
+    }
+
+
 def alpha_ndcg(ranked: Sequence[Any], aspects: Aspects, depth: int) -> float:
     """α-nDCG (Clarke et al. 2008). The ideal list is found greedily, as in TREC's ndeval."""
 
