@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 
 from tagmill.errors import InputError
-from tagmill.events.pages import Page, find_links, page_keys
+from tagmill.events.links import find_links, page_keys
+from tagmill.events.pages import Page
 from tagmill.events.saved import SavedPages
 from tagmill.events.visiting import visit_saved
 from tests.pictures import saved, scene
@@ -25,9 +26,8 @@ def test_links_end_before_the_punctuation_round_them():
 
 def test_spellings_of_one_page_share_a_key():
     same = ["https://www.A.example/x/", "http://a.example/x?utm_source=t#top", "a.example/x/index.html"]
-    assert page_keys(pa.array([*same, "a.example/x?id=2"])).to_pylist() == ["a.example/x"] * 3 + [
-        "a.example/x?id=2"
-    ]
+    other = ["a.example/x?id=2", "a.example/x?utm_source=t&id=2"]
+    assert page_keys(pa.array(same + other)).to_pylist() == ["a.example/x"] * 3 + ["a.example/x?id=2"] * 2
 
 
 def test_a_page_gives_its_cover_and_five_images_by_the_published_rules():

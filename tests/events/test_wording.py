@@ -47,7 +47,8 @@ def test_the_default_sinks_pasted_blocks_one_loud_owner_and_terms_of_every_event
     texts += [f"#news {n}" for n in range(5)] + [f"#levee {n}" for n in range(4)]
     messages, terms = read(texts, owners=[*range(6), *[6] * 6, *range(7, 16)])
     having = np.array([10 if term == "news" else 1 for term in terms.spelled.to_pylist()])
-    scores = wording.term_scores(messages, terms, 10, having, alone := np.ones(len(messages.texts)))
+    scores = wording.term_scores(messages, terms, 10, having, wording.message_votes(messages, np.zeros(0)))
+    alone = np.ones(len(messages.texts))
     default, tfidf = by_term(terms, scores["default"]), by_term(terms, scores["tfidf"])
     assert max(default, key=default.get) == "levee"
     assert (tfidf["seo"], tfidf["levee"], tfidf["news"]) == pytest.approx((6 * log(10), 4 * log(10), 0))
@@ -56,3 +57,15 @@ def test_the_default_sinks_pasted_blocks_one_loud_owner_and_terms_of_every_event
         for name, own in wording.message_scores(messages, terms, scores["default"], alone).items()
     }
     assert [messages.tags[top[name]][0].as_py() for name in ("default", "frequency")] == ["levee", "seo"]
+
+
+def test_talk_in_quiet_times_counts_less_and_a_post_without_a_time_in_full():
+    hours = [*range(0, 3000, 100), *range(3000, 3070)]
+    messages, _ = read([f"message {n}" for n in range(101)])
+    votes = wording.message_votes(messages, np.array(hours, "datetime64[h]"))[messages.of_post]
+    assert votes[:20] == pytest.approx(1 / 100, rel=0.1) and votes[40:] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("days", [[], [5], [5] * 300, [0] * 100 + [1] * 100 + [2] * 100])
+def test_times_that_are_only_dates_mark_nothing_down(days):
+    assert wording.pace(np.array(days, int) * 86_400).min(initial=1) == pytest.approx(1)

@@ -1,8 +1,7 @@
 import pyarrow.parquet as pq
 import pytest
 
-from tagmill.jobs import event_tags
-from tagmill.jobs.event_tags import private_tags
+from tagmill.events import outside
 from tagmill.lake.outside import EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
 from tagmill.nlp.pipeline import is_available
 
@@ -38,8 +37,8 @@ def test_events_from_files_are_kept_apart_and_read_once(tagmill, lake, file, mon
     article = file("a.txt", "The ash closed the airport.")
     assert tags(tagmill, "kilauea", "--article", article, "--method", "tfidf-and-article") == ["ash"]
 
-    read, real = [], event_tags.read_event
-    monkeypatch.setattr(event_tags, "read_event", lambda *given: read.append(1) or real(*given))
+    read, real = [], outside.read_event
+    monkeypatch.setattr(outside, "read_event", lambda *given: read.append(1) or real(*given))
     assert "airport" in tags(tagmill, "etna", "--article", article)
     assert "kona" in tags(tagmill, "kilauea") and len(read) == 1
     shown = [row["text"] for row in lake.load(EVENT_TEXTS).to_pylist() if row["event"] == "kilauea"]
@@ -75,10 +74,3 @@ def test_forget_leaves_no_text_of_a_post_from_the_lake_or_from_a_file(tagmill, l
 def test_a_mistake_is_named_and_stores_nothing(tagmill, lake, arguments, cause):
     refusal = tagmill("event-tags", *arguments)
     assert (refusal.status, cause in refusal.err, lake.exists(EVENT_SOURCES)) == (2, True, False)
-
-
-def test_one_owners_tag_is_private_however_often_they_use_it():
-    posts = [{"user_id": "ann", "tags": ["annsflat", "storm"]}] * 5 + [
-        {"user_id": None, "tags": ["storm"]}
-    ] * 2
-    assert private_tags(posts, 3) == {"annsflat"}

@@ -18,11 +18,11 @@ MESSAGES = [
 ]
 
 
-def suggested(messages, article=(), owners=None):
+def suggested(messages, article=(), owners=None, min_owners=1):
     sides = (
         Read(*read(texts, ["Red Cross"], own), LEMMAS) for texts, own in ((messages, owners), (article, None))
     )
-    return suggest("sandy", *sides, TagReader(load_lexicon()))
+    return suggest("sandy", *sides, TagReader(load_lexicon()), min_owners)
 
 
 def test_the_published_methods_by_hand():
@@ -57,3 +57,9 @@ def test_an_article_alone_is_enough():
     lists = suggested([], ["levee levee tunnel"])
     assert [tag for tag, _ in lists["default"]] == ["levee", "tunnel"]
     assert not lists["tfidf"] and "tfidf-and-article" not in lists
+
+
+def test_one_owners_tag_is_private_however_often_they_use_it():
+    texts = [f"#annsflat #levee {n}" for n in range(5)] + ["the levee broke"]
+    lists = suggested(texts, ["levee"], owners=[0] * 5 + [1], min_owners=2)
+    assert {tag for ranking in lists.values() for tag, _ in ranking} == {"levee", "broke"}

@@ -10,8 +10,9 @@ from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_rows, printable
 from tagmill.cli.running import run_watched
 from tagmill.errors import InputError
+from tagmill.events.finding import find_posts
+from tagmill.events.outside import Row
 from tagmill.jobs import JOBS
-from tagmill.jobs.event_tags import Row, lake_posts
 from tagmill.lake.inputs import FORGOTTEN
 from tagmill.lake.outside import EVENT_SOURCES, EVENT_TAGS
 from tagmill.lake.records import lease
@@ -67,7 +68,7 @@ def _updated(lake: Lake, event: str, stored: list[Row], given: list[Row]) -> lis
     """New messages or a new article replace the earlier ones. What is not given again stays."""
     replaced = {"lake", *(row["kind"] for row in given)}
     rows = [row for row in stored if row["kind"] not in replaced] + given
-    if not rows and not lake_posts(lake.connect(), event, 1):
+    if not rows and not find_posts(lake.connect(), event, 1):
         raise InputError(
             f"No post in {lake.root} has the subject or hashtag {printable(event)}. "
             "Give its text with --messages FILE or --article FILE."

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy.stats import rankdata
 
 from tagmill.bags import pair_keys
-from tagmill.events.wording import ALONE, best, distinctness, inverse_frequency
+from tagmill.events.wording import ALONE, MOST_SUB_EVENTS, best, distinctness, inverse_frequency
 from tagmill.nlp.suggesting import merge
 
 Row = dict[str, Any]
@@ -41,11 +41,13 @@ class Images:
     @staticmethod
     def of(sightings: pa.Table) -> Images:
         sightings = sightings.sort_by(_BEST_COPY_FIRST + [(name, "ascending") for name in _SHOWN])
-        image, post = (sightings[name].combine_chunks().dictionary_encode().indices for name in _SHOWN[::-3])
-        image, owner = image.to_numpy(), np.unique(sightings["owner"], return_inverse=True)[1]
+        image, post, owner = (
+            sightings[name].combine_chunks().dictionary_encode().indices.to_numpy()
+            for name in ("duplicate_group", "post_id", "owner")
+        )
         shown = sightings.take(np.unique(image, return_index=True)[1])
 
-        def distinct(values: Any) -> np.ndarray:
+        def distinct(values: np.ndarray) -> np.ndarray:
             return np.bincount(np.unique(pair_keys(image, values)) >> 32, minlength=len(shown))
 
         return Images(shown, image, sightings["sub_event"].to_numpy(), distinct(post), distinct(owner))
@@ -108,9 +110,9 @@ def default_candidates(images: Images, events: int) -> list[Row]:
     scores = np.log2(1 + images.owners) * distinctness(events, spread) * (images.posts / all_posts) ** 2
     chosen = images.by_score(scores)[:CANDIDATES]
     clustered = images.sub_events != ALONE
-    largest = np.full(len(scores), np.iinfo(np.int64).max)
+    largest = np.full(len(scores), MOST_SUB_EVENTS)  # of each image's sub-events, which are numbered by size
     np.minimum.at(largest, images.of_sighting[clustered], images.sub_events[clustered])
-    sub_events = np.where(largest[chosen] < np.iinfo(np.int64).max, largest[chosen], ALONE).tolist()
+    sub_events = np.where(largest[chosen] < MOST_SUB_EVENTS, largest[chosen], ALONE).tolist()
     return [
         row | {"sub_event": own} for row, own in zip(images.rows(chosen, scores), sub_events, strict=True)
     ]

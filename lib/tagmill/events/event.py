@@ -15,7 +15,7 @@ from tagmill.events import wording
 from tagmill.events.choosing import Images, Row, default_candidates, published_rankings
 from tagmill.events.wording import best
 from tagmill.nlp.messages import Messages, Names, Terms
-from tagmill.nlp.words import LONGEST_TEXT, split_words
+from tagmill.nlp.words import quoted, split_words
 from tagmill.settings.events import EventSettings
 
 SUB_EVENT_TERMS = 5
@@ -29,9 +29,9 @@ class Background(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """Rows without their event."""
+    """The rows of each table."""
 
-    facts: Row
+    facts: list[Row]
     terms: list[Row]
     posts: list[Row]
     sub_events: list[Row]
@@ -42,7 +42,7 @@ class Summary(NamedTuple):
 @dataclass(frozen=True)
 class Event:
     name: str
-    posts: pa.Table  # the earliest first
+    posts: pa.Table  # the earliest first, and those without a time last
     messages: Messages
     sightings: pa.Table | None
 
@@ -55,16 +55,15 @@ class Event:
         place = posts[0 if self.messages.has_language[message] else len(posts) // 2]
         (post,) = self.posts.select(["post_id", "text", "tags"]).slice(place, 1).to_pylist()
         text = post["text"] if self.messages.texts[message].as_py() else None
-        text = text or " ".join(f"#{tag}" for tag in post["tags"] or [])
-        return {"post_id": post["post_id"], "text": text[:LONGEST_TEXT]}
+        return {"post_id": post["post_id"], "text": quoted(text, post["tags"])}
 
 
 def split_events(sides: tuple[pa.Table, pa.Table | None]) -> Iterator[Event]:
     """A task's posts and sightings, event by event."""
     posts, sightings = sides
-    seen = {} if sightings is None else _rows_by_event(sightings)
+    seen = {} if sightings is None else rows_by_event(sightings)
     columns = posts.select(["post_id", "text", "tags", "uploaded_at", "owner"]).combine_chunks()
-    for name, rows in _rows_by_event(posts).items():
+    for name, rows in rows_by_event(posts).items():
         own = columns.take(rows).sort_by([("uploaded_at", "ascending"), ("post_id", "ascending")])
         messages = Messages.of(
             own["text"].combine_chunks(), own["tags"].combine_chunks(), own["owner"].to_numpy()
@@ -73,31 +72,20 @@ def split_events(sides: tuple[pa.Table, pa.Table | None]) -> Iterator[Event]:
 
 
 def summarise(event: Event, terms: Terms, background: Background, settings: EventSettings) -> Summary:
+    """The rows do not name their event yet."""
     messages, spelled, top = event.messages, terms.spelled.to_pylist(), settings.top
-    having, shares = np.array([background.shared.get(term, 1) for term in spelled]), messages.shares
-    spread, leading = np.ones(len(shares), int), wording.wordings(messages)
+    having = np.array([background.shared.get(term, 1) for term in spelled])
+    spread, leading = np.ones(len(messages.texts), int), wording.wordings(messages)
     spread[: len(leading)] = [background.shared.get(key or "", 1) for key in leading]
-    weights = wording.term_scores(messages, terms, background.events, having, spread)
+    votes = wording.message_votes(messages, event.posts["uploaded_at"].drop_null().to_numpy()) / spread
+    weights = wording.term_scores(messages, terms, background.events, having, votes)
     term_rows = []
     for method, scores in weights.items():
         chosen = best(scores, wording.CLOUD_TERMS, weights["frequency"])
-        term_rows += ranked(
-            method, [{"term": spelled[term], "score": float(scores[term])} for term in chosen]
-        )
+        term_rows += ranked(method, [{"term": spelled[one], "score": float(scores[one])} for one in chosen])
 
-    vectors = wording.tfidf_vectors(messages, terms)
-    sub_events, leaders = wording.find_sub_events(
-        vectors, terms.is_name | terms.is_tag, shares, settings.similarity
-    )
-    sub_event_rows = []
-    for number, leader in enumerate(leaders[:top]):
-        members = shares * (sub_events == number)
-        centre = members @ vectors
-        own = [spelled[term] for term in best(centre, min(SUB_EVENT_TERMS, np.count_nonzero(centre)))]
-        sizes = {"rank": number + 1, "posts": int(members.sum()), "events": int(spread[leader])}
-        sub_event_rows.append(sizes | {"terms": own} | event.quote(leader))
-
-    post_rows = []
+    sub_events, sub_event_rows = _sub_events(event, terms, spread, settings)
+    post_rows, shares = [], messages.shares
     for method, scores in wording.message_scores(messages, terms, weights["default"], spread).items():
         order = best(scores, np.count_nonzero(scores))
         first = islice(wording.varied(order, sub_events) if method == "default" else order, top)
@@ -107,11 +95,29 @@ def summarise(event: Event, terms: Terms, background: Background, settings: Even
     image_rows, candidates, images = _images(event, sub_events[messages.of_post], background.events, top)
     start, end = pc.min_max(event.posts["uploaded_at"]).as_py().values()
     facts = {"owners": messages.by_owner.shape[0], "images": images, "started_at": start, "ended_at": end}
-    return Summary(facts, term_rows, post_rows, sub_event_rows, image_rows, candidates)
+    return Summary([facts], term_rows, post_rows, sub_event_rows, image_rows, candidates)
 
 
 def ranked(method: str, rows: Sequence[Row]) -> list[Row]:
     return [row | {"method": method, "rank": rank} for rank, row in enumerate(rows, 1)]
+
+
+def _sub_events(
+    event: Event, terms: Terms, spread: np.ndarray, settings: EventSettings
+) -> tuple[np.ndarray, list[Row]]:
+    """Each message's sub-event, and the rows of the largest."""
+    vectors, shares = wording.tfidf_vectors(event.messages, terms), event.messages.shares
+    found, leaders = wording.find_sub_events(
+        vectors, terms.is_name | terms.is_tag, shares, settings.similarity
+    )
+    rows = []
+    for number, leader in enumerate(leaders[: settings.top]):
+        members = shares * (found == number)
+        centre = members @ vectors
+        own = terms.spelled.take(best(centre, min(SUB_EVENT_TERMS, np.count_nonzero(centre))))
+        sizes = {"rank": number + 1, "posts": int(members.sum()), "events": int(spread[leader])}
+        rows.append(sizes | {"terms": own.to_pylist()} | event.quote(leader))
+    return found, rows
 
 
 def _images(event: Event, sub_events: np.ndarray, events: int, top: int) -> tuple[list[Row], list[Row], int]:
@@ -124,7 +130,7 @@ def _images(event: Event, sub_events: np.ndarray, events: int, top: int) -> tupl
     return rows, default_candidates(images, events), int(images.usable.sum())
 
 
-def _rows_by_event(table: pa.Table) -> dict[str, np.ndarray]:
+def rows_by_event(table: pa.Table) -> dict[str, np.ndarray]:
     coded = table["event"].combine_chunks().dictionary_encode()
     events = coded.indices.to_numpy()
     rows = np.split(np.argsort(events, kind="stable"), np.cumsum(np.bincount(events))[:-1])

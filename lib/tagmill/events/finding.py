@@ -1,4 +1,4 @@
-"""One event's posts, found with SQL. `gathering` applies the same rule to all the events at once, in Spark."""
+"""One event's posts, found with SQL. `gathering` finds those of all the events at once, in Spark."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from tagmill.text.hashtags import normalise
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+    from tagmill.settings.events import EventSettings
 
 _SAMPLE = """
     SELECT text, coalesce(tags, []) AS tags, user_id FROM posts
@@ -28,3 +30,7 @@ def find_posts(db: DuckDBPyConnection, event: str, most: int) -> list[dict[str, 
     subjects = (subject for (subject,) in db.sql("SELECT DISTINCT subject FROM post_subjects").fetchall())
     wanted = {"event": event, "subjects": subjects_of(event, subjects), "most": most}
     return db.sql(_SAMPLE, params=wanted).to_arrow_table().to_pylist()
+
+
+def named_events(settings: EventSettings) -> list[str]:
+    return sorted(set(map(normalise, settings.names)))

@@ -1,15 +1,18 @@
 """Which posts are on which event."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, Key, hash_text, pair_up
+from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
+from tagmill.events.finding import named_events
 from tagmill.labels.joining import by_post, owner_keys
+from tagmill.settings.events import EventSettings
 from tagmill.text.hashtags import normalise
 
 POST_COLUMNS = ["post_id", "user_id", "text", "tags", "uploaded_at"]
@@ -34,20 +37,34 @@ def joined(left: Batches, right: Batches, key: str, parts: int) -> Batches:
     return pairs.map(lambda pair: join(*pair, key))
 
 
-def event_posts(posts: Batches, post_subjects: Batches, names: Sequence[str], parts: int) -> Batches:
-    """A row for each post and event: each of its subjects, and each of `names` that is one of its tags."""
+@contextmanager
+def gather_events(
+    posts: Batches, post_subjects: Batches, parts: int, settings: EventSettings
+) -> Iterator[tuple[Batches, pa.Table]]:
+    """A row for each post and event, and each `event` with its number of `posts`, the largest first.
+
+    A post is on each of its subjects, and on each named event that is one of its tags.
+    """
+    named = named_events(settings)
     pairs = pair_up(posts, post_subjects, by_post, parts)
-    return pairs.map(partial(_under_events, pa.array(names, pa.string())))
+    with cached(pairs.map(partial(_under_events, pa.array(named, pa.string())))) as rows:
+        sizes = _choose_events(sum(rows.map(_count_posts).collect(), Counter()), named, settings.most)
+        yield map_with(rows, partial(_sample_posts, most=settings.most_posts), sizes), sizes
 
 
-def count_posts(posts: Batches) -> Counter[str]:
-    def count(rows: pa.Table) -> Counter[str]:
-        return Counter({row["values"]: row["counts"] for row in rows["event"].value_counts().to_pylist()})
-
-    return sum(posts.map(count).collect(), Counter())
+def _count_posts(posts: pa.Table) -> Counter[str]:
+    return Counter({row["values"]: row["counts"] for row in posts["event"].value_counts().to_pylist()})
 
 
-def sample_posts(posts: pa.Table, sizes: pa.Table, most: int) -> pa.Table:
+def _choose_events(sizes: Mapping[str, int], named: Sequence[str], most: int) -> pa.Table:
+    """The `most` largest, and those that are named."""
+    largest = sorted(sizes, key=lambda event: (-sizes[event], event))
+    events = [event for place, event in enumerate(largest) if place < most or event in named]
+    posts = np.array([sizes[event] for event in events], int)
+    return pa.table({"event": pa.array(events, pa.string()), "posts": posts})
+
+
+def _sample_posts(posts: pa.Table, sizes: pa.Table, most: int) -> pa.Table:
     """The posts of the events in `sizes`; of one with over `most`, about that many."""
     size = sizes["posts"].take(pc.index_in(posts["event"], sizes["event"])).fill_null(0).to_numpy()
     draw = (by_post(posts).view(np.uint64) >> np.uint64(32)) / 2**32 if size.max(initial=0) > most else 0

@@ -1,20 +1,17 @@
-"""The web pages that messages link to, and which of their images are worth a look."""
+"""A web page, and which of its images are worth a look."""
 
 from __future__ import annotations
 
 import hashlib
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html.parser import HTMLParser
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from tagmill.nlp.words import ADDRESS
+from tagmill.events.links import with_scheme
 from tagmill.vision.decoding import BrokenPhoto, open_photo
 
 BODY_IMAGES = 5
@@ -40,35 +37,6 @@ class Taken(NamedTuple):
     reason: str | None
 
 
-def find_links(posts: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
-    """A row for each distinct address in each post's `text`: `page`, and these columns of the post."""
-    posts = posts.filter(pc.match_substring_regex(posts["text"], ADDRESS))
-    words = pc.utf8_split_whitespace(posts["text"].combine_chunks())
-    found = pc.extract_regex(words.flatten(), f"(?P<page>{ADDRESS})")
-    pages = pc.utf8_rtrim(pc.struct_field(found, [0]), ".,;:!?'’”]}…")
-    # A closing bracket belongs to the sentence, unless the address opened it, as Wikipedia's do.
-    pages = pc.if_else(pc.match_substring(pages, "("), pages, pc.utf8_rtrim(pages, ").,"))
-    links = pa.table({"row": pc.list_parent_indices(words), "page": pages}).drop_null()
-    links = links.group_by(["row", "page"], use_threads=False).aggregate([])
-    kept = {name: posts[name].take(links["row"]) for name in columns}
-    return pa.table(kept | {"page": links["page"]})
-
-
-def page_keys(addresses: pa.Array) -> pa.Array:
-    """What two spellings of one page share: no scheme, www, fragment, tracking, index file or last slash."""
-    for noise in (
-        r"^(?:https?://)?(?:www\.)?|#.*",
-        r"[?&](?:utm_\w+|fbclid|gclid)=[^&]*",
-        r"(?:/index)?\.html?$|/+$",
-    ):
-        addresses = pc.replace_substring_regex(pc.utf8_lower(addresses), noise, "")
-    return addresses
-
-
-def with_scheme(address: str) -> str:
-    return f"https://{address}" if address[:4].lower() == "www." else address
-
-
 class Page(HTMLParser):
     """What a page says of its own address, and its images as it spells them."""
 
@@ -90,9 +58,8 @@ class Page(HTMLParser):
         meta = (given.get("property") or given.get("name") or given.get("rel") or "").lower()
         target = given.get("content") or given.get("href")
         if tag == "img":
-            sources = [given[name] for name in _SOURCES if name in given] + given.get("srcset", "").split()[
-                :1
-            ]
+            sources = [given[name] for name in _SOURCES if name in given]
+            sources += given.get("srcset", "").split()[:1]
             # A browser that saves a page points `src` at its own copy.
             self.body += [source for source in sources if "_files/" in source][:1] or sources[:1]
         elif target and (tag, meta) in (("meta", "og:image"), ("meta", "og:image:url")):

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 
 from tagmill.errors import InputError
-from tagmill.events.pages import PAGE_BYTES, Page, file_name, page_keys
+from tagmill.events.links import page_keys
+from tagmill.events.pages import PAGE_BYTES, Page, file_name
 from tagmill.sources.crowd.layouts import match_names, require
 from tagmill.sources.crowd.sheets import open_sheet
 from tagmill.sources.files import list_files

@@ -1,5 +1,7 @@
 """A sighting is an image in one post of one event: the post's own, or one on a page that it links to."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,21 +10,11 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, pair_up, regroup
 from tagmill.events.gathering import by, joined
-from tagmill.events.pages import BANNERS, find_links
+from tagmill.events.links import find_links
+from tagmill.events.pages import BANNERS
+from tagmill.settings import Settings
 
-OWN_COLUMNS = ["post_id", "duplicate_group", "width", "height", "kind", "sharpness"]
-PAGE_COLUMNS = ["page", "image", "content", "kind", "sharpness"]
-COPY_COLUMNS = [
-    "content",
-    "width",
-    "height",
-    "phash",
-    "mirrored_phash",
-    "sharpness",
-    "kind",
-    "embedding",
-    "thumbnail",
-]
+Scan = Callable[[Sequence[str]], Batches]  # reads these columns of a table
 
 SIGHTINGS = pa.schema(
     {
@@ -38,51 +30,85 @@ SIGHTINGS = pa.schema(
     }
 )
 _POSTED = ["event", "post_id", "owner"]
+_COMPARED = ["content", "width", "height", "phash", "mirrored_phash", "sharpness", "kind"]
+_COMPARED += ["embedding", "thumbnail"]
 
 
-def own_sightings(posts: Batches, images: Batches, min_side: int, parts: int) -> Batches:
-    """`posts` has a row for each post and event, and `images` has OWN_COLUMNS."""
-    readable = images.map(lambda rows: rows.filter(rows["duplicate_group"].is_valid()))
-    shown = joined(posts.map(lambda rows: rows.select(_POSTED)), readable, "post_id", parts)
-    return shown.map(partial(_own, min_side))
+@dataclass(frozen=True)
+class Photos:
+    """The posts' own images and those of the linked pages, and how many rows each table has."""
+
+    own: Scan
+    own_rows: int
+    linked: Scan
+    linked_rows: int
+    config: Settings
+
+    def sightings(self, posts: Batches, parts: int) -> Batches:
+        """SIGHTINGS, with the columns that `spread` adds. `posts` has a row for each post and event."""
+        seen = self._own_sightings(posts, parts) if self.own_rows else posts.context.emptyRDD()
+        if self.linked_rows:
+            seen = seen.union(self._page_sightings(posts, parts))
+            seen = pair_up(seen, self._joint_groups(), by("duplicate_group"), parts).map(_regrouped)
+        return regroup(seen, by("duplicate_group"), parts).map(spread)
+
+    def embeddings(self) -> Batches:
+        """Each image's `key`, as `key_of` gives it, and its `embedding`."""
+
+        def keyed(rows: pa.Table) -> pa.Table:
+            keys = pc.binary_join_element_wise(rows["page"], rows["image"], " ")
+            return pa.table({"key": keys, "embedding": rows["embedding"]})
+
+        own = self.own(["post_id", "embedding"]).map(lambda rows: rows.rename_columns(["key", "embedding"]))
+        return own.union(self._taken(["page", "image", "embedding"]).map(keyed))
+
+    def _own_sightings(self, posts: Batches, parts: int) -> Batches:
+        images = self.own(["post_id", "duplicate_group", "width", "height", "kind", "sharpness"])
+        readable = images.map(lambda rows: rows.filter(rows["duplicate_group"].is_valid()))
+        shown = joined(posts.map(lambda rows: rows.select(_POSTED)), readable, "post_id", parts)
+        return shown.map(partial(_own, self.config.events.min_side))
+
+    def _page_sightings(self, posts: Batches, parts: int) -> Batches:
+        links = posts.map(partial(find_links, columns=_POSTED))
+        shown = joined(links, self._taken(["page", "image", "content", "kind", "sharpness"]), "page", parts)
+        return shown.map(lambda rows: _sightings(rows.append_column("duplicate_group", _files(rows)), True))
+
+    def _joint_groups(self) -> Batches:
+        """Each `duplicate_group`'s `new` name, once the pages' images are grouped with the posts' too."""
+        from tagmill.copies.grouping import group_copies  # needs OpenCV
+
+        def one_of_each(rows: pa.Table) -> pa.Table:
+            return rows.filter(pc.field("post_id") == pc.field("duplicate_group")).drop_columns(
+                "duplicate_group"
+            )
+
+        linked = self._taken(_COMPARED).map(lambda rows: rows.add_column(0, "post_id", _files(rows)))
+        own = self.own(["post_id", *_COMPARED, "duplicate_group"]).map(one_of_each)
+        groups = group_copies(linked.union(own), self.own_rows + self.linked_rows, self.config.copies)
+        return groups.map(
+            lambda rows: pa.table({"duplicate_group": rows["post_id"], "new": rows["duplicate_group"]})
+        )
+
+    def _taken(self, columns: list[str]) -> Batches:
+        """The pages' images that passed. One model's embeddings cannot be compared with another's."""
+        model = self.config.images.model
+
+        def taken(rows: pa.Table) -> pa.Table:
+            rows = rows.filter(rows["reason"].is_null())
+            if "embedding" in columns:
+                embeddings = pc.if_else(pc.equal(rows["model"], model), rows["embedding"], None)
+                rows = rows.drop_columns("embedding").append_column("embedding", embeddings)
+            return rows.select(columns)
+
+        return self.linked([*columns, "reason", "model"]).map(taken)
 
 
-def page_sightings(posts: Batches, page_images: Batches, parts: int) -> Batches:
-    """`page_images` has PAGE_COLUMNS, and only the images that were taken."""
-    links = posts.map(lambda rows: find_links(rows, _POSTED))
-    return joined(links, page_images, "page", parts).map(
-        lambda rows: _sightings(rows.append_column("duplicate_group", page_groups(rows)), True)
-    )
-
-
-def page_groups(page_images: pa.Table) -> pa.ChunkedArray:
-    """Until near-copies are sought, a page's image is one group with the files that have its bytes."""
-    return pc.binary_join_element_wise("page", page_images["content"], ":")
-
-
-def regrouped(sightings: Batches, groups: Batches, parts: int) -> Batches:
-    """Rename each group that is a `post_id` of `groups` to its `duplicate_group` there."""
-
-    def rename(sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
-        rows, names = sides
-        if names is None:
-            return rows
-        new = names["new"].take(pc.index_in(rows["duplicate_group"], names["duplicate_group"]))
-        place = SIGHTINGS.get_field_index("duplicate_group")
-        return rows.set_column(place, "duplicate_group", pc.coalesce(new, rows["duplicate_group"]))
-
-    names = groups.map(
-        lambda rows: pa.table({"duplicate_group": rows["post_id"], "new": rows["duplicate_group"]})
-    )
-    return pair_up(sightings, names, by("duplicate_group"), parts).map(rename)
-
-
-def with_spread(sightings: Batches, parts: int) -> Batches:
-    """Add each image's `events`, its `all_posts` in them, and whether most of its copies are `photos`."""
-    return regroup(sightings, by("duplicate_group"), parts).map(spread)
+def key_of(image: dict[str, str]) -> str:
+    return f"{image['page']} {image['image']}" if image["page"] else image["post_id"]
 
 
 def spread(sightings: pa.Table) -> pa.Table:
+    """Add each image's `events`, its `all_posts` in them, and whether most of its copies are `photos`."""
     groups = sightings.group_by("duplicate_group", use_threads=False).aggregate(
         [("event", "count_distinct"), ("post_id", "count_distinct"), ("is_photo", "mean")]
     )
@@ -92,6 +118,20 @@ def spread(sightings: pa.Table) -> pa.Table:
         .append_column("all_posts", groups["post_id_count_distinct"])
         .append_column("photos", pc.greater_equal(groups["is_photo_mean"], 0.5))
     )
+
+
+def _files(page_images: pa.Table) -> pa.ChunkedArray:
+    """Until near-copies are sought, a page's image is one group with the files that have its bytes."""
+    return pc.binary_join_element_wise("page", page_images["content"], ":")
+
+
+def _regrouped(sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
+    rows, names = sides
+    if names is None:
+        return rows
+    new = names["new"].take(pc.index_in(rows["duplicate_group"], names["duplicate_group"]))
+    place = SIGHTINGS.get_field_index("duplicate_group")
+    return rows.set_column(place, "duplicate_group", pc.coalesce(new, rows["duplicate_group"]))
 
 
 def _own(min_side: int, rows: pa.Table) -> pa.Table:
@@ -104,8 +144,7 @@ def _own(min_side: int, rows: pa.Table) -> pa.Table:
 
 
 def _sightings(rows: pa.Table, fits: np.ndarray | bool) -> pa.Table:
-    is_photo = pc.equal(
-        rows["kind"].fill_null("photo"), "photo"
-    ).to_numpy()  # without a model, none has a kind
+    kinds = rows["kind"].fill_null("photo")  # without a model, none has a kind
+    is_photo = pc.equal(kinds, "photo").to_numpy()
     rows = rows.append_column("is_photo", [is_photo]).append_column("usable", [is_photo & fits])
     return rows.select(SIGHTINGS.names).cast(SIGHTINGS)

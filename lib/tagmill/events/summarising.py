@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING
@@ -14,8 +13,10 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, Key, cached, map_with, pair_up, regroup
 from tagmill.events.choosing import Row, pick_default
-from tagmill.events.event import Background, Event, Summary, ranked, split_events, summarise
+from tagmill.events.event import Background, Event, Summary, ranked, rows_by_event, split_events, summarise
+from tagmill.events.finding import named_events
 from tagmill.events.gathering import by, join
+from tagmill.events.sightings import Photos, key_of
 from tagmill.events.wording import wordings
 from tagmill.nlp.messages import Names, Terms
 from tagmill.settings.events import EventSettings
@@ -24,29 +25,24 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 
-def choose_events(sizes: Mapping[str, int], named: Sequence[str], most: int) -> pa.Table:
-    """`event` and `posts`, the largest first: the `most` largest, and those that are named."""
-    largest = sorted(sizes, key=lambda event: (-sizes[event], event))
-    events = [event for place, event in enumerate(largest) if place < most or event in named]
-    return pa.table(
-        {"event": pa.array(events, pa.string()), "posts": np.array([sizes[e] for e in events], int)}
-    )
-
-
 def summarise_events(
     posts: Batches,
-    sightings: Batches,
+    photos: Photos,
     sizes: pa.Table,
     find_names: Callable[[list[str]], Names],
     parts: int,
     settings: EventSettings,
-) -> dict[str, Summary]:
-    """The summaries of the events in `settings.names`, or of all in `sizes`. The others only sink spam."""
+) -> Summary:
+    """The rows of the named events, or of all in `sizes`. The others only sink spam."""
+    if not len(sizes):
+        return Summary([], [], [], [], [], [])
+    named = named_events(settings)
 
     def is_wanted(event: Event) -> bool:
-        return not settings.names or event.name in settings.names
+        return not named or event.name in named
 
-    with cached(pair_up(posts, sightings, _even_homes(sizes, parts), parts).flatMap(split_events)) as events:
+    by_event = pair_up(posts, photos.sightings(posts, parts), _even_homes(sizes, parts), parts)
+    with cached(by_event.flatMap(split_events)) as events:
         texts = events.filter(is_wanted).map(
             lambda one: (one.name, one.messages.with_language(settings.entity_texts))
         )
@@ -54,26 +50,23 @@ def summarise_events(
         with cached(map_with(events, lambda event, names: (event, event.terms(names)), names)) as read:
             background = Background(len(sizes), _shared(read, parts))
             wanted = read.filter(lambda pair: is_wanted(pair[0]))
-            return dict(map_with(wanted, partial(_summarise, settings), background).collect())
+            summaries = dict(map_with(wanted, partial(_summarise, settings), background).collect())
+
+    whole = Summary([], [], [], [], [], [])
+    for size in sizes.to_pylist():
+        if summary := summaries.get(size["event"]):
+            summary.facts[0].update(size)  # all its posts, where only a sample was read
+            for rows, own in zip(whole, summary, strict=True):
+                rows += [row | {"event": size["event"]} for row in own]
+    if whole.candidates:
+        whole.images.extend(_default_images(whole.candidates, photos.embeddings(), parts, settings.top))
+    return whole
 
 
-def rank_candidates(
-    candidates: Mapping[str, list[Row]], embeddings: Batches, parts: int, top: int
-) -> list[Row]:
-    """The default's rows. `embeddings` has `key`, as `key_of` gives it, and `embedding`."""
-    rows = [
-        row | {"event": event, "key": key_of(row), "place": place}
-        for event, own in candidates.items()
-        for place, row in enumerate(own)
-    ]
-    if not rows:
-        return []
+def _default_images(candidates: list[Row], embeddings: Batches, parts: int, top: int) -> list[Row]:
+    rows = [row | {"key": key_of(row), "place": place} for place, row in enumerate(candidates)]
     found = map_with(embeddings, lambda some, wanted: join(wanted, some, "key"), pa.Table.from_pylist(rows))
     return regroup(found, by("event"), parts).flatMap(partial(_pick, top)).collect()
-
-
-def key_of(image: Row) -> str:
-    return f"{image['page']} {image['image']}" if image["page"] else image["post_id"]
 
 
 def _even_homes(sizes: pa.Table, parts: int) -> Key:
@@ -114,10 +107,9 @@ def _summarise(
 
 
 def _pick(top: int, candidates: pa.Table) -> Iterator[Row]:
-    candidates = candidates.sort_by([("event", "ascending"), ("place", "ascending")])
-    start = 0
-    for count in Counter(candidates["event"].to_pylist()).values():
-        own, start = candidates.slice(start, count), start + count
+    candidates = candidates.sort_by("place")
+    for places in rows_by_event(candidates).values():
+        own = candidates.take(places)
         embeddings = _matrix(own["embedding"].combine_chunks())
         picks = pick_default(own["score"].to_numpy(), own["sub_event"].to_numpy(), embeddings)
         rows = own.drop_columns("embedding").to_pylist()

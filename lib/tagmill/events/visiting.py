@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from tagmill.events.pages import Page, Taken, with_scheme
+from tagmill.batches import map_with
+from tagmill.events.links import with_scheme
+from tagmill.events.pages import Page, Taken
 from tagmill.events.saved import SavedPages
 from tagmill.fetching import statuses
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify
 
 if TYPE_CHECKING:
+    from pyspark import SparkContext
+
     from tagmill.fetching.client import Fetcher
 
 SAVED, NOT_A_PAGE = "saved", "not a page"
+PAGES_AT_ONCE = 100  # the driver holds their images, and a killed run loses no more
+IMAGES_WORTH_A_TASK = 32
 
 Row = dict[str, Any]
 
@@ -59,18 +68,34 @@ def visit_live(link: str, fetcher: Fetcher, min_side: int) -> Visit:
     return Visit(link, fetched.status, list(images))
 
 
-def analyse_files(schema: pa.Schema, files: list[bytes], analysis: Analysis) -> list[Row]:
-    """The files as rows of `images`, which has this schema."""
+def in_rounds(visits: Sequence[Callable[[], Visit]], threads: int) -> Iterator[list[Visit]]:
+    """The driver reads and fetches, so each host's limits hold and tasks need not see the saved pages."""
+    for start in range(0, len(visits), PAGES_AT_ONCE):
+        with ThreadPoolExecutor(threads) as pool:
+            done = list(pool.map(lambda visit: visit(), visits[start : start + PAGES_AT_ONCE]))
+        yield done
+
+
+def analyse_images(
+    spark: SparkContext, visits: Sequence[Visit], analysis: Analysis, schema: pa.Schema
+) -> list[Row]:
+    """A row of `page_images` for each image. `schema` is that of `images`."""
+    files = sorted({image.data for visit in visits for image in visit.images if image.data})
+    tasks = max(1, min(spark.defaultParallelism, len(files) // IMAGES_WORTH_A_TASK))
+    shares = spark.parallelize([files[task::tasks] for task in range(tasks)], tasks).filter(bool)
+    rows = map_with(shares, partial(_analyse_files, schema), analysis).flatMap(iter).collect()
+    analysed = {row["content"]: row for row in rows}
+    return [_image_row(visit.page, image, analysed) for visit in visits for image in visit.images]
+
+
+def _analyse_files(schema: pa.Schema, files: list[bytes], analysis: Analysis) -> list[Row]:
     rows = list(analysis.analyse(({"content": content_of(data)}, data) for data in files))
     photos = pa.Table.from_pylist(rows, schema).drop_columns(["kind", "contexts"])
     return classify(photos, analysis.questions).to_pylist()
 
 
-def image_rows(visit: Visit, analysed: dict[str, Row]) -> list[Row]:
-    rows = []
-    for image in visit.images:
-        row = {} if image.reason else analysed[content_of(image.data)]
-        kind = "unreadable" if row.get("error") else row.get("kind")
-        reason = image.reason or (None if kind == "photo" else kind)
-        rows.append(row | {"page": visit.page, "image": image.address, "reason": reason})
-    return rows
+def _image_row(page: str, image: Taken, analysed: dict[str, Row]) -> Row:
+    row = {} if image.reason else analysed[content_of(image.data)]
+    kind = "unreadable" if row.get("error") else row.get("kind")
+    reason = image.reason or (None if kind == "photo" else kind)
+    return row | {"page": page, "image": image.address, "reason": reason}

@@ -15,6 +15,8 @@ WEIGHED_TERMS = 300  # the terms whose rarity in English is looked up, and that 
 LEADING_MESSAGES = 1_000  # the most shared, which are compared with each other
 MOST_SUB_EVENTS = 100
 MESSAGES_AT_ONCE = 20_000
+NEIGHBOURS = 0.05  # the share of an event's posts, on each side of one, that gives the pace there
+LEAST_NEIGHBOURS = 10
 ALONE = -1  # the sub-event of a message that is in none
 
 
@@ -40,17 +42,38 @@ def wordings(messages: Messages) -> list[str | None]:
     return [f" {key}" if worded else None for key, worded in keys]  # the space keeps it apart from any term
 
 
-def term_scores(
-    messages: Messages, terms: Terms, events: int, having: np.ndarray, spread: np.ndarray
-) -> dict[str, np.ndarray]:
-    """By method. `having` is the number of events that have each term, and `spread` each message."""
-    frequency = messages.shares @ terms.counts
-    # A message has one vote, split among its terms, so a pasted block of tags wins none of them. Reposts,
-    # and one owner's many messages, count by the square root of their number.
-    by_owner = messages.by_owner
+def pace(times: np.ndarray) -> np.ndarray:
+    """How fast posts came around each of these sorted times, as a share of the median rate and at most 1."""
+    gaps = np.diff(times)
+    if not gaps.any():
+        return np.ones(len(times))
+    places, reach = np.arange(len(times)), max(LEAST_NEIGHBOURS, int(NEIGHBOURS * len(times)))
+    start, end = times[np.maximum(places - reach, 0)], times[np.minimum(places + reach, len(times) - 1)]
+    tick = gaps[gaps > 0].min()  # a source may give only the minute, or the day
+    rates = (np.searchsorted(times, end, "right") - np.searchsorted(times, start)) / (end - start + tick)
+    return np.minimum(rates / np.median(rates), 1)
+
+
+def message_votes(messages: Messages, times: np.ndarray) -> np.ndarray:
+    """How much each message counts. `times` are those of the first posts; the others have none.
+
+    Reposts, and one owner's many messages, count by the square root of their number. Other talk that has the
+    event's keywords goes on at all times, so it is a larger part of the quiet ones, which count less.
+    """
+    by_owner, paces = messages.by_owner, np.ones(len(messages.of_post))
+    paces[: len(times)] = pace(times.astype(np.int64))
     votes = (1 / np.sqrt(np.diff(by_owner.indptr))) @ by_owner / np.sqrt(messages.writers)
-    present = terms.counts.astype(bool)
-    scores = (votes / spread / _sizes(terms)) @ present * distinctness(events, having)
+    return votes * np.bincount(messages.of_post, paces) / messages.shares
+
+
+def term_scores(
+    messages: Messages, terms: Terms, events: int, having: np.ndarray, votes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """By method. `having` is the number of events that have each term, and `votes` are the messages'."""
+    frequency = messages.shares @ terms.counts
+    # A message's vote is split among its terms, so a pasted block of tags wins none of them. Two floods share
+    # terms that sum up both, so distinctness counts only by its root.
+    scores = (votes / _sizes(terms)) @ terms.counts.astype(bool) * np.sqrt(distinctness(events, having))
     default, top = np.zeros_like(scores), best(scores, WEIGHED_TERMS)
     words = terms.spelled.take(top).to_pylist()
     default[top] = scores[top] * np.where((terms.is_tag | terms.is_name)[top], 1, list(map(rarity, words)))

@@ -76,8 +76,10 @@ def read_event(
     )
 
 
-def suggest(event: str, messages: Read, article: Read, reader: TagReader) -> dict[str, Ranking]:
-    """Every method's whole list. The event's own tag counts as typed, so none suggests it."""
+def suggest(
+    event: str, messages: Read, article: Read, reader: TagReader, min_owners: int = 1
+) -> dict[str, Ranking]:
+    """Every method's whole list, without the event's own tag or one that fewer than `min_owners` wrote."""
     lists = {
         "default": _default(messages, article, reader),
         "frequency": messages.ranking(messages.frequency),
@@ -86,7 +88,11 @@ def suggest(event: str, messages: Read, article: Read, reader: TagReader) -> dic
         "article-frequency": article.ranking(article.frequency),
         "article": article.ranking(article.frequency * article.is_noun),
     }
-    lists = {name: [row for row in rows if key_of(row[0]) != key_of(event)] for name, rows in lists.items()}
+    terms = messages.terms
+    is_private = terms.is_tag & (messages.texts.owners_using(terms.counts) < min_owners)
+    private, own = set(terms.spelled.filter(pa.array(is_private)).to_pylist()), key_of(event)
+    for method, ranking in lists.items():
+        lists[method] = [(tag, score) for tag, score in ranking if tag not in private and key_of(tag) != own]
     if lists["article"] and lists["frequency"]:
         for method in MESSAGE_METHODS:
             pair = [[tag for tag, _ in lists[name]] for name in (method, "article")]

@@ -22,6 +22,11 @@ def plain(texts: pa.Array) -> pa.Array:
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), " ")
 
 
+def quoted(text: str | None, tags: list[str] | None) -> str:
+    """A post as it is shown: its text or, where it has none, its tags."""
+    return (text or " ".join(f"#{tag}" for tag in tags or []))[:LONGEST_TEXT]
+
+
 def split_words(texts: pa.Array) -> pa.ListArray:
     """The words of plain texts, where the pipeline's tokeniser parts them, and some empty strings."""
     # Most pieces between spaces recur, so the slow pattern sees each only once.

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from tagmill.web.facts import Row, ask
 
-EVENTS_SHOWN = 24
+EVENTS_SHOWN = 100  # their thumbnails are in the page, which then has some 5 MB
 IMAGES_SHOWN = 5
 SUB_EVENTS_SHOWN = 3
 QUOTED = 400  # characters
