@@ -1,1 +1,1 @@
-"""moments."""
+"""The key photos of each owner's day."""

@@ -1,0 +1,113 @@
+"""From `posts` and `images` to the photos of whole days, in shares for Spark's tasks."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.batches import Batches, hash_text, pair_up, regroup
+
+POST_COLUMNS = ["post_id", "user_id", "image", "taken_at", "uploaded_at", "latitude", "longitude"]
+FACT_COLUMNS = ["post_id", "taken_at", "utc_offset", "latitude", "longitude", "camera"]
+LOOK_COLUMNS = ["post_id", "error", "kind", "blur", "sharpness", "duplicate_group", "embedding", "histogram"]
+DAY = 86_400
+LONGEST_PAUSE = 3 * 3600  # after a longer one, the small hours are a new day
+NO_DAY = -(1 << 30)
+
+
+def gather_days(posts: Batches, facts: Batches, looks: Batches, night_ends: int, parts: int) -> Batches:
+    """Tables of whole days, with the given columns. The bulky looks join in last, once days are settled."""
+    with_photos = posts.map(lambda rows: rows.filter(rows["image"].is_valid()))
+    described = pair_up(with_photos, facts, _by_post, parts).filter(lambda sides: sides[1] is not None)
+    nights = regroup(described.map(lambda sides: describe(*sides)), _by_night, parts)
+    dated = nights.map(partial(settle_days, night_ends=night_ends))
+    whole = pair_up(dated, looks.map(pack_looks), _by_post, parts).map(lambda sides: attach(*sides))
+    return regroup(whole, _by_day, parts)
+
+
+def describe(posts: pa.Table, facts: pa.Table) -> pa.Table:
+    """Whose each photo is, and when and where it was taken. The post's word counts before the file's."""
+    found = pc.index_in(posts["post_id"], facts["post_id"].combine_chunks())
+    posts, facts = posts.filter(found.is_valid()), facts.take(found.drop_null())
+    said = posts["taken_at"]
+    is_date = pc.equal(said, pc.floor_temporal(said, unit="day"))  # many exports give no time of day
+    taken_at = pc.coalesce(pc.if_else(is_date, None, said), facts["taken_at"])
+    day = pc.coalesce(taken_at, said, posts["uploaded_at"].cast(pa.timestamp("us"))).cast(pa.date32())
+    # A web address's folder is a site's, which strangers share.
+    is_on_web = pc.match_substring_regex(posts["image"], "(?i)^https?://")
+    folder = pc.if_else(is_on_web, posts["image"], pc.replace_substring_regex(posts["image"], "/[^/]*$", ""))
+    folder = pc.if_else(posts["user_id"].is_null(), folder, None)
+    has_place = pc.and_(posts["latitude"].is_valid(), posts["longitude"].is_valid())
+    place = {name: pc.if_else(has_place, posts[name], facts[name]) for name in ("latitude", "longitude")}
+    owners = hash_text(pc.coalesce(posts["user_id"], folder))
+    return pa.table(
+        {name: posts[name] for name in ("post_id", "user_id")}
+        | {"folder": folder, "owner": np.where(folder.is_valid(), ~owners, owners)}
+        | {"day": day, "taken_at": taken_at, "utc_offset": facts["utc_offset"], "camera": facts["camera"]}
+        | place
+    )
+
+
+def settle_days(photos: pa.Table, night_ends: int) -> pa.Table:
+    """Give the day before to the photos of the small hours that carry on from it without a long pause."""
+    photos = photos.sort_by([("owner", "ascending"), ("taken_at", "ascending")])
+    seconds, owners = seconds_of(photos["taken_at"]), photos["owner"].to_numpy()
+    starts = np.ones(len(photos), bool)
+    nights = (seconds + DAY / 2) // DAY
+    starts[1:] = ~((np.diff(seconds) <= LONGEST_PAUSE) & (np.diff(nights) == 0) & (owners[1:] == owners[:-1]))
+    began = seconds[np.flatnonzero(starts)][np.cumsum(starts) - 1]
+    is_late = (began // DAY < seconds // DAY) & (seconds % DAY < night_ends * 3600)
+    day = pc.subtract(photos["day"].cast(pa.int32()), is_late.astype(np.int32)).cast(pa.date32())
+    return photos.set_column(photos.column_names.index("day"), "day", day)
+
+
+def pack_looks(images: pa.Table) -> pa.Table:
+    """Each photo's `look`: its embedding, or else its colours, in a byte for each number."""
+    embedded = _as_bytes(images["embedding"], root=False)
+    look = (
+        pc.coalesce(embedded, _as_bytes(images["histogram"], root=True)) if embedded.null_count else embedded
+    )
+    return images.drop_columns(["embedding", "histogram"]).append_column("look", look)
+
+
+def attach(photos: pa.Table, looks: pa.Table) -> pa.Table:
+    own = looks.take(pc.index_in(photos["post_id"], looks["post_id"].combine_chunks())).drop_columns(
+        "post_id"
+    )
+    return pa.table(photos.columns + own.columns, photos.column_names + own.column_names)
+
+
+def seconds_of(times: pa.ChunkedArray) -> np.ndarray:
+    """Since 1970 on the same clock; NaN where there is no time."""
+    return times.cast(pa.int64()).to_numpy() / 1e6
+
+
+def day_numbers(photos: pa.Table) -> np.ndarray:
+    return photos["day"].cast(pa.int32()).fill_null(NO_DAY).to_numpy()
+
+
+def _as_bytes(lists: pa.ChunkedArray, root: bool) -> pa.Array:
+    given = lists.is_valid().to_numpy(zero_copy_only=False)
+    if not given.any():
+        return pa.nulls(len(lists), pa.large_binary())
+    rows = pc.list_flatten(lists).to_numpy().reshape(given.sum(), -1)
+    rows = np.sqrt(rows) if root else rows
+    steps = rows * (127 / np.maximum(np.maximum(rows.max(axis=1), -rows.min(axis=1)), 1e-9))[:, None]
+    data = pa.py_buffer(np.rint(steps, out=steps).astype(np.int8))
+    ends = pa.py_buffer(np.cumsum([0, *given * rows.shape[1]], dtype=np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), len(lists), [pa.array(given).buffers()[1], ends, data])
+
+
+def _by_post(rows: pa.Table) -> np.ndarray:
+    return hash_text(rows["post_id"])
+
+
+def _by_night(photos: pa.Table) -> np.ndarray:
+    """From noon to noon."""
+    nights = np.nan_to_num((seconds_of(photos["taken_at"]) + DAY / 2) // DAY).astype(np.int64)
+    return np.where(photos["taken_at"].is_valid(), photos["owner"].to_numpy() + nights, _by_post(photos))
+
+
+def _by_day(photos: pa.Table) -> np.ndarray:
+    return photos["owner"].to_numpy() + day_numbers(photos)
