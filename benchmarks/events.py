@@ -23,6 +23,7 @@ POSTS_AN_EVENT = 10_000  # on average; the sizes fall by rank
 WORDS, STORY_WORDS, STORIES = 16, 8, 30  # of a message; of those, its sub-event's; sub-events of an event
 REPOSTS, WITH_PHOTOS, SPAM = 0.3, 0.2, 0.05
 EMBEDDING = 768
+DAY = 86_400  # in seconds; an event's posts ebb away over a few
 FEWEST_POSTS = 2_000  # with fewer, a spam image can fall under one event alone
 PLACES = pa.array(
     ["New York", "Boston", "Manila", "Red Cross", "Queensland", "Santa Maria", "Alberta", "Paris"]
@@ -94,6 +95,7 @@ def _event(event: int, size: int, words: pa.Array) -> tuple[pa.Table, pa.Table]:
         "text": pc.binary_join_element_wise(
             texts, named("https://example.org/", rng.integers(1e9, size=size)), " "
         ),
+        "uploaded_at": np.datetime64("2020-01-01", "s") + rng.exponential(DAY, size).astype(int),
         "tags": pa.repeat([f"event{event}"], size),
     }
     count = round(WITH_PHOTOS * size)
@@ -116,4 +118,4 @@ def _completed(table: Table, rows: pa.Table) -> pa.Table:
     given = rows.column_names
     return pa.table(
         {f.name: rows[f.name] if f.name in given else pa.nulls(len(rows), f.type) for f in table.arrow}
-    )
+    ).cast(table.arrow)
