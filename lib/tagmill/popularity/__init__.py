@@ -1,1 +1,3 @@
-"""popularity."""
+"""Which posts will be in their site's top fifth. Importing this costs nothing: no NumPy, no Arrow."""
+
+TARGETS = ("views", "comments", "likes")

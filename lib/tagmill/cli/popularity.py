@@ -1,0 +1,72 @@
+"""`tagmill popularity` and `tagmill evaluate popularity`."""
+
+import sys
+from argparse import Namespace
+
+from tagmill.cli.opening import open_lake
+from tagmill.cli.printing import print_records
+from tagmill.cli.running import jobs_for, run_watched
+from tagmill.cli.summary import print_summary
+from tagmill.errors import InputError
+from tagmill.evaluation import popularity as trying
+from tagmill.jobs import JOBS
+from tagmill.jobs.popularity import study_posts
+from tagmill.lake.inputs import POSTS
+from tagmill.lake.popularity import POPULARITY_TARGETS
+from tagmill.lake.records import lease, published
+from tagmill.lake.results import VOCABULARY
+from tagmill.lake.store import Lake
+from tagmill.popularity import TARGETS
+from tagmill.popularity.contests import FEWEST_OWNERS, FEWEST_POSTS
+
+PUBLISHED_FOLDS = 10
+METHODS = trying.SVM, trying.SVM_WITH_TAGS, trying.DEFAULT, trying.WITH_RECORD
+
+
+def predict(arguments: Namespace) -> None:
+    lake, config = open_lake(arguments, [JOBS["ingest"], JOBS["popularity"]])
+    outcomes = (
+        run_watched(lake, config, [JOBS["ingest"]], arguments.publishing) if config.ingest.files else []
+    )
+    if lake.exists(POSTS) and not lake.exists(POPULARITY_TARGETS):  # old scores must give way to none
+        _require_counts(lake, TARGETS)
+    names = ["popularity", *["report"] * (lake.root / "report.html").exists()]
+    outcomes += run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
+    print_summary(lake, outcomes, arguments.format)
+    if not lake.rows(POPULARITY_TARGETS):
+        raise _too_few(lake, TARGETS)
+
+
+def evaluate(arguments: Namespace) -> None:
+    lake, config = open_lake(arguments)
+    settings, targets = config.popularity, (arguments.target,) if arguments.target else TARGETS
+    published(lake)
+    _require_counts(lake, targets)
+    run_watched(lake, config, [JOBS["vocabulary"]])
+    with lease(lake, [], reading=[VOCABULARY]), study_posts(lake, settings) as (_, found):
+        lessons = [one for one in found if one.contest.target in targets]
+    if not lessons:
+        raise _too_few(lake, targets)
+    entries = []
+    for one in lessons:
+        entries += [trying.method_entry(name, one, settings.svm_sample) for name in METHODS]
+        entries += trying.part_entries(one)
+    print(f"Fitting {len(entries)} models to each of {PUBLISHED_FOLDS} folds of the owners", file=sys.stderr)
+    trials = trying.run_trials(lake.spark.sparkContext, entries, PUBLISHED_FOLDS, settings.seed)
+    print_records(trying.compare_trials(entries, trials), arguments.format)
+
+
+def _require_counts(lake: Lake, targets: tuple[str, ...]) -> None:
+    if not lake.connect().sql(f"FROM posts WHERE coalesce({', '.join(targets)}) NOTNULL LIMIT 1").fetchall():
+        raise InputError(
+            f"No post in {lake.root} has a count of {' or '.join(targets)}. Ingest some that do; "
+            f"`tagmill ingest FILE --column {targets[-1]}=NAME` names the column."
+        )
+
+
+def _too_few(lake: Lake, targets: tuple[str, ...]) -> InputError:
+    return InputError(
+        f"{lake.root} has too little to learn from. A site needs {FEWEST_POSTS} posts with a count of "
+        f"{' or '.join(targets)}, and {FEWEST_OWNERS} owners each in its top fifth and below it, as folds "
+        "keep owners apart. Ingest more owners' posts."
+    )
