@@ -33,15 +33,20 @@ CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topic
 .venvs/seaweedfs:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs
 
-install: .venv/extras
+# Only a matter of speed, so a Java that cannot save its classes stops nothing.
+.venv/prepared: .venv/ready
+	-$(BIN)/tagmill prepare > /dev/null
+	touch $@
 
-demo: .venv/ready
+install: .venv/extras .venv/prepared
+
+demo: .venv/prepared
 	$(BIN)/tagmill demo
 
-demo-photos: .venv/extras
+demo-photos: install
 	$(BIN)/tagmill demo-photos
 
-test: .venv/ready
+test: .venv/prepared
 	$(BIN)/pytest
 
 stress: .venv/ready
@@ -65,7 +70,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/extras
+benchmark: install
 	$(BIN)/python -m benchmarks
 
 lock:

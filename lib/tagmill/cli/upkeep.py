@@ -1,10 +1,8 @@
-"""The commands that look after a lake and an installation."""
+"""The commands that look after a lake."""
 
-import shutil
 from argparse import Namespace
-from contextlib import suppress
 
-from tagmill.artifacts import fetch_jar, has_extra, require_extra
+from tagmill.artifacts import require_extra
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
 from tagmill.cli.running import run_watched
@@ -61,18 +59,3 @@ def vacuum(arguments: Namespace) -> None:
         clear_staging(lake.root)
         tables = filter(lake.exists, TABLES.values())
         print_records([vacuum_table(lake, table, arguments.days) for table in tables], arguments.format)
-
-
-def jars(arguments: Namespace) -> None:
-    from tagmill.lake.jars import spark_jars
-    from tagmill.nlp import pipeline
-    from tagmill.text.lexicon import WORDNET
-
-    others = [WORDNET, *(pipeline.JARS if has_extra("nlp") else ())]
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    saved = []
-    for jar in [*spark_jars(s3=has_extra("s3")), *map(fetch_jar, others)]:
-        with suppress(shutil.SameFileError):
-            shutil.copy(jar, arguments.folder)
-        saved.append({"jar": str(arguments.folder / jar.name), "bytes": jar.stat().st_size})
-    print_records(saved, arguments.format)

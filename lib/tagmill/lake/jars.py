@@ -1,10 +1,12 @@
 """The jars that go with the installed Spark. Each set has been tested with its release."""
 
+import hashlib
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from tagmill.artifacts import fetch_jar
+from tagmill.artifacts import cache_folder, fetch_jar, find_java
 from tagmill.errors import InputError
 
 
@@ -49,3 +51,16 @@ def spark_jars(s3: bool = False) -> list[Path]:
         for name in ("graphframes", "graphframes-graphx")
     ]
     return [fetch_jar(jar) for jar in (*release.delta, *graphframes, *(release.s3a if s3 else ()))]
+
+
+def class_archive() -> Path:
+    """Where `tagmill prepare` saves the jars' classes, parsed. Java maps them in place of loading them.
+
+    An archive fits only the Java and the files that it was made from, so it is named after them.
+    """
+    spark = Path(str(files("pyspark")), "jars")
+    state = [
+        (str(path.resolve()), path.stat().st_mtime) for path in (Path(find_java()), spark, *spark_jars())
+    ]
+    environment, release = (hashlib.sha256(str(part).encode()).hexdigest()[:12] for part in (spark, state))
+    return cache_folder().absolute() / f"classes-{environment}-{release}.jsa"

@@ -26,9 +26,11 @@ def write_file(folder: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> I
     """Write the rows as one new file, or none if there are none. It counts only once it is committed."""
     path = folder / f"part-{uuid.uuid4()}.parquet"
     has_lists = any(pa.types.is_list(field.type) for field in schema)
+    # Only the first text, the key, has any order. The least and greatest of the others would prune nothing.
+    ranged = [schema.names[0], *(field.name for field in schema if field.type != pa.string())]
     rows = 0
     sink = pa.OSFile(str(path), "wb") if is_local(path) else path.open("wb")
-    with sink, pq.ParquetWriter(sink, schema, store_schema=False) as writer:
+    with sink, pq.ParquetWriter(sink, schema, store_schema=False, write_statistics=ranged) as writer:
         for table in filter(len, tables):
             declared = table.select(schema.names).cast(schema)
             writer.write_table(declared, POSTS_A_GROUP if has_lists else ROWS_A_GROUP)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import psutil
 
 from tagmill.artifacts import find_java
-from tagmill.lake.jars import spark_jars
+from tagmill.lake.jars import class_archive, spark_jars
 from tagmill.settings import SparkSettings
 
 if TYPE_CHECKING:
@@ -70,6 +70,8 @@ def embedded_options(settings: SparkSettings, s3: bool = False) -> dict[str, str
     # The JVM mostly plans and schedules. Its optimising compiler costs more than it ever saves on that.
     java = "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
     java += f" -Xms{heap_mb}m -XX:MetaspaceSize=256m"  # growing either one costs a full collection
+    if not s3 and (archive := class_archive()).exists():  # S3A's jars are not in it
+        java += f' "-XX:SharedArchiveFile={archive}" -Xlog:cds*=off'  # Java's log is standard output
     return (s3a_options() if s3 else {}) | {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",
@@ -78,6 +80,8 @@ def embedded_options(settings: SparkSettings, s3: bool = False) -> dict[str, str
         "spark.driver.extraClassPath": os.pathsep.join(map(str, spark_jars(s3))),
         "spark.driver.extraJavaOptions": f"{java} -Dlog4j2.configurationFile={logging}",
         "spark.python.daemon.module": "tagmill.lake.daemon",
+        # It is the one difference between SQL's Python workers and the others, and would start a second set.
+        "spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled": "false",
         "spark.sql.shuffle.partitions": str(cores),
         "spark.databricks.delta.snapshotPartitions": str(cores),
         "spark.ui.enabled": "false",

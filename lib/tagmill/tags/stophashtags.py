@@ -6,8 +6,8 @@ whether its words can be seen: sun and black go with anything too.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from operator import add
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -36,24 +36,31 @@ BAIT_WORDS, OTHER_KIND = 20.0, -20.0  # a place, a date or a camera has a reason
 class Spread:
     """How tags fall under subjects. The counts of parts of a corpus add up."""
 
+    # Sparse, so that a task's counts grow with its own posts and not with the whole vocabulary.
     under: csr_array  # subjects by tags: posts of the subject that carry the tag
+    sums: csr_array  # by tag: its posts under any subject, and on all its posts the bait and the other tags
     subject_posts: np.ndarray
-    tag_posts: np.ndarray  # distinct posts, under any of the subjects
     posts: int
-    company: np.ndarray  # by tag, over all its posts: the tags there that read as bait, and all the others
 
     def __add__(self, other: "Spread") -> "Spread":
-        return Spread(*map(add, vars(self).values(), vars(other).values()))
+        return Spread(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
     @staticmethod
     def count(subjects_of: Bags, tags: Bags, subjects: int, reads_as_bait: np.ndarray) -> "Spread":
-        tag_count, carried = len(reads_as_bait), tags.to_matrix(len(reads_as_bait), np.int32)
+        carried, has_subject = tags.to_matrix(len(reads_as_bait), np.int32), subjects_of.sizes > 0
         under = subjects_of.to_matrix(subjects, np.int32).T.tocsr() @ carried
-        has_subject = subjects_of.sizes > 0
-        tag_posts = np.bincount(tags.ids[np.repeat(has_subject, tags.sizes)], minlength=tag_count)
+        by_post = np.stack([has_subject, carried @ reads_as_bait.astype(np.int64), tags.sizes - 1], axis=1)
         subject_posts = np.bincount(subjects_of.ids, minlength=subjects)
-        company = carried.T @ np.stack([carried @ reads_as_bait.astype(np.int64), tags.sizes - 1], axis=1)
-        return Spread(under, subject_posts, tag_posts, int(has_subject.sum()), company.T)
+        return Spread(under, csr_array((carried.T @ by_post).T), subject_posts, int(has_subject.sum()))
+
+    @cached_property
+    def tag_posts(self) -> np.ndarray:
+        return self.sums[[0]].toarray()[0]
+
+    @property
+    def bait_share(self) -> np.ndarray:
+        bait, others = self.sums[[1, 2]].toarray()
+        return bait / np.maximum(others, 1)
 
     @property
     def tag_subjects(self) -> np.ndarray:
@@ -68,7 +75,7 @@ def count_spread(posts: Batches, subjects: Subjects, vocabulary: pa.Table) -> Sp
         return Spread.count(subjects.of(part), Bags.from_arrow(part["tag_ids"]), len(subjects), is_bait)
 
     is_bait, none = reads_as_bait(vocabulary), Bags.from_lists([])
-    wholes = whole_partitions(posts)  # the counts are as long as the vocabulary, so few are best
+    wholes = whole_partitions(posts)  # counting takes room for the whole vocabulary, so few are best
     return sum_with(wholes, count, (subjects, is_bait), lambda: Spread.count(none, none, 0, is_bait))
 
 
@@ -133,7 +140,7 @@ def score_stophashtags(
     """The rows of `stophashtags`, and Otsu's threshold. `vocabulary` is in id order."""
     published, even = published_scores(spread, settings.subject_weight), evenness(spread)
     threshold = otsu_threshold(published[spread.tag_posts > 0])
-    score = bait_scores(even, spread.company[0] / np.maximum(spread.company[1], 1), vocabulary)
+    score = bait_scores(even, spread.bait_share, vocabulary)
     is_stop = (score > settings.threshold) | is_listed(vocabulary["tag"], stop)
     rows = {
         "tag": vocabulary["tag"],

@@ -14,7 +14,7 @@ SWEEPS = 3
 UNIT = 1 << 20
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(inline="always")
 def _settle(words: np.ndarray, phi: np.ndarray, shares: np.ndarray, mix: np.ndarray) -> float:
     """Fill `shares` (γ) and `mix` (their sum); return the log-likelihood of each word given the others."""
     topics = phi.shape[1]
@@ -23,22 +23,24 @@ def _settle(words: np.ndarray, phi: np.ndarray, shares: np.ndarray, mix: np.ndar
     likelihood = 0.0
     for sweep in range(SWEEPS):
         for place in range(len(words)):
-            row, share = phi[words[place]], shares[place]
+            word = np.uint32(words[place])  # unsigned: no test for a negative index
             own, total = np.float32(sweep > 0), np.float32(0)
             for topic in range(topics):
-                mix[topic] = max(mix[topic] - own * share[topic], np.float32(0))
-                share[topic] = row[topic] * (mix[topic] + ALPHA)
-                total += share[topic]
+                others = max(mix[topic] - own * shares[place, topic], np.float32(0))
+                share = phi[word, topic] * (others + ALPHA)
+                mix[topic], shares[place, topic] = others, share
+                total += share
             scale = np.float32(1) / total
             for topic in range(topics):
-                share[topic] *= scale
-                mix[topic] += share[topic]
+                share = shares[place, topic] * scale
+                shares[place, topic] = share
+                mix[topic] += share
             if sweep == SWEEPS - 1:
                 likelihood += np.log(total / (len(words) - 1 + topics * ALPHA))
     return likelihood
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
 def count_topics(
     offsets: np.ndarray, ids: np.ndarray, phi: np.ndarray, longest: int
 ) -> tuple[np.ndarray, int]:
@@ -50,13 +52,13 @@ def count_topics(
         words = ids[offsets[post] : offsets[post + 1]]
         likelihood += int(_settle(words, phi, shares, mix) * UNIT)
         for place in range(len(words)):
-            row, share = counts[words[place]], shares[place]
-            for topic in range(len(row)):
-                row[topic] += np.int32(share[topic] * np.float32(UNIT))
+            word = np.uint32(words[place])
+            for topic in range(phi.shape[1]):
+                counts[word, topic] += np.int32(shares[place, topic] * np.float32(UNIT))
     return counts, likelihood
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
 def mix_topics(offsets: np.ndarray, ids: np.ndarray, phi: np.ndarray, longest: int) -> np.ndarray:
     """How many of each post's words come from each topic."""
     mixes = np.zeros((len(offsets) - 1, phi.shape[1]), np.float32)

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
 from tagmill.tags.association import associate, embed, unit_length
 
@@ -18,12 +19,9 @@ def embed_words(words: pa.Array, company: csr_array, pretrained: str) -> pa.Tabl
 
 
 def _pretrained(words: pa.Array, name: str) -> np.ndarray:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise InputError(
-            "topics.embeddings needs an extra: in the checkout, pip install '.[embeddings]'."
-        ) from None
+    require_extra("embeddings")
+    from sentence_transformers import SentenceTransformer
+
     try:
         model = SentenceTransformer(name)
     except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""The commands that look after a lake."""
+"""The commands that look after a lake, and an installation."""
 
 from pathlib import Path
 
@@ -13,5 +13,10 @@ def declare(commands: Commands) -> None:
     forget.add_argument("--post", action="append", default=[], metavar="ID")
     vacuum = commands.add(UPKEEP, "vacuum", "upkeep:vacuum", "compact the tables and delete old versions")
     vacuum.add_argument("--days", type=count, default=7, help="days of history to keep (7)")
-    jars = commands.add(UPKEEP, "jars", "upkeep:jars", "download every jar, for a machine that is offline")
+    commands.add(
+        UPKEEP, "prepare", "installing:prepare", "fill the caches once, so that every run starts sooner"
+    )
+    jars = commands.add(
+        UPKEEP, "jars", "installing:jars", "download every jar, for a machine that is offline"
+    )
     jars.add_argument("folder", type=Path, metavar="DIR", help="there, set TAGMILL_JARS to its copy")
