@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.jobs import JOBS
+from tagmill.jobs.ingest import remove_rows_about
 from tagmill.jobs.votes import store_ballots
 from tagmill.lake.crowd import BALLOTS
-from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
-from tagmill.lake.recommending import GIVEN_CONTEXTS
+from tagmill.lake.inputs import FORGOTTEN, POSTS, REJECTED_ROWS
 from tagmill.lake.results import RUNS
-from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.sources.forgotten import Forgotten, digest
 
@@ -24,8 +23,9 @@ def remove_from_inputs(lake: Lake, users: Sequence[str], posts: Sequence[str]) -
     forgotten = _remember(lake, users, [*posts, *(post for (post,) in owned)])
 
     before = lake.rows(POSTS)
-    for table in filter(lake.rows, (POSTS, POST_SUBJECTS, OVERRIDES, ADDED_TAGS, GIVEN_CONTEXTS)):
-        lake.replace(table, lake.scan(table).map(lambda rows: rows.filter(~forgotten.covers(rows))))
+    if before:  # written anew even if none of them is left there, so that every job runs again
+        lake.replace(POSTS, lake.scan(POSTS).map(lambda rows: rows.filter(~forgotten.covers(rows))))
+    remove_rows_about(lake, forgotten.covers)
     if lake.exists(BALLOTS):
         store_ballots(lake)
     runs = lake.load(RUNS).to_pylist()

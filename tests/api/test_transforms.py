@@ -3,6 +3,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import tagmill as api
+from tagmill.sources.formats.frames import select_fields
 
 KEYS = {
     "vocabulary": ["tag"],
@@ -57,6 +58,11 @@ def test_classes_and_corrections_reach_the_labels(spark, tmp_path):
 def test_no_posts_give_empty_tables(spark):
     with api.Transforms(spark.createDataFrame([], "id string, tags array<string>")) as transforms:
         assert transforms.labels().count() == transforms.cooccurrence().count() == 0
+
+
+def test_a_structs_members_are_columns(spark):
+    posts = spark.createDataFrame([(1, ("ann",), "#dog")], "id long, user struct<id: string>, caption string")
+    assert select_fields(posts, "posts", {}).first().user_id == "ann"
 
 
 def test_mistakes_are_named_before_any_work(spark):

@@ -1,3 +1,4 @@
+import gzip
 import itertools
 import os
 from datetime import datetime
@@ -11,10 +12,13 @@ from msgspec.structs import replace
 
 from tagmill.errors import InputError
 from tagmill.jobs import ingest as job
-from tagmill.lake.inputs import FORGOTTEN, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.recommending import GIVEN_CONTEXTS
+from tagmill.lake.records import publish, published, write_record
+from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.sources import plan, spread, streams
-from tagmill.sources.merge import merge
+from tagmill.sources.upsert.merging import merge
 from tagmill.sources.versions import POST, STORED, VERSIONS
 
 TABLES = (POSTS, POST_SUBJECTS, REJECTED_ROWS)
@@ -42,7 +46,7 @@ def ingest(lake, config, tmp_path):
 def anywhere(request, monkeypatch):
     if request.param == "on Spark":
         request.getfixturevalue("spark")
-        monkeypatch.setattr(spread, "HERE_INPUT_BYTES", 0)
+        monkeypatch.setattr(spread, "DRIVER_BYTES", -1)
         monkeypatch.setattr(spread, "ROWS_A_PARTITION", 3)
 
 
@@ -226,7 +230,7 @@ def test_spark_tasks_give_the_tables_that_one_process_gives(
         "id,subject,tags\n" + "".join(f"{n % 50 or ''},s{n % 3},t{n % 7} #AB\n" for n in range(120)) + "9\n"
     )
     ingest(text)
-    monkeypatch.setattr(spread, "HERE_INPUT_BYTES", 0)
+    monkeypatch.setattr(spread, "DRIVER_BYTES", -1)
     monkeypatch.setattr(spread, "ROWS_A_PARTITION", 50)
     monkeypatch.setattr(plan, "TASK_BYTES", 1)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 600)
@@ -314,3 +318,37 @@ def test_the_last_post_can_be_withdrawn_though_it_has_no_id(ingest, lake):
     ingest("subject,private,tags\nsea,no,a\n")
     assert ingest("subject,private,tags\nsea,yes,a\n")["withdrawn"] == 1
     assert [lake.rows(table) for table in TABLES] == [0, 0, 0]
+
+
+def enter_by_hand(lake, *posts):
+    for table in job.ENTERED_BY_HAND:
+        lake.append(table, pa.Table.from_pylist([{"post_id": post} for post in posts], table.arrow))
+    publish(lake, job.ENTERED_BY_HAND)
+
+
+def test_what_people_entered_on_a_post_leaves_with_it(ingest, lake, tmp_path):
+    ingest("id,private,tags\n1,no,a\n2,no,b\n")
+    enter_by_hand(lake, "1", "2")
+    ingest("id,private,tags\n1,yes,a\n")
+    shown = [rows(published(lake), table, "post_id") for table in (ADDED_TAGS, GIVEN_CONTEXTS, OVERRIDES)]
+    assert shown == [[("2",)]] * 3
+
+    enter_by_hand(lake, "1")  # on a page that still showed the post
+    ingest("id,tags\n3,c\n")
+    assert [rows(published(lake), table, "post_id") for table in job.ENTERED_BY_HAND] == shown
+
+
+def test_a_withdrawal_that_an_earlier_release_noted_still_holds(ingest, lake):
+    write_record(lake, "withdrawn", {"4681325760679619704": [None, 10 * 86_400]})
+    assert counts(ingest("id,tags\n1,a\n2,b\n")) == {"added": 1, "left_out": 1}
+
+
+def test_one_compressed_file_needs_no_spark_however_large(ingest, lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(spread, "DRIVER_BYTES", 0)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(streams.limits, "QUOTED_BYTES", 10)
+    text = "id,tags\n" + "".join(f"{n % 40},t{n}\n" for n in range(120))
+    (path := tmp_path / "posts.csv.gz").write_bytes(gzip.compress(text.encode()))
+    assert counts(ingest(path)) == {"added": 40, "repeated": 80}
+    assert dict(rows(lake, POSTS, "post_id", "tags")) == {str(n): [f"t{n + 80}"] for n in range(40)}
+    assert "spark" not in vars(lake)

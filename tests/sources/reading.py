@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+from msgspec.structs import replace
 
 from tagmill.errors import InputError
-from tagmill.sources.identity import number_copies
-from tagmill.sources.options import Options
+from tagmill.settings import load_settings
+from tagmill.sources.intake import clean_tasks
 from tagmill.sources.plan import plan_reading
-from tagmill.sources.versions import POST, VERSIONS
+from tagmill.sources.versions import POST, VERSIONS, number_copies
+
+DEFAULTS = load_settings().ingest
 
 
 class Read(NamedTuple):
@@ -27,12 +30,14 @@ class Read(NamedTuple):
         return {row.row: row.reason for row in self.rejected}
 
 
+def tasks(*paths, lake):
+    return plan_reading(replace(DEFAULTS, files=paths), lake).tasks
+
+
 def read(*paths, **options):
-    options = Options(**options)
+    settings = replace(DEFAULTS, files=paths, **options)
     with tempfile.TemporaryDirectory() as lake:
-        batches = [
-            batch for task in plan_reading(paths, options, Path(lake)).tasks for batch in task.run(options)
-        ]
+        batches = list(clean_tasks(plan_reading(settings, Path(lake)).tasks, settings))
     versions = pa.concat_tables([VERSIONS.empty_table(), *(batch.posts for batch in batches)])
     posts = [
         {name: value for name, value in post.items() if value not in (None, []) or name == "tags"}

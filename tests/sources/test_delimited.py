@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tagmill.errors import InputError
-from tagmill.sources import delimited, limits, plan, streams
-from tests.sources.reading import read, read_text
+from tagmill.sources import limits, plan, streams
+from tagmill.sources.formats import delimited
+from tests.sources.reading import read, read_text, tasks
 
 CLEAN = """post_id,user_id,caption,tags,uploaded_at,latitude,longitude,views
 1790000000000000001,007,Low tide,null nan true,2020-03-04,51.5,-0.25,12345
@@ -128,7 +129,7 @@ def test_a_file_cut_into_shares_reads_as_the_whole(tmp_path, monkeypatch, stray)
     monkeypatch.setattr(limits, "QUOTED_BYTES", 60)
     monkeypatch.setattr(plan, "TASK_BYTES", 300)
     monkeypatch.setattr(delimited, "_MOST_ROWS", 7)
-    assert len(plan.plan_reading([path], plan.Options(), tmp_path / "lake").tasks) > 5
+    assert len(tasks(path, lake=tmp_path / "lake")) > 5
     assert read(path) == whole
     assert whole.posts[60]["tags"] == ["new york"]
     assert whole.posts[60]["uploaded_at"] == datetime(2020, 2, 1, tzinfo=UTC)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tagmill.errors import InputError
 from tagmill.sources import limits, plan, streams
 from tagmill.sources.files import list_files
-from tests.sources.reading import read, read_text
+from tests.sources.reading import read, read_text, tasks
 
 OBJECTS = [
     {"id": 1, "user": {"id": 7, "name": "Ann"}, "tags": ["Dog"], "likes": float("nan")},
@@ -137,7 +137,7 @@ def test_parquet_is_shared_out_by_row_group(tmp_path, monkeypatch):
     )
     pq.write_table(table, tmp_path / "posts.parquet", row_group_size=2)
     monkeypatch.setattr(plan, "TASK_BYTES", 1)
-    assert len(plan.plan_reading([tmp_path], plan.Options(), tmp_path / "lake").tasks) == 3
+    assert len(tasks(tmp_path, lake=tmp_path / "lake")) == 3
     found = read(tmp_path)
     assert found.column("tags") == [["a"], [], [], ["b"], ["d"]]
     assert [(row.row, row.text) for row in found.rejected] == [(5, '{"id": 4, "tags": ["c"], "likes": "x"}')]

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame
 
-from tagmill.api.frames import select_fields, store_posts
+from tagmill.api.frames import NAME, store_posts
 from tagmill.api.memory import MemoryLake
 from tagmill.api.reading import find_table
 from tagmill.batches import to_frame
@@ -23,7 +22,7 @@ from tagmill.labels.classes import read_classes
 from tagmill.lake.inputs import CLASSES, OVERRIDES
 from tagmill.lake.schema import Table
 from tagmill.settings import load_settings
-from tagmill.sources.options import Options
+from tagmill.sources.formats.frames import select_fields
 
 _MAKERS = {table.name: job for job in (*TAG_JOBS, *LABEL_JOBS) for table in job.writes}
 
@@ -51,8 +50,7 @@ class Transforms:
                 "For pandas, that is spark.createDataFrame(posts)."
             )
         self._config = load_settings(Path(config) if config else None, settings)
-        self._options = msgspec.convert(self._config.ingest, Options, from_attributes=True)
-        self._fields = select_fields(posts, self._options)
+        self._fields = select_fields(posts, NAME, self._config.ingest.columns)
         self._given: dict[Table, Any] = {
             CLASSES: read_classes(Path(classes)) if classes else [],
             OVERRIDES: [(str(post), label, kept) for post, label, kept in overrides],
@@ -111,7 +109,7 @@ class Transforms:
 
     def _run(self, job: Job) -> dict[str, Any]:
         if job.takes_files:
-            store_posts(self._lake, self._fields, self._options)
+            store_posts(self._lake, self._fields, self._config.ingest)
             for table, rows in self._given.items():
                 records = [dict(zip(table.names, row, strict=True)) for row in rows]
                 self._lake.replace(table, pa.Table.from_pylist(records, table.arrow))

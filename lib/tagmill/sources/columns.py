@@ -34,6 +34,7 @@ USUAL_NAMES = {
     "public": "is_public",
     "private_owner": "user_is_private owner_is_private user_protected author_protected",
 }
+PRIVACY = ("private", "private_owner", "public")
 _ONE_TAG = ("tag", "hashtag", "keyword", "label")
 NUMBERED = "tags_"  # with its number, the field of a column such as tag1 or hashtags/0
 _NUMBERED_NAME = re.compile(
@@ -78,6 +79,11 @@ def numbered_fields(fields: Mapping[str, object]) -> list[str]:
 
 def holds_posts(fields: Mapping[str, object]) -> bool:
     return "tags" in fields or "tag" in fields or "text" in fields or bool(numbered_fields(fields))
+
+
+def has_privacy(fields: Mapping[str, object]) -> bool:
+    """If so, a row that cannot be read may be private, and its text must not be kept."""
+    return any(name in fields for name in PRIVACY)
 
 
 def require_columns(file: str, names: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:

@@ -1,33 +1,37 @@
-"""Everything that the input gave: its posts, its rejected rows, and how many of each."""
+"""Runs a plan: reads each task's rows, cleans them and stages them, with counts of what became of them."""
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.batches import from_frame
 from tagmill.errors import InputError
 from tagmill.locations import is_local
+from tagmill.settings import IngestSettings
 from tagmill.sources import limits
-from tagmill.sources.clean import Cleaned
-from tagmill.sources.delta import read_delta
+from tagmill.sources.clean import Cleaned, clean
+from tagmill.sources.clean.conventions import SAMPLE_ROWS, Conventions
 from tagmill.sources.forgotten import Forgotten
-from tagmill.sources.identity import number_copies
-from tagmill.sources.options import Options
-from tagmill.sources.plan import Plan
+from tagmill.sources.formats.frames import FrameBatch, open_delta
+from tagmill.sources.plan import Plan, Task
 from tagmill.sources.records import WHOLE_FILE, RejectedRow
-from tagmill.sources.rows import BATCH_ROWS, as_text
-from tagmill.sources.spread import grouped, spread
+from tagmill.sources.rows import BATCH_ROWS, NO_PLACE, as_text
+from tagmill.sources.spread import grouped, in_threads, spread
 from tagmill.sources.staging import stage, staged
-from tagmill.sources.tasks import Task
+from tagmill.sources.versions import number_copies
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark import RDD
+    from pyspark.sql import DataFrame, SparkSession
 
 REJECTED = pa.schema({"file": pa.string(), "row": pa.int64(), "reason": pa.string(), "text": pa.string()})
 
@@ -50,7 +54,7 @@ class Intake:
 
 def take_in(
     plan: Plan,
-    options: Options,
+    settings: IngestSettings,
     forgotten: Forgotten,
     folder: Path,
     spark: SparkSession | None,
@@ -59,28 +63,70 @@ def take_in(
     """Read and clean all the input, once, into a staging folder."""
 
     def keep(batches: Iterable[Cleaned]) -> Iterator[Intake]:
-        return (_stage(batch, forgotten, options.id_prefix, folder) for batch in _gathered(batches))
+        return (_stage(batch, forgotten, settings.id_prefix, folder) for batch in _gathered(batches))
 
-    def read(tasks: Iterable[Task]) -> Iterator[Intake]:
-        return keep(batch for task in tasks for batch in task.run(options))
-
-    here = {task.number for task in plan.tasks if driver_reads_local and is_local(task.within[0])}
-    parts = list(read(task for task in plan.tasks if task.number in here))
+    here = {
+        task.number for task in plan.tasks if not spark or (driver_reads_local and is_local(task.within[0]))
+    }
+    parts = list(
+        keep(clean_tasks((task for task in plan.tasks if task.number in here), settings, in_threads))
+    )
     if others := [task for task in plan.tasks if task.number not in here]:
-        parts += spread(others, spark).mapPartitions(read).collect()
+        parts += (
+            spread(others, spark).mapPartitions(lambda tasks: keep(clean_tasks(tasks, settings))).collect()
+        )
     for number, path in enumerate(plan.delta_tables, len(plan.tasks)):
         assert spark, "Delta tables are read by Spark"
-        parts += read_delta(spark, path, options, number).mapPartitions(keep).collect()
+        fields = open_delta(spark, path, settings.columns)
+        # The slash makes relative image paths start from the table's own folder.
+        parts += clean_frame(fields, f"{path}/", settings, [path], number).mapPartitions(keep).collect()
+
     intake = Intake()
     for part in parts:
         intake.add(part)
-
-    counts = intake.counts
-    if 0 < counts["unread_files"] == counts["rejected"] and not counts["posts"]:
+    if 0 < intake.counts["unread_files"] == intake.counts["rejected"] and not intake.counts["posts"]:
         raise InputError(intake.first_unread)
-    if not counts["without_id"]:
+    return intake
+
+
+def clean_tasks(
+    tasks: Iterable[Task], settings: IngestSettings, mapping: Callable[..., Iterator[Cleaned]] = map
+) -> Iterator[Cleaned]:
+    """With `in_threads` for `mapping`, batches are cleaned while the next are read."""
+
+    def cleanings() -> Iterator[Callable[[], Cleaned]]:
+        for task in tasks:
+            conventions = Conventions(None)
+            for rows, file in task.work.readings(settings.columns):
+                if file is not conventions.file:
+                    conventions = Conventions(file)
+                yield partial(clean, rows, conventions, settings, task.within, task.number)
+
+    return mapping(operator.call, cleanings())
+
+
+def clean_frame(
+    fields: DataFrame, name: str, settings: IngestSettings, within: Sequence[Path] = (), task: int = 0
+) -> RDD[Cleaned]:
+    """`fields` are as `select_fields` gives them, and `name` stands for their file."""
+    start = from_frame(fields.limit(SAMPLE_ROWS)).collect()
+    conventions = Conventions(FrameBatch(name, pa.concat_tables(start)) if start else None)
+
+    def cleaned(table: pa.Table) -> Iterator[Cleaned]:
+        for rows in FrameBatch(name, table).read():
+            batch = clean(rows, conventions, settings, within, task)
+            # A row's place changes with every compaction, and a repeat would reject it anew.
+            yield batch._replace(rejected=[replace(row, row=NO_PLACE) for row in batch.rejected])
+
+    return from_frame(fields).flatMap(cleaned)
+
+
+def with_copies_numbered(intake: Intake, folder: Path, spark: SparkSession | None) -> Intake:
+    """Equal rows without an id were all given the same one, whichever tasks read them."""
+    if not intake.counts["without_id"]:
         return intake
-    equals = grouped(spread(intake.posts, spark, counts["posts"]).map(staged), "post_id", counts["posts"])
+    rows = intake.counts["posts"]
+    equals = grouped(spread(intake.posts, spark, rows).map(staged), "post_id", rows)
     return replace(intake, posts=equals.map(lambda posts: stage(number_copies(posts), folder)).collect())
 
 
@@ -119,14 +165,14 @@ def _stage(batch: Cleaned, forgotten: Forgotten, id_prefix: str, folder: Path) -
     )
     return Intake(
         [stage(posts, folder)] if len(posts) else [],
-        [stage(_as_table(rejected), folder)] if rejected else [],
+        [stage(rejected_table(rejected), folder)] if rejected else [],
         counts,
         pc.max(posts["modified"]).as_py() or 0.0,
         next(iter(unread), None),
     )
 
 
-def _as_table(rejected: list[RejectedRow]) -> pa.Table:
+def rejected_table(rejected: list[RejectedRow]) -> pa.Table:
     rows = [
         (as_text(row.file), row.row, as_text(row.reason), as_text(row.text[: limits.REJECTED_CHARACTERS]))
         for row in rejected

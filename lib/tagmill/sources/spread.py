@@ -1,12 +1,16 @@
-"""Where ingest's steps run: in Spark tasks or, for a small input, right here.
+"""Where the steps of ingest and votes run: in Spark tasks or, for a small input, in this machine's threads.
 
 Starting Spark takes several times as long as a day's new posts do. The steps are the same either way.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
@@ -14,55 +18,72 @@ import pyarrow as pa
 from tagmill.batches import hash_text, regroup
 
 if TYPE_CHECKING:
-    from pyspark import RDD
     from pyspark.sql import SparkSession
 
 ROWS_A_PARTITION = 250_000
-HERE_INPUT_BYTES = 64 * 2**20
-HERE_LAKE_ROWS = 2_000_000  # an update can hold them all in memory
+DRIVER_BYTES = 64 * 2**20
+DRIVER_ROWS = 2_000_000  # an update can hold them all in memory
 
-Spread: TypeAlias = "Here | RDD[Any]"
+Spread: TypeAlias = Any  # an RDD or `Threads`; the lake writes either
 
 
 @dataclass(frozen=True)
-class Here:
-    """The few methods of an RDD that ingest uses, on a list."""
+class Threads:
+    """The few methods of an RDD that the jobs use. A thread, like a task, holds one partition at a time."""
 
-    items: list[Any]
+    partitions: Sequence[Callable[[], Iterable[Any]]]
 
-    def map(self, step: Callable[[Any], Any]) -> Here:
-        return Here([step(item) for item in self.items])
+    @classmethod
+    def of(cls, items: Sequence[Any], partitions: int) -> Threads:
+        cuts = [len(items) * number // partitions for number in range(partitions + 1)]
+        return cls([partial(iter, items[start:end]) for start, end in pairwise(cuts)])
 
-    def flatMap(self, step: Callable[[Any], Iterable[Any]]) -> Here:
-        return Here([result for item in self.items for result in step(item)])
+    def mapPartitions(self, step: Callable[[Iterable[Any]], Iterable[Any]]) -> Threads:
+        return Threads([partial(lambda part: step(part()), part) for part in self.partitions])
 
-    def mapPartitions(self, step: Callable[[Iterable[Any]], Iterable[Any]]) -> Here:
-        return Here(list(step(self.items)))
+    def map(self, step: Callable[[Any], Any]) -> Threads:
+        return self.mapPartitions(lambda part: map(step, part))
+
+    def flatMap(self, step: Callable[[Any], Iterable[Any]]) -> Threads:
+        return self.mapPartitions(lambda part: chain.from_iterable(map(step, part)))
+
+    def union(self, other: Threads) -> Threads:
+        return Threads([*self.partitions, *other.partitions])
 
     def collect(self) -> list[Any]:
-        return self.items
+        return list(self)
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(in_threads(lambda part: list(part()), self.partitions))
 
 
-def needs_spark(input_bytes: int, lake_rows: int) -> bool:
-    return input_bytes > HERE_INPUT_BYTES or lake_rows > HERE_LAKE_ROWS
+def in_threads(step: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """As `map`. Unlike `Executor.map`, it takes only a few items ahead, so memory stays bounded."""
+    threads = pa.cpu_count()
+    started: deque[Future[Any]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            started.append(pool.submit(step, item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        yield from (future.result() for future in started)
+
+
+def needs_spark(input_bytes: int = 0, rows: int = 0) -> bool:
+    return input_bytes > DRIVER_BYTES or rows > DRIVER_ROWS
 
 
 def spread(items: Sequence[Any], spark: SparkSession | None, rows: int | None = None) -> Spread:
-    """A task for each item or, given the rows that they hold in all, for each partition's worth."""
-    if spark is None:
-        return Here(list(items))
-    tasks = len(items) if rows is None else min(len(items), _partitions(rows))
-    return spark.sparkContext.parallelize(items, max(1, tasks))
-
-
-def both(left: Spread, right: Spread) -> Spread:
-    return Here(left.items + right.collect()) if isinstance(left, Here) else left.union(right)  # type: ignore[arg-type]
+    """A partition for each item or, given the rows that they hold in all, for each partition's worth."""
+    parts = max(1, len(items) if rows is None else min(len(items), _partitions(rows)))
+    return spark.sparkContext.parallelize(items, parts) if spark else Threads.of(items, parts)
 
 
 def grouped(tables: Spread, column: str, rows: int) -> Spread:
     """Tables that each hold all the rows with their values in a column, of about `rows` in all."""
-    if isinstance(tables, Here):
-        return Here([pa.concat_tables(tables.items)] if tables.items else [])
+    if isinstance(tables, Threads):
+        parts = tables.collect()
+        return Threads.of([pa.concat_tables(parts)] if parts else [], 1)
 
     def key(table: pa.Table) -> Any:
         return hash_text(table[column]) if table[column].type == pa.string() else table[column].to_numpy()
@@ -70,9 +91,14 @@ def grouped(tables: Spread, column: str, rows: int) -> Spread:
     return regroup(tables, key, _partitions(rows))
 
 
-def writable(tables: Spread) -> Any:
+def held(parts: Spread) -> Spread:
+    """For parts that are used twice. Spark computes them again, rather than hold them in the JVM."""
+    return Threads.of(parts.collect(), len(parts.partitions)) if isinstance(parts, Threads) else parts
+
+
+def writable(tables: Spread) -> Spread:
     """As the lake takes rows."""
-    return pa.concat_tables(tables.items) if isinstance(tables, Here) else tables
+    return tables
 
 
 def _partitions(rows: int) -> int:

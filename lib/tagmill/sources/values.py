@@ -1,4 +1,4 @@
-"""Ids, counts and coordinates from text.
+"""Ids, counts, coordinates and marks of privacy, from text.
 
 A column that is written the usual way is converted by Arrow. Any other is parsed in Python, each distinct
 value once, and a value that cannot be read gives its rows a reason.
@@ -16,13 +16,22 @@ import pyarrow.compute as pc
 
 from tagmill.sources import limits
 
-_MISSING = re.compile(
-    r"|--?|\?|n/?a|na[nt]|null|none|unknown|\\n|#n/a|#[a-z/0]+[!?]"
-)  # the last two are Excel's
+# The last two are Excel's errors.
+_MISSING = re.compile(r"|--?|\?|n/?a|na[nt]|null|none|unknown|\\n|#n/a|#[a-z/0]+[!?]")
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?=(?:(?!\1)[.,]0+)?$)")
 _LONGEST = 100
 _MULTIPLES = {"k": 10**3, "m": 10**6}
+_YES = {"true", "t", "yes", "y", "1", "1.0"}
+_NO = {"false", "f", "no", "n", "0", "0.0"}
+_CLOSED = {"private", "protected", "direct", "followers", "friends", "family"}
+_OPEN = {"public", "unlisted"}
+# By field: the marks of a private post, and those of a public one.
+_MARKS = {
+    "private": (_YES | _CLOSED, _NO | _OPEN),
+    "private_owner": (_YES, _NO),
+    "public": (_NO, _YES),
+}
 
 
 class Parsed(NamedTuple):
@@ -114,3 +123,16 @@ def _degrees(written: str, limit: int) -> float | None:
         if abs(value) <= limit:
             return -abs(value) if match[2] in ("s", "w") else value
     raise ValueError(f"is not between -{limit} and {limit} degrees")
+
+
+def privacy(texts: pa.Array, field: str) -> Parsed:
+    """Whether each row is private. A mark that is not understood is a fault: it never makes a post public."""
+    private, public = _MARKS[field]
+
+    def is_private(written: str) -> bool:
+        mark = plain(written)
+        if mark is not None and mark not in private and mark not in public:
+            raise ValueError(f"is neither true nor false; pass over the column with --column {field}=")
+        return mark in private
+
+    return parse_distinct(texts, is_private, pa.bool_())

@@ -98,3 +98,16 @@ def test_real_cameras_give_the_time_and_place_in_their_index(name, read, real_da
 def test_real_class_folders_become_subjects(read, real_data):
     subjects = Counter(post.subject for post in read(real_data / "flowers").posts.values())
     assert subjects == dict.fromkeys(["daisy", "dandelion", "roses", "sunflowers", "tulips"], 300)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_iptc_keywords_that_do_not_state_their_encoding(encoding, read, tmp_path):
+    add_photos(tmp_path, "a.jpg")
+    keyword = "café".encode(encoding)
+    record = b"\x1c\x02\x19" + struct.pack(">H", len(keyword)) + keyword
+    block = b"Photoshop 3.0\0" + b"8BIM\x04\x04\0\0" + struct.pack(">I", len(record)) + record
+    jpeg = (tmp_path / "a.jpg").read_bytes()
+    (tmp_path / "a.jpg").write_bytes(
+        jpeg[:2] + b"\xff\xed" + struct.pack(">H", len(block) + 2) + block + jpeg[2:]
+    )
+    assert read(tmp_path).posts["a"].tags == ["café"]

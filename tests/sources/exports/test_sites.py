@@ -202,3 +202,17 @@ def test_a_broken_yfcc_line_costs_only_itself(read, tmp_path):
         (1, "YFCC100M has 23 or 25 tab-separated columns, not 3")
     ]
     assert len(found.posts) == 4
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
+def test_img2datasets_photos_are_found_in_each_of_its_encodings(ending, read, copy_of):
+    root = copy_of("img2dataset_parquet")
+    (root / "00000").mkdir()
+    (photo := root / f"00000/000000000.{ending}").touch()
+    assert read(root).posts["000000000"].image == str(photo)
+
+
+def test_flickrs_licences_of_2025_have_names(read, tmp_path):
+    photos = [{"id": 1, "license": "11"}, {"id": 2, "license": "14"}]
+    (tmp_path / "page.json").write_text(json.dumps({"photos": {"photo": photos}}))
+    assert [post.licence for post in read(tmp_path).rows] == ["CC BY 4.0", "CC BY-NC 4.0"]

@@ -118,9 +118,8 @@ def _listed_answers(page: Page, name: str, commas: bool) -> dict[str, pa.Array]:
         for other in page.columns
         if plain_name(name) == "tag" and plain_name(other) in _VERDICTS
     ]
-    pairs += [
-        (other, name) for other in page.columns if other.lower() == "input.tag" and other != name
-    ]  # MTurk
+    # MTurk has the question in Input.tag, and the answer in any column.
+    pairs += [(other, name) for other in page.columns if other.lower() == "input.tag" and other != name]
     for question, verdict in pairs:
         if cells.are_truths(page, verdict):
             tags = cells.tag_lists(page, question, commas)

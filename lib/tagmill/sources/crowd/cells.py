@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.sources import limits, values
+from tagmill.sources.clean.tag_cells import split_cell
 from tagmill.sources.columns import plain_name
 from tagmill.sources.crowd.layouts import USUAL_NAMES, match_names
 from tagmill.sources.crowd.sheets import Page
 from tagmill.sources.rows import TAG_LIST, as_text
-from tagmill.sources.tag_cells import split_cell
 from tagmill.text.hashtags import normalise
 
 _DEFUSED = r"^'( *[-=+@])"  # the apostrophe with which tagmill's own CSV keeps a cell from being a formula

@@ -1,5 +1,6 @@
 """Any table file as named columns of text, through the readers that ingest uses."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,16 +13,15 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.sources import limits, streams
 from tagmill.sources.columns import plain_name
-from tagmill.sources.delimited import Delimited
-from tagmill.sources.excel import Workbook
-from tagmill.sources.formats import FORMATS, _by_content
-from tagmill.sources.json_posts import JsonDocument
-from tagmill.sources.parquet import Parquet, open_checked
+from tagmill.sources.formats import format_of
+from tagmill.sources.formats.delimited import Delimited
+from tagmill.sources.formats.excel import Workbook
+from tagmill.sources.formats.json_posts import JsonDocument
+from tagmill.sources.formats.parquet import Parquet, open_checked
 from tagmill.sources.rows import BATCH_ROWS, Rows, python_fields
 
 Merit = Callable[[Sequence[str]], int]  # how many of the wanted columns a row of names has
 _LEFT_OFF = ("approve", "reject")  # MTurk's header ends with these, and its rows do not
-_BOM = "\ufeff".encode()
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Sheet(Protocol):
 
 
 def open_sheet(path: Path, merit: Merit) -> Sheet:
-    kind = FORMATS.get(streams.ending(path)) or _by_content(path)
-    if kind in ("json", "delimited") and not streams.read_head(path).removeprefix(_BOM).strip():
+    kind = format_of(path)
+    if kind in ("json", "delimited") and not streams.read_head(path).removeprefix(BOM_UTF8).strip():
         raise InputError(f"{path}: the file is empty.")
     match kind:
         case "json":

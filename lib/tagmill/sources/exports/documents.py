@@ -11,7 +11,7 @@ import msgspec
 
 from tagmill.errors import InputError
 from tagmill.sources.exports.part import Row, cause, rejected
-from tagmill.sources.exports.streams import BLOCK_BYTES, blocks, lines
+from tagmill.sources.exports.text import BLOCK_BYTES, blocks, lines
 from tagmill.sources.limits import JSON_VALUE_BYTES, MB
 from tagmill.sources.records import RawPost, RejectedRow
 from tagmill.sources.streams import ending
@@ -35,9 +35,23 @@ def read_json(
     records: Callable[[Any], Iterable[Any]],
     shape: type[Record],
     to_post: Callable[[Record], RawPost | None],
+    private: bool = False,
 ) -> Iterator[Row]:
-    """The posts among the `records` of each document. `to_post` gives None for reposts and videos."""
-    found = _records(file, records)
+    """The posts among the `records` of each document. `to_post` gives None for reposts and videos.
+
+    `private` says that all of them are.
+    """
+    for row in _rows(_records(file, records), shape, to_post):
+        if isinstance(row, RawPost):
+            row.private |= private
+        elif private:
+            row.text = ""
+        yield row
+
+
+def _rows(
+    found: Iterator[Any], shape: type[Record], to_post: Callable[[Record], RawPost | None]
+) -> Iterator[Row]:
     first_two = list(islice(found, 2))
     if len(first_two) == 1 and isinstance(first_two[0], RejectedRow):
         yield first_two[0]  # it is about the whole file, so it gets no row
@@ -46,7 +60,7 @@ def read_json(
         try:
             row = record if isinstance(record, RejectedRow) else to_post(shaped(record, shape))
         except ValueError as error:
-            row = _rejected(file, str(error), json.dumps(record, ensure_ascii=False, default=lambda _: "..."))
+            row = _rejected(str(error), json.dumps(record, ensure_ascii=False, default=lambda _: "..."))
         if row:
             row.row = number
             yield row
@@ -64,10 +78,9 @@ def one_or_many(document: Any) -> list[Any]:
     return document if isinstance(document, list) else [document]
 
 
-def _rejected(file: Path, reason: str, text: str) -> RejectedRow:
+def _rejected(reason: str, text: str) -> RejectedRow:
     """A private post must not reach the lake by being unreadable."""
-    private = file.name.lower() == "archived_posts.json" or _MAY_BE_PRIVATE.search(text)
-    return rejected(reason, "" if private else text)
+    return rejected(reason, "" if _MAY_BE_PRIVATE.search(text) else text)
 
 
 def _records(file: Path, records: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
@@ -77,7 +90,7 @@ def _records(file: Path, records: Callable[[Any], Iterable[Any]]) -> Iterator[An
                 yield from records(document)
         except ValueError as error:
             broken = "broken or cut-off JSON: " if isinstance(error, json.JSONDecodeError) else ""
-            yield _rejected(file, broken + cause(error), text.decode(errors="replace").strip())
+            yield _rejected(broken + cause(error), text.decode(errors="replace").strip())
         except RecursionError:
             raise InputError(
                 f"{file}: its JSON is nested close to 1,000 levels deep or more, which no export is. "

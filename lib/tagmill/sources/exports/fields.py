@@ -1,8 +1,9 @@
-"""The values that exports have in common: ids, times, places, counts and paths of photos."""
+"""The values that exports have in common: ids, captions, times, places, counts and paths of photos."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from html import unescape
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
@@ -16,10 +17,21 @@ _CLOCK = re.compile(
     r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_BREAK = re.compile(r"<br\s*/?>|</p>", re.IGNORECASE)
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
 
 def id_text(value: str | int | None) -> str | None:
     return None if value is None else str(value)
+
+
+def plain_text(html: str | None) -> str:
+    """The text as shown. Only breaks become white space, since a hashtag is `#<span>Fog</span>`."""
+    return unescape(_TAG.sub("", _BREAK.sub("\n", html or ""))).strip()
+
+
+def link_texts(html: str) -> list[str]:
+    return [plain_text(before[before.rfind("<a ") :]) for before in html.split("</a>")[:-1]]
 
 
 def camera_time(text: str | None) -> datetime | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tagmill.sources.exports.markup import plain_text
+from tagmill.sources.exports.fields import plain_text
 
 SITE = "flickr"
 

@@ -10,15 +10,16 @@ import pyarrow.parquet as pq
 from msgspec import Struct
 
 from tagmill.locations import as_source
+from tagmill.sources.clean.tag_cells import split_cell
 from tagmill.sources.columns import match_columns, numbered_fields
 from tagmill.sources.exports.documents import shaped
 from tagmill.sources.exports.fields import Id, id_text, photo_within
 from tagmill.sources.exports.listing import Listing, sample
 from tagmill.sources.exports.part import DAMAGE, Reading, Row, rejected
 from tagmill.sources.records import RawPost
-from tagmill.sources.tag_cells import split_cell
 
 OWN_COLUMNS = {"key", "url", "status", "error_message"}
+ENCODINGS = ("jpg", "png", "webp")  # what its --encode_format can be
 
 
 class Download(Struct):
@@ -86,7 +87,8 @@ def _rows(file: Path) -> Iterator[dict[str, Any]]:
 
 def _post(download: Download, file: Path, run: PurePosixPath, row: int) -> RawPost:
     tags = download.tags
-    photos = file.with_suffix("")  # the mode "files" keeps a shard's photos in a folder
+    folder = file.with_suffix("")  # the mode "files" keeps a shard's photos in one
+    photos = (photo_within([folder], f"{download.key}.{ending}") for ending in ENCODINGS)
     return RawPost(
         row=row,
         # Keys restart in every run, so the run's folder is part of the id.
@@ -94,7 +96,7 @@ def _post(download: Download, file: Path, run: PurePosixPath, row: int) -> RawPo
         user_id=id_text(download.user_id),
         text=download.text,
         tags=_split(tags) if isinstance(tags, str) else tags,
-        image=photo_within([photos], f"{download.key}.jpg") or download.url,
+        image=next(filter(None, photos), download.url),
     )
 
 

@@ -13,13 +13,19 @@ from tagmill.sources.exports.documents import one_or_many, read_json
 from tagmill.sources.exports.fields import photo_within, place, upload_time
 from tagmill.sources.exports.listing import PHOTO, VIDEO, Listing, any_starts_like
 from tagmill.sources.exports.part import Reading, Row
+from tagmill.sources.exports.text import head
 from tagmill.sources.records import RawPost
 
 SITE = "instagram"
 SIGNATURE = re.compile(r'"creation_timestamp"\s*:')
 ACTIVITY = "your_instagram_activity"
 ARCHIVED = "ig_archived_post_media"
+PROFILES = [  # the newest layout first
+    f"{folder}/personal_information.json"
+    for folder in ("personal_information/personal_information", "personal_information", "account_information")
+]
 
+_PRIVATE_ACCOUNT = re.compile(r'"Private Account"\s*:\s*\{[^}]*"value"\s*:\s*"True"', re.IGNORECASE)
 _BYTES_OF_A_LETTER = re.compile(r"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}")
 _VIDEO = re.compile(VIDEO, re.IGNORECASE)
 
@@ -73,9 +79,10 @@ def claim(listing: Listing) -> Iterator[Reading]:
 
 
 def read(file: Path, roots: list[Path]) -> Iterator[Row]:
+    profile = next(filter(None, (head(root / name) for root in roots for name in PROFILES)), "")
     # The owner hid archived posts from their profile.
-    to_post = partial(_post, roots=roots, private=file.name.lower().startswith("archived"))
-    return read_json(file, _posts, Post, to_post)
+    private = file.name.lower().startswith("archived") or bool(_PRIVATE_ACCOUNT.search(profile))
+    return read_json(file, _posts, Post, partial(_post, roots=roots), private)
 
 
 def _root(file: Path) -> Path:
@@ -88,7 +95,7 @@ def _posts(document: Any) -> list[Any]:
     return one_or_many(document.get(ARCHIVED, document) if isinstance(document, dict) else document)
 
 
-def _post(post: Post, roots: list[Path], private: bool) -> RawPost | None:
+def _post(post: Post, roots: list[Path]) -> RawPost | None:
     if not post.media:
         raise ValueError("the post names no photo, so it has no id")
     first = post.media[0]
@@ -111,7 +118,6 @@ def _post(post: Post, roots: list[Path], private: bool) -> RawPost | None:
         latitude=latitude,
         longitude=longitude,
         image=photo.uri if photo.uri.startswith("https://") else photo_within(roots, photo.uri),
-        private=private,
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from tagmill.locations import locate
-from tagmill.sources.exports.streams import head
+from tagmill.sources.exports.text import head
 
 PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
 VIDEO = r"\.(?:mp4|mov|m4v|avi|3gp|webm|mpe?g|wmv)"

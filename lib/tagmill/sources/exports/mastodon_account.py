@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.sources.exports.documents import read_json, shaped
-from tagmill.sources.exports.fields import Count, count, photo_within, upload_time
+from tagmill.sources.exports.fields import Count, count, photo_within, plain_text, upload_time
 from tagmill.sources.exports.listing import Listing
-from tagmill.sources.exports.markup import plain_text
 from tagmill.sources.exports.mastodon_api import SITE, spelled_tags
 from tagmill.sources.exports.part import Reading, Row
 from tagmill.sources.records import RawPost

@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.sources.exports.documents import one_or_many, read_json
-from tagmill.sources.exports.fields import Count, Id, count, upload_time
+from tagmill.sources.exports.fields import Count, Id, count, link_texts, plain_text, upload_time
 from tagmill.sources.exports.listing import Listing
-from tagmill.sources.exports.markup import link_texts, plain_text
 from tagmill.sources.exports.part import Reading, Row
 from tagmill.sources.records import RawPost
 
@@ -76,9 +75,8 @@ def _statuses(document: Any) -> list[Any]:
 
 def _post(status: Status) -> RawPost | None:
     media = status.media_attachments or []
-    photos = [
-        medium.url for medium in media if medium.type in ("image", "unknown")
-    ]  # unknown: not yet fetched
+    # The type is unknown until the server has fetched another server's file.
+    photos = [medium.url for medium in media if medium.type in ("image", "unknown")]
     if status.reblog or (media and not photos):
         return None
     return RawPost(

@@ -6,7 +6,7 @@ from pathlib import Path
 from tagmill.sources.exports.fields import first_file
 from tagmill.sources.exports.listing import Listing
 from tagmill.sources.exports.part import Reading, Row
-from tagmill.sources.exports.streams import blocks, small
+from tagmill.sources.exports.text import blocks, small
 from tagmill.sources.records import RawPost
 
 SITE = "mirflickr"  # its ids are its own, not Flickr's

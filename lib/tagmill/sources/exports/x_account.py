@@ -13,11 +13,12 @@ from tagmill.sources.exports.documents import one_or_many, read_json
 from tagmill.sources.exports.fields import Count, Id, count, photo_within, upload_time
 from tagmill.sources.exports.listing import PHOTO, VIDEO, Listing
 from tagmill.sources.exports.part import Reading, Row
-from tagmill.sources.exports.streams import head
+from tagmill.sources.exports.text import head
 from tagmill.sources.exports.x_api import SITE
 from tagmill.sources.records import RawPost
 
 _ACCOUNT_ID = re.compile(r'"accountId"\s*:\s*"(\d+)"')
+_MEMBER = re.compile(r'"(\w+)"\s*:\s*"([^"]*)"')
 
 
 class Hashtag(Struct):
@@ -62,8 +63,16 @@ def claim(listing: Listing) -> Iterator[Reading]:
 def read(file: Path) -> Iterator[Row]:
     owner = _ACCOUNT_ID.search(head(file.with_name("account.js")))
     folders = [file.with_name("tweets_media"), file.with_name("tweet_media")]
-    return read_json(
-        file, one_or_many, Entry, partial(_post, owner=owner[1] if owner else None, folders=folders)
+    to_post = partial(_post, owner=owner[1] if owner else None, folders=folders)
+    return read_json(file, one_or_many, Entry, to_post, _is_protected(file.with_name("protected-history.js")))
+
+
+def _is_protected(history: Path) -> bool:
+    """Whether the owner's last change, of those that X still lists, was to protect the account."""
+    changes = [dict(_MEMBER.findall(change)) for change in head(history).split('"protectedHistory"')[1:]]
+    return (
+        bool(changes)
+        and max(changes, key=lambda change: change.get("protectedAt", "")).get("action") == "Protect"
     )
 
 

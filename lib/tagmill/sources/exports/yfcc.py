@@ -10,7 +10,7 @@ from tagmill.sources.exports import flickr
 from tagmill.sources.exports.fields import camera_time, place, upload_time
 from tagmill.sources.exports.listing import Listing
 from tagmill.sources.exports.part import PART_BYTES, Reading, Row, cause, rejected
-from tagmill.sources.exports.streams import blocks, lines
+from tagmill.sources.exports.text import blocks, lines
 from tagmill.sources.limits import LINE_BYTES
 from tagmill.sources.records import RawPost
 from tagmill.sources.streams import is_compressed

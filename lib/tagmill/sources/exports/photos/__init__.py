@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tagmill.errors import InputError
 from tagmill.sources.columns import NoPostsError
-from tagmill.sources.delimited import open_delimited
 from tagmill.sources.exports.listing import PHOTO, Listing
 from tagmill.sources.exports.part import Reading
 from tagmill.sources.exports.photos.metadata import read
 from tagmill.sources.formats import FORMATS
+from tagmill.sources.formats.delimited import open_delimited
 from tagmill.sources.streams import ending
 
 

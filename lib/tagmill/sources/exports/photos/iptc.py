@@ -12,14 +12,19 @@ KEYWORD_BYTES = 64
 
 def read(image: Image.Image, known_tags: list[str]) -> RawPost:
     records = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
-    encoding = "utf-8" if records.get(CHARACTER_SET) == UTF_8 else "latin-1"
+
+    def decoded(value: bytes) -> str:
+        try:
+            return value.decode()  # many programs write UTF-8 without saying so
+        except UnicodeDecodeError:
+            return value.decode("utf-8" if records.get(CHARACTER_SET) == UTF_8 else "latin-1", "ignore")
 
     def values(key: tuple[int, int]) -> list[bytes]:
         found = records.get(key) or []
         return [value for value in (found if isinstance(found, list) else [found]) if value]
 
     def text(key: tuple[int, int]) -> str:
-        return b"".join(values(key)[:1]).decode(encoding, "ignore").strip("\0 ")
+        return decoded(b"".join(values(key)[:1])).strip("\0 ")
 
     # Programs copy XMP's keywords here, cut short and in either encoding. Such a copy is no new tag.
     copies = {
@@ -29,7 +34,7 @@ def read(image: Image.Image, known_tags: list[str]) -> RawPost:
     return RawPost(
         user_id=text(BY_LINE) or None,
         text=text(CAPTION) or None,
-        tags=[keyword.decode(encoding, "ignore") for keyword in values(KEYWORDS) if keyword not in copies],
+        tags=[decoded(keyword) for keyword in values(KEYWORDS) if keyword not in copies],
         taken_at=clock(f"{date[:4]}-{date[4:6]}-{date[6:8]} {time[:2]}:{time[2:4]}:{time[4:6]}"),
         licence=text(COPYRIGHT) or None,
     )

@@ -13,7 +13,7 @@ from tagmill.locations import as_source, locate
 from tagmill.sources.exports.fields import first_file
 from tagmill.sources.exports.part import Row, cause, rejected
 from tagmill.sources.exports.photos import exif, iptc, xmp
-from tagmill.sources.exports.streams import small
+from tagmill.sources.exports.text import small
 from tagmill.sources.records import RawPost
 from tagmill.sources.rows import as_text
 

@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.sources.values import Parsed, all_match, parse_distinct, plain
+from tagmill.sources.versions import CLOCK, INSTANT
 
-CLOCK = pa.timestamp("us")
-INSTANT = pa.timestamp("us", "UTC")
 _ISO_DAY, _ISO_TIME = r"[12]\d{3}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)", re.DOTALL)
 _YEAR_FIRST = re.compile(r"(\d{4})([./:-])(\d{1,2})\2(\d{1,2})(?!\d)(.*)", re.DOTALL)
@@ -42,6 +41,8 @@ def times(column: pa.Array, kind: pa.DataType, order: Callable[[str], str]) -> P
             return Parsed(_without_zero(column.cast(CLOCK).cast(kind)), {})
         if kind == INSTANT and all_match(column, rf"{_ISO_DAY}{_ISO_TIME}(Z|[-+]\d\d:\d\d)"):
             return Parsed(_without_zero(column.cast(INSTANT)), {})
+        if all_match(column, r"[1-9]\d{8,9}"):  # Unix seconds
+            return Parsed(column.cast(pa.int64()).cast(pa.timestamp("s")).cast(kind), {})
     except pa.ArrowInvalid:
         pass  # a day that no month has, which gets its reason below
     values, faults = parse_distinct(column, lambda text: _time(text, kind, order), kind)

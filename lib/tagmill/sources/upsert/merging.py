@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
+from tagmill.sources import limits
+from tagmill.sources.clean.tags import distinct_lists
 from tagmill.sources.versions import POST, STORED, are_marks
 
 NEW = -1  # the home of a post that is in none of the lake's files
@@ -30,7 +32,8 @@ class Merged(NamedTuple):
 
 def merge(versions: pa.Table) -> Merged:
     """The table must hold every version of its posts."""
-    codes = versions["post_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    versions = _join_tag_rows(versions)
+    codes = _codes(versions["post_id"])
     alone = np.bincount(codes)[codes] == 1
     public = alone & ~are_marks(versions)
     posts = versions.select(POST.names) if public.all() else versions.select(POST.names).filter(public)
@@ -43,6 +46,37 @@ def merge(versions: pa.Table) -> Merged:
     return Merged(
         posts, np.concatenate([homes, rest.homes]), rest.stale_files, added + rest.counts, rest.marks
     )
+
+
+def _join_tag_rows(versions: pa.Table) -> pa.Table:
+    """Where a file has a row for each tag: one version of a post's rows, or one for each subject."""
+    partial = versions["one_tag"].to_numpy()
+    if not partial.any():
+        return versions
+    rows = versions.filter(partial).sort_by(
+        [("post_id", "ascending"), ("file", "ascending"), ("row", "ascending")]
+    )
+    ids, subjects = (_codes(rows[name]) for name in ("post_id", "subject"))
+    files = rows["file"].to_numpy()
+    post = np.cumsum(np.r_[False, (ids[1:] != ids[:-1]) | (files[1:] != files[:-1])])
+    kept = np.unique(post << 32 | subjects, return_index=True)[1]
+    joined = rows.take(kept)
+    for name in ("tags", "typed_tags"):
+        lists = rows[name].combine_chunks()
+        words = lists.flatten()
+        merged = distinct_lists(
+            np.repeat(post, np.diff(lists.offsets)), np.arange(len(words)), words, post[-1] + 1
+        )
+        lengths = np.diff(merged.offsets)
+        if lengths.max() > limits.TAGS_A_POST:
+            post_id = rows["post_id"][np.searchsorted(post, lengths.argmax())]
+            raise InputError(f"Post {post_id} has over {limits.TAGS_A_POST:,} tags. Is that column its id?")
+        joined = joined.set_column(joined.schema.get_field_index(name), name, merged.take(post[kept]))
+    return pa.concat_tables([versions.filter(~partial), joined])
+
+
+def _codes(texts: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(texts.combine_chunks().dictionary_encode(null_encoding="encode").indices)
 
 
 def _reconcile(versions: pa.Table, codes: np.ndarray) -> Merged:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Sequence
+from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,19 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.locations import is_local, locate
-from tagmill.sources import dates, limits, values
-from tagmill.sources.columns import numbered_fields
-from tagmill.sources.conventions import Conventions
+from tagmill.settings import IngestSettings
+from tagmill.sources import limits, values
+from tagmill.sources.clean import dates
+from tagmill.sources.clean.conventions import Conventions
+from tagmill.sources.clean.images import image_paths
+from tagmill.sources.clean.tag_cells import stated_separator
+from tagmill.sources.clean.tags import listed_across, tag_lists
+from tagmill.sources.columns import PRIVACY, numbered_fields
 from tagmill.sources.files import UNPACKED_AT
-from tagmill.sources.identity import content_ids, file_key
-from tagmill.sources.image_paths import image_paths
-from tagmill.sources.options import Options
-from tagmill.sources.privacy import private_rows
 from tagmill.sources.records import RejectedRow
 from tagmill.sources.rows import Rows
-from tagmill.sources.tag_cells import stated_separator
-from tagmill.sources.tag_lists import listed_across, tag_lists
-from tagmill.sources.versions import VERSIONS, as_marks
+from tagmill.sources.versions import VERSIONS, as_marks, content_ids
 
 # How databases, R and pandas write an empty cell. As an id, it would make one post or owner of many.
 _EMPTY = ["", r"\N"]
@@ -43,14 +43,15 @@ class Cleaned(NamedTuple):
 
 
 def clean(
-    rows: Rows, conventions: Conventions, options: Options, within: Sequence[Path], task: int
+    rows: Rows, conventions: Conventions, settings: IngestSettings, within: Sequence[Path], task: int
 ) -> Cleaned:
     """`within` are the folders that photos may lie in; `task` is the number of the task reading."""
 
     def separator() -> str | None:
-        stated = options.tag_separator
+        stated = settings.tag_separator
         return stated_separator(stated) if stated else conventions.separator(rows.files[0])
 
+    # Each column is read whole. A row with a fault in any is rejected at the end.
     count = len(rows.numbers)
     fields = {name: _trimmed(name, column) for name, column in rows.fields.items()}
     fields, too_long = _bounded(fields)
@@ -62,18 +63,18 @@ def clean(
     columns = {"tags": tags, "typed_tags": typed_tags}
     for name in VERSIONS.names:
         if name in fields and name != "tags":
-            columns[name], unread = _parse(name, fields[name], rows, conventions, options, within)
+            columns[name], unread = _parse(name, fields[name], rows, conventions, settings, within)
             faults = {row: f"{name}: {reason}" for row, reason in unread.items()} | faults
     read = [column if name == "tags" else columns.get(name, column) for name, column in fields.items()]
     blank = ~_any_given(read, count)
-    if options.source:
-        columns["source"] = pa.repeat(options.source, count)
+    if settings.source:
+        columns["source"] = pa.repeat(settings.source, count)
     columns |= _arrival(rows, task) | {"one_tag": pa.repeat("tag" in fields, count)}
     given = [rows.fields[name] for name in ("tags", "tag_list", "tag", *numbered) if name in rows.fields]
     columns["caption_only"] = pa.array(~_any_given(given, count))
     posts = pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in VERSIONS], VERSIONS)
 
-    private, unclear = private_rows({} if options.private else fields, count)
+    private, unclear = _private_rows({} if settings.private else fields, count)
     faults = dict.fromkeys(_totals(posts), "a row of totals") | faults | unclear
     keep = ~blank & ~private
     keep[list(faults)] = False
@@ -84,16 +85,21 @@ def clean(
     ]
     marks = _NO_MARKS
     if private.any():
-        marks = as_marks(_identified(_placed(posts.filter(private)), options.id_prefix))
+        marks = as_marks(_identified(_placed(posts.filter(private)), settings.id_prefix))
     posts = _placed(posts if keep.all() else posts.filter(keep))
-    return Cleaned(_identified(posts, options.id_prefix), rows.rejected + rejected, marks)
+    return Cleaned(_identified(posts, settings.id_prefix), rows.rejected + rejected, marks)
 
 
 def _parse(
-    name: str, texts: pa.Array, rows: Rows, conventions: Conventions, options: Options, within: Sequence[Path]
+    name: str,
+    texts: pa.Array,
+    rows: Rows,
+    conventions: Conventions,
+    settings: IngestSettings,
+    within: Sequence[Path],
 ) -> values.Parsed:
     def date_order(text: str) -> str:
-        return options.date_order or conventions.date_order(_place(rows, texts, text), text)
+        return settings.date_order or conventions.date_order(_place(rows, texts, text), text)
 
     match name:
         case "post_id" | "user_id":
@@ -109,7 +115,7 @@ def _parse(
         case "subject":
             return values.parse_distinct(texts, values.subject, pa.string())
         case "image":
-            return image_paths(texts, rows.files, None if options.outside_images else within)
+            return image_paths(texts, rows.files, None if settings.outside_images else within)
     return values.Parsed(texts, {})
 
 
@@ -141,6 +147,17 @@ def _bounded(fields: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], dict[int
             reason = f"{name}: longer than {limits.CELL_CHARACTERS:,} characters"
             faults |= dict.fromkeys(np.flatnonzero(too_long).tolist(), reason)
     return bounded, faults
+
+
+def _private_rows(fields: dict[str, pa.Array], count: int) -> tuple[np.ndarray, dict[int, str]]:
+    """Whether each row is private, and the faults of those whose mark says neither."""
+    private = np.zeros(count, bool)
+    faults: dict[int, str] = {}
+    for name in filter(fields.__contains__, PRIVACY):
+        marks, unclear = values.privacy(fields[name], name)
+        private |= np.array(marks.fill_null(False), bool)
+        faults |= {row: f"{name}: {reason}" for row, reason in unclear.items()}
+    return private, faults
 
 
 def _any_given(columns: list[pa.Array], count: int) -> np.ndarray:
@@ -181,11 +198,15 @@ def _arrival(rows: Rows, task: int) -> dict[str, pa.Array]:
     files = pa.array(rows.files, pa.string()).dictionary_encode()
     names = files.dictionary.to_pylist()
     return {
-        "file": pa.array(map(file_key, names), pa.int64()).take(files.indices),
+        "file": pa.array(map(_file_key, names), pa.int64()).take(files.indices),
         "modified": pa.array(map(_modified, names), pa.float64()).take(files.indices),
         "task": pa.repeat(pa.scalar(task, pa.int32()), len(files)),
         "row": pa.array(np.array(rows.numbers, np.int64)),
     }
+
+
+def _file_key(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
 def _modified(file: str) -> float:

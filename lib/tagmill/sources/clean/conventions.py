@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
-from tagmill.sources.dates import orders_shown
+from tagmill.sources.clean.dates import orders_shown
+from tagmill.sources.clean.tag_cells import usual_separator
 from tagmill.sources.rows import Reader, Rows
-from tagmill.sources.tag_cells import usual_separator
 
 SAMPLE_ROWS = 10_000
 

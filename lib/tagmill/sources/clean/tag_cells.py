@@ -10,19 +10,16 @@ import pyarrow.compute as pc
 
 from tagmill.sources.rows import tag_words
 
-SEPARATORS = (
-    "|",
-    ";",
-    "\n",
-    "，",
-    "、",
-    ",",
-)  # a comma is the likeliest to be part of a tag, so it comes last
+# A comma is the likeliest to be part of a tag, so it comes last.
+SEPARATORS = ("|", ";", "\n", "，", "、", ",")
 IN_PARENTHESES = r"""^(?:c?\(['"].*\)|\(\)|set\(\)|character\(0\))$"""  # lists of Python and R
 NOT_SEPARATED = rf"^(?:[#＃\[{{]|{IN_PARENTHESES})"  # hashtags and written-out lists show their own form
 MORE_THAN_A_SIGN = r"""^'|["#＃]"""  # a separated cell that splitting alone does not read
 _WORDS_A_TAG = 4
 _STRAY = 10  # a sign is a slip where cells with only spaces are over this many times as common
+
+# `literal_eval` warns of a cell's odd escapes under this name. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module="<unknown>")
 
 
 def usual_separator(cells: pa.Array) -> str | None:
@@ -88,8 +85,7 @@ def _listed(cell: str) -> list[str | None]:
     if "," in cell or re.search(r"""['"]\s+['"]""", cell) is None:  # Python would join NumPy's ['a' 'b']
         for parse in (json.loads, ast.literal_eval):
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    items = parse(cell)
+                items = parse(cell)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
             if type(items) is list and all(type(item) in (str, dict) for item in items):

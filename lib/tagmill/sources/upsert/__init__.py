@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,11 @@ import pyarrow.parquet as pq
 from tagmill.batches import hash_text
 from tagmill.locations import as_source, locate
 from tagmill.sources.forgotten import Forgotten
-from tagmill.sources.merge import NEW, Merged, merge
-from tagmill.sources.spread import ROWS_A_PARTITION, Spread, both, grouped, spread
+from tagmill.sources.spread import ROWS_A_PARTITION, Spread, grouped, held, spread
 from tagmill.sources.staging import staged
-from tagmill.sources.tag_rows import join_tag_rows
+from tagmill.sources.upsert.merging import NEW, Merged, merge
+from tagmill.sources.upsert.withdrawn import Withdrawn
 from tagmill.sources.versions import POST, STORED, VERSIONS, are_marks, stored_versions
-from tagmill.sources.withdrawn import Withdrawn
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -64,13 +63,13 @@ def post_changes(
         touched = [(at, stored.files[at], known_until[at]) for at in sorted(contested - {NEW})]
         if touched:
             rows += stored.rows * len(touched) // len(stored.files)
-            versions = both(versions, spread(touched, spark).flatMap(lambda at: _versions(*at)))
+            versions = versions.union(spread(touched, spark).flatMap(lambda at: _versions(*at)))
         versions = grouped(versions, "post_id", rows)
 
     def barred(table: pa.Table) -> np.ndarray:
         return (forgotten.covers(table) & (table["task"].to_numpy() != STORED)) | withdrawn.covers(table)
 
-    merged = versions.map(lambda table: _merge(table, barred(table)))
+    merged = held(versions.map(lambda table: _merge(table, barred(table))))
     outcomes = merged.map(lambda part: (part.counts, part.stale_files, part.marks)).collect()
     stale = set().union(*(files for _, files, _ in outcomes))
     marks = pa.concat_tables([VERSIONS.empty_table(), *(marks for _, _, marks in outcomes)])
@@ -79,20 +78,22 @@ def post_changes(
         posts=merged.map(lambda part: part.to_write(stale)),
         stale_files=[stored.files[number] for number in sorted(stale)],
         touched_files=[stored.files[number] for number in sorted(contested - {NEW})],
-        subjects=versions.map(lambda table: _subjects(table, barred(table) | _among(table, private))),
+        subjects=versions.map(lambda table: subject_pairs(table, barred(table) | among(table, private))),
         counts=sum((counts for counts, _, _ in outcomes), Counter()),
         marks=marks,
     )
 
 
-def without_posts(stored: Stored, ids: pa.Array, spark: SparkSession | None) -> tuple[list[str], Spread]:
-    """A table's files that name any of these posts, and the other rows of those files."""
+def without_posts(
+    stored: Stored, gone: Callable[[pa.Table], np.ndarray], spark: SparkSession | None
+) -> tuple[list[str], Spread]:
+    """A table's files with a row whose `post_id` is `gone`, and the other rows of those files."""
 
     def if_naming(file: str) -> list[str]:
-        return [file] if any(_among(part, ids).any() for part in _read(file, ["post_id"])) else []
+        return [file] if any(gone(part).any() for part in _read(file, ["post_id"])) else []
 
     files = spread(stored.files, spark, stored.rows).flatMap(if_naming).collect()
-    return files, spread(files, spark).flatMap(_read).map(lambda part: part.filter(~_among(part, ids)))
+    return files, spread(files, spark).flatMap(_read).map(lambda part: part.filter(~gone(part)))
 
 
 def missing_subjects(changes: Changes, rows: int, stored: Stored, spark: SparkSession | None) -> Spread:
@@ -107,14 +108,14 @@ def missing_rejections(intake: Intake, stored: Stored, spark: SparkSession | Non
 def _missing(given: Spread, rows: int, stored: Stored, key: str, spark: SparkSession | None) -> Spread:
     """The distinct given rows that a table lacks. They are brought together by the column `key`."""
     present = spread(stored.files, spark, stored.rows).flatMap(_read)
-    marked = both(given.map(lambda part: _marked(part, False)), present.map(lambda part: _marked(part, True)))
+    both = given.map(lambda part: _flagged(part, False)).union(present.map(lambda part: _flagged(part, True)))
 
     def missing(table: pa.Table) -> pa.Table:
         names = table.column_names[:-1]
         seen = table.group_by(names, use_threads=False).aggregate([("stored", "any")])
         return seen.filter(pc.invert(seen["stored_any"])).select(names)
 
-    return grouped(marked, key, rows + stored.rows).map(missing)
+    return grouped(both, key, rows + stored.rows).map(missing)
 
 
 def _contested_files(versions: Spread, rows: int, stored: Stored, spark: SparkSession | None) -> set[int]:
@@ -130,23 +131,25 @@ def _contested_files(versions: Spread, rows: int, stored: Stored, spark: SparkSe
     ids = versions.map(lambda table: hashed(table, NEW))
     if stored.files:
         files = spread(list(enumerate(stored.files)), spark, stored.rows)
-        ids = both(ids, files.flatMap(lambda at: (hashed(part, at[0]) for part in _read(at[1], ["post_id"]))))
+        ids = ids.union(files.flatMap(lambda at: (hashed(part, at[0]) for part in _read(at[1], ["post_id"]))))
     return set(grouped(ids, "id", (rows + stored.rows) // _IDS_A_POST).flatMap(contested).collect())
 
 
 def _merge(versions: pa.Table, out: np.ndarray) -> Merged:
-    merged = merge(join_tag_rows(versions.filter(~out) if out.any() else versions))
+    merged = merge(versions.filter(~out) if out.any() else versions)
     merged.counts["barred"] = int((out & ~are_marks(versions)).sum())
     return merged
 
 
-def _subjects(versions: pa.Table, out: np.ndarray) -> pa.Table:
+def subject_pairs(versions: pa.Table, out: np.ndarray) -> pa.Table:
+    """Each post_id and subject of the input once, but for the rows that are `out`."""
     wanted = ~out & (versions["task"].to_numpy() != STORED)
     pairs = versions.select(["post_id", "subject"]).filter(wanted).drop_null()
     return pairs.group_by(pairs.column_names, use_threads=False).aggregate([])
 
 
-def _among(table: pa.Table, ids: pa.Array) -> np.ndarray:
+def among(table: pa.Table, ids: pa.Array) -> np.ndarray:
+    """Which rows are of these posts."""
     return np.array(pc.is_in(table["post_id"], ids), bool) if len(ids) else np.zeros(len(table), bool)
 
 
@@ -161,5 +164,5 @@ def _read(file: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
         yield pa.Table.from_batches([batch])
 
 
-def _marked(table: pa.Table, stored: bool) -> pa.Table:
+def _flagged(table: pa.Table, stored: bool) -> pa.Table:
     return pa.table([*table.columns, pa.repeat(stored, len(table))], [*table.column_names, "stored"])

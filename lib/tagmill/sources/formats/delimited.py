@@ -1,6 +1,7 @@
 """CSV and its kin, as people save them."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,16 +14,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tagmill.sources import limits, streams
-from tagmill.sources.columns import NoPostsError, find_header, require_columns
-from tagmill.sources.privacy import has_privacy
+from tagmill.sources.columns import NoPostsError, find_header, has_privacy, require_columns
 from tagmill.sources.records import RejectedRow
 from tagmill.sources.rows import Rows, python_fields
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _BACKSLASHED = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"', re.DOTALL)
-_MOST_ROWS = 200_000
-_TRIES = 3
-_BOM = "\ufeff".encode()
+_MOST_ROWS = 200_000  # held at once
+_TRIES = 3  # at finding where a record ends by its quotes alone, before parsing the block
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Delimited:
         The separator and the header are found together: they are the pair with the most merit.
         """
         head = streams.read_head(path)
-        text = head.removeprefix(_BOM)
+        text = head.removeprefix(BOM_UTF8)
         if not text.strip():
             raise NoPostsError(f"{path}: the file is empty.")
         candidates = []
@@ -184,7 +183,7 @@ class Delimited:
         for number, record in zip(_line_numbers(line, records), records, strict=True):
             if not record.strip(b" \t\r\n" + self.dialect.separator):
                 continue
-            if record.removeprefix(_BOM).rstrip(b"\r\n") == self.header and len(self.names) > 1:
+            if record.removeprefix(BOM_UTF8).rstrip(b"\r\n") == self.header and len(self.names) > 1:
                 continue  # files joined end to end
             try:
                 rows.append(self._row(record))

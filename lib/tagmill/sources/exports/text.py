@@ -1,4 +1,4 @@
-"""An export's file as lines, of which none is ever longer than a stated limit."""
+"""An export's text: its start, its blocks or its lines, none ever longer than a stated limit."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.sources import limits
+from tagmill.sources.clean.tag_cells import IN_PARENTHESES, MORE_THAN_A_SIGN, NOT_SEPARATED, split_cell
 from tagmill.sources.rows import TAG_LIST
-from tagmill.sources.tag_cells import IN_PARENTHESES, MORE_THAN_A_SIGN, NOT_SEPARATED, split_cell
 from tagmill.text.hashtags import normalise, typed_hashtags
 
 _MORE_THAN_SPACES = rf'^[\[{{]|[,;|"\n＃，、]|\S#|{IN_PARENTHESES}'

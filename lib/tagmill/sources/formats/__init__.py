@@ -1,14 +1,15 @@
-"""Which reader takes which file."""
+"""Tables of posts, as `Rows`: a reader for each format, and which one takes which file."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from pathlib import Path
 
 from tagmill.errors import InputError
 from tagmill.sources import streams
-from tagmill.sources.delimited import Delimited, open_delimited
-from tagmill.sources.excel import Workbook
-from tagmill.sources.json_posts import JsonDocument, JsonLines, open_json
-from tagmill.sources.parquet import Parquet, open_parquet
+from tagmill.sources.formats.delimited import Delimited, open_delimited
+from tagmill.sources.formats.excel import Workbook
+from tagmill.sources.formats.json_posts import JsonDocument, JsonLines, open_json
+from tagmill.sources.formats.parquet import Parquet, open_parquet
 
 TableFile = Delimited | JsonLines | JsonDocument | Parquet | Workbook
 
@@ -22,8 +23,7 @@ _SIGNATURES = {b"PAR1": "parquet", b"{": "json", b"[": "json"}
 
 
 def open_table(path: Path, root: Path, named: Mapping[str, str]) -> TableFile:
-    """By the file's ending or, without a known one, by its first bytes."""
-    match FORMATS.get(streams.ending(path)) or _by_content(path):
+    match format_of(path):
         case "json":
             return open_json(path, named)
         case "parquet":
@@ -35,6 +35,9 @@ def open_table(path: Path, root: Path, named: Mapping[str, str]) -> TableFile:
     return open_delimited(path, named)
 
 
-def _by_content(path: Path) -> str:
-    start = streams.read_head(path).removeprefix("\ufeff".encode()).lstrip()
+def format_of(path: Path) -> str:
+    """By the file's ending or, without a known one, by its first bytes."""
+    if known := FORMATS.get(streams.ending(path)):
+        return known
+    start = streams.read_head(path).removeprefix(BOM_UTF8).lstrip()
     return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "delimited")

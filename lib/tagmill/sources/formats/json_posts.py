@@ -13,8 +13,7 @@ from typing import Any
 from tagmill.errors import InputError
 from tagmill.locations import is_local, locate
 from tagmill.sources import limits, streams
-from tagmill.sources.columns import holds_posts, match_columns, require_columns
-from tagmill.sources.privacy import has_privacy
+from tagmill.sources.columns import has_privacy, holds_posts, match_columns, require_columns
 from tagmill.sources.records import RejectedRow
 from tagmill.sources.rows import BATCH_ROWS, Rows, as_json, python_fields
 
