@@ -28,7 +28,7 @@ _COUNTS = """
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
-    require_extra("train", "tensorflow", "cv2", "safetensors")
+    require_extra("train", "tensorflow")
     folder = find_model(lake, config.annotate.version)
     model, spark = read_model(folder), lake.spark.sparkContext
     photos = lake.scan(IMAGES, ["post_id", "image", "content", "error"])

@@ -1,6 +1,7 @@
 """Choose clean photos of each class, split them, and give every other photo its reason."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         "empty_splits": [split for split, share in shares.items() if share and split not in by_fate],
         "classes": len(names),
         "short_classes": sum(row["shortfall"] > 0 for row in counts),
+        "overfull_classes": sum(0 < settings.per_class < row["photos"] for row in counts),
         "photos": by_fate,
     }
 
@@ -67,6 +69,8 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
         lines.append("No tag is a noun on enough photos to be a class. Name yours with --classes FILE.")
     if details["short_classes"]:
         lines.append(f"Classes with fewer photos than asked for: {details['short_classes']:,}")
+    if overfull := details["overfull_classes"]:
+        lines.append(f"Classes with more than asked for, as rarer ones' photos show them too: {overfull:,}")
     if details["empty_splits"] and any(sizes.values()):
         lines.append(
             f"No photo is in {' or '.join(details['empty_splits'])}, as there are few owners. "
@@ -82,11 +86,17 @@ def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
     counts = {fate: count for fate, count in _photos_by_fate(lake).items() if fate in SPLIT_NAMES}
     if not counts:
         raise InputError("The training set has no photos, so nothing was exported.")
-    chosen = lake.scan(DATASET, ["post_id", "split", "labels", "scores", "image"])
-    chosen = chosen.map(lambda rows: rows.filter(rows["split"].is_valid()))
-    photos = pair_up(chosen, _scan_posts(lake), by_post, _parts(lake)).map(lambda pair: beside(*pair))
+    photos = pair_up(scan_chosen(lake), _scan_posts(lake), by_post, _parts(lake)).map(
+        lambda pair: beside(*pair)
+    )
     export(photos, counts, lake.load(DATASET_CLASSES)["label"].to_pylist(), folder, layout)
     return sum(counts.values())
+
+
+def scan_chosen(lake: Lake, columns: Sequence[str] = ("labels", "scores", "image")) -> Batches:
+    """The post_id, split and `columns` of the photos that are in the set."""
+    photos = lake.scan(DATASET, ["post_id", "split", *columns])
+    return photos.map(lambda rows: rows.filter(rows["split"].is_valid()))
 
 
 def _parts(lake: Lake) -> int:

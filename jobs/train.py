@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
 from tagmill.jobs import submit
+from tagmill.jobs.dataset import scan_chosen
 from tagmill.jobs.models import WORK_FOLDER, next_version, store_model
 from tagmill.lake.dataset import DATASET
 from tagmill.lake.images import IMAGES
@@ -33,7 +32,7 @@ _TRAINING = "FROM dataset WHERE split = 'train'"
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
-    require_extra("train", "tensorflow", "horovod", "petastorm", "cv2", "safetensors")
+    require_extra("train")
     settings = config.train
     classes, class_photos = _classes(lake, settings)
     network, pretrained = _share_pretrained(lake, settings)
@@ -124,13 +123,8 @@ def _snapshot(lake: Lake, classes: Classes, side: int) -> tuple[Path, list[snaps
     if shards := snapshot.read_manifest(folder):
         return folder, shards
     photos = lake.connect().sql("SELECT count(split) FROM dataset").fetchall()[0][0]
-    dataset = lake.scan(DATASET, ["post_id", "split", "labels", "scores", "image"]).map(_in_a_split)
     labels = lake.scan(LABELS, ["post_id", "label", "origin", "score", "kept"])
-    return folder, snapshot.write_snapshot(folder, dataset, labels, photos, classes, side)
-
-
-def _in_a_split(rows: pa.Table) -> pa.Table:
-    return rows.filter(pc.field("split").is_valid())
+    return folder, snapshot.write_snapshot(folder, scan_chosen(lake), labels, photos, classes, side)
 
 
 def _clear_up(folder: Path, pretrained: Path, features: str) -> None:

@@ -3,7 +3,9 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from tagmill.jobs import dataset
 from tagmill.lake.store import Lake
+from tagmill.settings import load_settings
 from tests.corpora import query
 from tests.photo_lakes import make_dataset, store_photos
 
@@ -104,6 +106,24 @@ def test_classes_get_what_was_asked_for_however_the_posts_are_cut(lake, tmp_path
     other = Lake(tmp_path / "other", config.spark)
     store_photos(other, photos, classes, files=3)
     assert make_dataset(other, per_class=50) == rows
+
+
+def test_a_class_is_overfilled_only_for_a_rarer_ones_sake_and_the_run_says_so(lake):
+    shows = {
+        "cat": ["cat", "sky"],
+        "dog": ["dog", "sky"],
+        "sky": ["sky"],
+        "yak": ["yak", "sky"],
+        "lone": ["yak"],
+    }
+    photos = {f"{name}{n}": {"labels": dict.fromkeys(shows[name], 0.9)} for name in shows for n in range(2)}
+    store_photos(lake, photos, ["cat", "dog", "sky", "yak"])
+    details = dataset.run(lake, load_settings(changes={"dataset.per_class": 2}))
+    chosen = {post[:-1] for (post,) in query(lake, "SELECT post_id FROM dataset WHERE split NOT NULL")}
+    assert chosen == {"cat", "dog", "lone"}
+    assert "Classes with more than asked for, as rarer ones' photos show them too: 1" in dataset.describe(
+        lake, details
+    )
 
 
 def test_a_head_class_is_cut(lake):

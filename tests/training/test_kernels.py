@@ -16,7 +16,7 @@ from tagmill.training.feeding import Feed
 from tagmill.training.model import Model
 from tagmill.training.neighbours import annotate_by_neighbours, transfer_tags
 from tagmill.training.reading import count_steps, in_steps, share_out, size_of
-from tagmill.training.ridge import Lesson, Moments, fit_classifiers
+from tagmill.training.ridge import Lesson, Moments, choose_floor, fit_classifiers, stretch
 from tagmill.training.scoring import Tally
 from tagmill.training.snapshot import EarlierFeatures, Shard, write_shard
 from tagmill.training.tagging import label_rows, reusable
@@ -98,13 +98,20 @@ def test_the_first_classifier_is_scikit_learns_ridge_on_a_scale_of_logits(scored
     truth, guess = scored[1].astype(np.float32), features[0]
     rows = features[:300] - guess
     moments = Moments(300, guess, rows.sum(0), rows.T @ rows)
-    lesson = Lesson(truth[:300].sum(0), rows.T @ truth[:300], truth[300:])
+    lesson = Lesson(truth[:300].sum(0), rows.T @ truth[:300], truth[300:], floor=0.1)
     (head,) = fit_classifiers(moments, [lesson], features[300:], is_single=False, may_choose=False)
     standard = (features - head["head.mean"]) * head["head.scale"]
     ridge = Ridge(np.square(standard[:300]).sum(1).mean()).fit(standard[:300], truth[:300])
     logits = standard[300:] @ head["head.weight"].T + head["head.bias"]
     assert np.corrcoef(logits.ravel(), ridge.predict(standard[300:]).ravel())[0, 1] > 0.99999
     assert np.mean(1 / (1 + np.exp(-logits))) == pytest.approx(truth[300:].mean(), abs=0.005)
+
+
+def test_the_ridge_learns_log_odds_down_to_the_weakest_scores_that_were_given():
+    scores = np.array([0, 0.001, 1 / 101, 1 / 11, 0.5, 100 / 101, 1])
+    assert stretch(scores, floor=1 / 101) == pytest.approx([0, 0, 0, 0.25, 0.5, 1, 1], abs=1e-6)
+    assert choose_floor(np.repeat([0, 0.004, 0.9], [500, 20, 80])) == pytest.approx(0.004)
+    assert choose_floor(np.eye(3)) == choose_floor(np.zeros(3)) == 0.1
 
 
 def test_the_measures_of_each_class_are_scikit_learns(scored):

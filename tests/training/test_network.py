@@ -41,6 +41,39 @@ def test_the_features_are_those_of_the_resnet_in_transformers(tmp_path, depth):
     np.testing.assert_allclose(ours, expected, 1e-3, 1e-4 * max(1, expected.max()))
 
 
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_tensorflow_has_a_gpu_kernel_for_all_that_fine_tuning_computes(resnet18, precision):
+    import tensorflow as tf
+    from tensorflow.python.framework.kernels import get_registered_kernels_for_op
+
+    from tagmill.training.resnet import Network, count_features, tuned_names
+
+    def types_on_gpu(kind):
+        for kernel in get_registered_kernels_for_op(kind).kernel:
+            if kernel.device_type in ("GPU", "DEFAULT"):
+                limits = {limit.name: limit.allowed_values.list.type for limit in kernel.constraint}
+                yield from limits.get(
+                    "T", [tf.as_dtype(precision).as_datatype_enum, tf.float32.as_datatype_enum]
+                )
+
+    if not tf.test.is_built_with_cuda():
+        pytest.skip("this build of TensorFlow has no GPU kernels")
+    row = np.ones(count_features(resnet18), np.float32)
+    head = {"head.mean": row, "head.scale": row, "head.weight": row[None], "head.bias": row[:1]}
+    network = Network(resnet18 | head, precision, tuned_names(resnet18, 8))
+    slopes = tf.function(
+        lambda x: tf.gradients(network.logits(x), [*network.variables.values()]), autograph=False
+    )
+    steps = slopes.get_concrete_function(tf.TensorSpec((2, 32, 32, 3), tf.uint8)).graph.get_operations()
+    used = {(step.type, step.get_attr("T")) for step in steps if "T" in step.node_def.attr}
+    assert ("Conv2DBackpropFilter", precision) in {(kind, dtype.name) for kind, dtype in used}
+    assert not [
+        (kind, dtype)
+        for kind, dtype in used
+        if dtype.is_floating and dtype.as_datatype_enum not in types_on_gpu(kind)
+    ]
+
+
 def test_pickled_weights_are_refused_and_not_run(tmp_path):
     class Touch:
         def __reduce__(self):

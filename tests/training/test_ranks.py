@@ -14,7 +14,7 @@ from tagmill.training.targets import UNKNOWN
 
 pytest.importorskip("horovod")
 
-STEPS, RATE = 3, 1e-3
+STEPS, RATE, TETHER = 3, 1e-3, 50.0
 IS_REAL = np.array([[True, True, True], [True, False, False]])  # of each rank's rows, in every step
 
 
@@ -58,7 +58,8 @@ def two_ranks(spark, task):
         from tagmill.training.resnet import Network, tuned_names
 
         network, rank = Network(weights, "float32", tuned_names(weights, 1)), hvd.rank()
-        learner = Learner(network.variables, network.logits, partial(multiple_loss, 0.5), IS_REAL.sum())
+        loss = partial(multiple_loss, 0.5)
+        learner = Learner(network.variables, network.logits, loss, IS_REAL.sum(), TETHER)
         family = [psutil.Process(driver), *psutil.Process(driver).children(recursive=True)]
         links = [
             link for process in family if process.pid not in others for link in process.net_connections()
@@ -93,6 +94,7 @@ def test_two_ranks_do_what_keras_does_in_one_process_on_the_joined_batch(two_ran
             loss = tf.reduce_mean(
                 multiple_loss(0.5, network.logits(pixels[step, IS_REAL]), targets[step, IS_REAL])
             )
+            loss += TETHER * tf.nn.l2_loss(network.variables["head.weight"] - weights["head.weight"])
         adam.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
 
     state = two_ranks[0][0]
@@ -127,6 +129,30 @@ def test_one_ranks_error_ends_the_others_and_is_the_one_reported(spark):
 
     with pytest.raises(InputError, match=r"^The cause\.$"):
         run_ranks(spark.sparkContext, work, 2)
+
+
+@pytest.mark.stress
+def test_in_float16_a_step_that_overflows_is_skipped_and_the_next_is_taken(spark):
+    def work():
+        import tensorflow as tf
+
+        from tagmill.training.learning import Learner
+
+        weight = tf.Variable([1.0])
+
+        def logits(inputs):
+            return tf.cast(inputs * tf.cast(weight, tf.float16), tf.float32)
+
+        learner = Learner({"head.weight": weight}, logits, lambda logits, _: logits, 1, scales_loss=True)
+        seen = []
+        for _ in range(2):  # the slope is 100 times the scale, and float16 ends at 65,504
+            learner.step(np.float16([100]), np.zeros(1), np.ones(1, bool), np.array(0.25, np.float32))
+            seen += [
+                learner.state()[name].item() for name in ("head.weight", "adam.scale", "adam.1.head.weight")
+            ]
+        return seen
+
+    assert run_ranks(spark.sparkContext, work, 1)[0] == pytest.approx([1, 512, 0, 0.75, 512, 10], rel=1e-4)
 
 
 def test_more_ranks_than_task_slots_are_refused_at_once(spark):

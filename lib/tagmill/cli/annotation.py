@@ -65,9 +65,7 @@ def evaluate(arguments: Namespace) -> None:
     )
     print_records(rows, arguments.format)
     if comparing.NEIGHBOURS not in scores:
-        notice(
-            "Nearest neighbours are left out: the lake keeps the training photos of its newest model only."
-        )
+        notice("Nearest neighbours are left out: the lake no longer has this model's training photos.")
     notice(annotation.verdict(rows))
     if not arguments.gold and not arguments.photos:
         notice(

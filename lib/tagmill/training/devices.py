@@ -8,6 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+# TensorFlow only logs this, and PyTorch's CUDA libraries are of another version.
+UNUSABLE_GPU = "TensorFlow cannot use the GPU, so the CPU trains. It needs CUDA 12 and cuDNN 8 installed."
+
 
 class Machine(NamedTuple):
     threads: int  # for each process; 0 is every core
@@ -59,8 +62,5 @@ def best_precision() -> str:
         return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
     processor = Path("/proc/cpuinfo")
     has_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-    return (
-        "bfloat16"
-        if has_onednn and processor.exists() and "avx512_bf16" in processor.read_text()
-        else "float32"
-    )
+    has_instructions = processor.exists() and "avx512_bf16" in processor.read_text()
+    return "bfloat16" if has_onednn and has_instructions else "float32"

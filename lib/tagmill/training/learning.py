@@ -42,8 +42,20 @@ def scheduled_rate(rate: float, ranks: int, step: int, steps: int) -> float:
     return rate * math.sqrt(ranks) * share
 
 
+def tether_of(features: int, photos: int) -> float:
+    """How hard the classifier is held to the ridge's, which a free descent on few photos only spoils.
+
+    It is the ridge's usual penalty, as a feature's variance is about 1/4, and fades once the photos
+    outnumber the features.
+    """
+    return features / 4 * min(1, features / photos) / photos
+
+
 class Learner:
-    """Adam on the sum of all the ranks' losses over `photos_a_step`, so every photo weighs the same."""
+    """Adam on the sum of all the ranks' losses over `photos_a_step`, so every photo weighs the same.
+
+    The classifier's weights also pay `tether` / 2 times their squared distance from where they began.
+    """
 
     def __init__(
         self,
@@ -51,11 +63,13 @@ class Learner:
         logits: Callable[[tf.Tensor], tf.Tensor],
         loss: Loss,
         photos_a_step: float,
+        tether: float = 0.0,
         scales_loss: bool = False,
     ) -> None:
         self.variables = variables
         self._logits, self._loss = logits, loss
         self._photos_a_step, self._scales_loss = photos_a_step, scales_loss
+        self._tether, self._anchor = tether, tf.identity(variables["head.weight"])
         self._steps = tf.Variable(0.0, dtype=tf.float64)
         self._scale = tf.Variable(FIRST_LOSS_SCALE if scales_loss else 1.0)
         self._moments = {
@@ -103,6 +117,8 @@ class Learner:
     def _descend(self, gradients: list[tf.Tensor], rate: tf.Tensor) -> tf.Operation:
         steps = tf.cast(self._steps.assign_add(1.0), tf.float32)
         powers = {f"beta{order}_power": beta**steps for order, beta in enumerate(BETAS, 1)}
+        slopes = dict(zip(self.variables, gradients, strict=True))
+        slopes["head.weight"] += self._tether * (self.variables["head.weight"] - self._anchor)
         return tf.group(
             [
                 tf.raw_ops.ResourceApplyAdam(
@@ -113,9 +129,9 @@ class Learner:
                     beta1=BETAS[0],
                     beta2=BETAS[1],
                     epsilon=1e-8,
-                    grad=gradient,
+                    grad=slopes[name],
                     **powers,
                 )
-                for (name, variable), gradient in zip(self.variables.items(), gradients, strict=True)
+                for name, variable in self.variables.items()
             ]
         )

@@ -25,12 +25,9 @@ def annotate_by_neighbours(
         together += has.T.astype(np.float32) @ has
         held, nearness = nearness.shape[1], np.hstack([nearness, queries @ _unit(features).T])
         best = np.argsort(-nearness, axis=1, kind="stable")[:, :NEIGHBOURS]
-        nearness, earlier, labels = (
-            np.take_along_axis(nearness, best, 1),
-            labels,
-            has[np.maximum(best - held, 0)],
-        )
-        query, place = np.nonzero(best < held)
+        nearness = np.take_along_axis(nearness, best, 1)
+        earlier, labels = labels, has[np.maximum(best - held, 0)]
+        query, place = np.nonzero(best < held)  # the neighbours that stay from earlier parts
         labels[query, place] = earlier[query, best[query, place]]
     return transfer_tags(labels, together)
 

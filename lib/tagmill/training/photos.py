@@ -46,9 +46,8 @@ def pack_photo(picture: Image.Image, side: int) -> bytes:
         (width, height), Image.Resampling.BICUBIC, (left, top, left + kept[0], top + kept[1])
     )
     cv2 = _opencv()
-    return cv2.imencode(".jpg", np.asarray(scaled)[:, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[
-        1
-    ].tobytes()
+    _, jpeg = cv2.imencode(".jpg", np.asarray(scaled)[:, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+    return jpeg.tobytes()
 
 
 def unpack_photos(

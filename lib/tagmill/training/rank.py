@@ -12,18 +12,19 @@ import numpy as np
 import pyarrow as pa
 import tensorflow as tf
 
+from tagmill.dataset.splitting import SPLITS
 from tagmill.locations import locate, write_whole
-from tagmill.training.devices import best_precision, has_gpu
+from tagmill.training.devices import UNUSABLE_GPU, best_precision, has_gpu
 from tagmill.training.feeding import Batch, Feed
-from tagmill.training.learning import Learner, multiple_loss, single_loss
+from tagmill.training.learning import Learner, multiple_loss, single_loss, tether_of
 from tagmill.training.model import BASELINE_FILES, WEIGHTS_FILE
 from tagmill.training.photos import unpack_photos
 from tagmill.training.plan import CLASSIFIER, FINE_TUNING, RAW_TAGS, Outcome, Plan
 from tagmill.training.reading import read_shards
 from tagmill.training.resnet import HEAD, Network, compiled, count_features, tuned_names
-from tagmill.training.ridge import Lesson, Moments, fit_classifiers
+from tagmill.training.ridge import Lesson, Moments, choose_floor, fit_classifiers, stretch
 from tagmill.training.scoring import Tally, probabilities
-from tagmill.training.snapshot import SPLITS, EarlierFeatures, as_cells, as_matrix, write_shard
+from tagmill.training.snapshot import EarlierFeatures, as_cells, as_matrix, write_shard
 from tagmill.training.stages import Progress, Stage, counted, run_stage, say, total
 from tagmill.training.targets import RAW, SHOWN, TARGETS
 from tagmill.training.weights import Weights, block_names, depth_of, pack_arrays, read_arrays
@@ -37,6 +38,8 @@ def train(plan: Plan) -> Outcome:
     settings, pretrained = plan.settings, read_arrays(locate(plan.pretrained))
     precision = best_precision() if settings.precision == "auto" else settings.precision
     on_gpus = total(has_gpu()) == hvd.size()
+    if os.environ["CUDA_VISIBLE_DEVICES"] and not has_gpu():
+        print(f"  {UNUSABLE_GPU}", flush=True)
     # A rank that waits for its GPU has cores to spare for decoding.
     threads = max(1, min(8, (os.cpu_count() or 1) // hvd.local_size())) if on_gpus else 1
     shape, classes = (settings.side, settings.side, 3), len(plan.classes.names)
@@ -115,12 +118,13 @@ def _first_classifiers(plan: Plan, features: Feed) -> dict[str, Weights]:
     split = "validation" if plan.rows("validation") else "train"
     held_out, held_targets = _sample(features, split)
     guess, width = held_out.mean(0), features.shape[0]
+    floor = choose_floor(held_targets[:, : features.classes])
     # Of the features, a column of ones and each stage's targets, with the features and the ones.
     products = np.zeros((width + 1 + len(_COLUMNS) * features.classes, width + 1), np.float32)
     batches = counted(features, "train", features.batches("train", TARGETS, RAW))
     while some := list(islice(filter(lambda batch: batch.is_real.any(), batches), BATCHES_A_PRODUCT)):
         inputs, targets = map(np.concatenate, zip(*map(_real_rows, some), strict=True))
-        rows = np.hstack([inputs - guess, np.ones((len(inputs), 1), np.float32), targets])
+        rows = np.hstack([inputs - guess, np.ones((len(inputs), 1), np.float32), stretch(targets, floor)])
         products += rows.T @ rows[:, : width + 1]
     products = hvd.allreduce(products, op=hvd.Sum, name="products").numpy()
 
@@ -129,7 +133,7 @@ def _first_classifiers(plan: Plan, features: Feed) -> dict[str, Weights]:
     moments = Moments(plan.rows("train"), guess, products[width, :width], products[:width, :width])
     parts = np.split(products[width + 1 :], len(_COLUMNS)), np.hsplit(held_targets, len(_COLUMNS))
     lessons = {
-        name: Lesson(sums[:, width], sums[:, :width].T, truth)
+        name: Lesson(sums[:, width], sums[:, :width].T, truth, floor)
         for name, sums, truth in zip(_COLUMNS, *parts, strict=True)
         if name == CLASSIFIER or sums[:, width].any()
     }
@@ -158,10 +162,9 @@ def _real_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 def _run(plan: Plan, stage: Stage, network: Network, logits: Callable[[tf.Tensor], tf.Tensor]) -> Progress:
     loss = single_loss if plan.classes.is_single else partial(multiple_loss, plan.settings.absent_weight)
     photos_a_step = plan.rows("train") / stage.feed.steps("train")[0]
-    is_tuning = stage.name == FINE_TUNING
-    learner = Learner(
-        network.variables, logits, loss, photos_a_step, is_tuning and network.dtype == tf.float16
-    )
+    tether = tether_of(network.variables["head.weight"].shape[1], plan.rows("train"))
+    scales_loss = stage.name == FINE_TUNING and network.dtype == tf.float16
+    learner = Learner(network.variables, logits, loss, photos_a_step, tether, scales_loss)
     checkpoint = locate(plan.checkpoints) / f"{stage.name.replace(' ', '-')}.safetensors"
     return run_stage(stage, learner, checkpoint)
 

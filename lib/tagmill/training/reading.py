@@ -40,9 +40,8 @@ def read_shards(folder: Path, shards: Sequence[Shard], columns: Sequence[str]) -
     """The rows of each shard in turn, read ahead by a thread."""
     if not shards:
         return
-    warnings.filterwarnings(
-        "ignore", category=FutureWarning, module="petastorm|tagmill"
-    )  # of Arrow's old API
+    # Petastorm needs Arrow's old interfaces, which warn.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="petastorm|tagmill")
     from petastorm.arrow_reader_worker import ArrowReaderWorker
     from petastorm.reader import Reader
     from petastorm.workers_pool.thread_pool import ThreadPool

@@ -2,6 +2,9 @@
 
 With fewer photos than features this is more accurate than gradient descent gets, and sturdier against
 wrong labels. With many photos, the descent on the true loss that follows improves on it.
+
+It is fitted to the scores' log-odds, as in distillation (Ba and Caruana 2014): that a photo's "sky" has 0.1
+and not 0.001 teaches as much as that its "dog" has 0.9.
 """
 
 from __future__ import annotations
@@ -12,13 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logit
 
 from tagmill.training.weights import Weights
 
 PENALTIES = (0.1, 0.3, 1.0, 3.0)  # in squared lengths of a photo's features; validation chooses
 USUAL_PENALTY = 1.0
 SMOOTHING = 0.01  # or a few easy validation photos would make the scores certain
+FLOOR_RANGE, FLOOR_QUANTILE = (0.001, 0.1), 0.1
 
 
 class Moments(NamedTuple):
@@ -31,11 +35,28 @@ class Moments(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """One classifier's targets."""
+    """One classifier's targets. The sums are of `stretch(scores, floor)`."""
 
     sums: np.ndarray
     products: np.ndarray  # features by classes
-    held_out: np.ndarray  # photos by classes
+    held_out: np.ndarray  # scores, photos by classes
+    floor: float
+
+
+def choose_floor(scores: np.ndarray) -> float:
+    """A class that has no score is about as likely as the weakest that have one.
+
+    Pixels give scores down to a thousandth, but tags alone suggest nothing far below a tenth. A floor under
+    that would make the gap between no score and a poor one the main thing to learn.
+    """
+    given = scores[scores > 0]
+    return float(np.clip(np.quantile(given, FLOOR_QUANTILE) if len(given) else 1, *FLOOR_RANGE))
+
+
+def stretch(scores: np.ndarray, floor: float) -> np.ndarray:
+    """Log-odds, on a scale from 0 at the floor or below to 1 at as far from certainty."""
+    odds = logit(np.clip(scores.astype(np.float64), floor, 1 - floor))
+    return (0.5 - odds / logit(floor) / 2).astype(np.float32)
 
 
 def fit_classifiers(
@@ -64,7 +85,8 @@ def fit_classifiers(
     for lesson, weights in zip(lessons, zip(*fits, strict=True), strict=True):
         shares = lesson.sums / photos
         estimates = [features @ weight + shares for weight in weights]
-        best = np.argmin([np.square(estimate - lesson.held_out).sum() for estimate in estimates])
+        wanted = stretch(lesson.held_out, lesson.floor)
+        best = np.argmin([np.square(estimate - wanted).sum() for estimate in estimates])
         gain, shift = _calibrate(estimates[best], lesson.held_out, is_single)
         head = {"mean": mean, "scale": scale, "weight": gain * weights[best].T, "bias": gain * shares + shift}
         yield {f"head.{name}": np.ascontiguousarray(array, np.float32) for name, array in head.items()}

@@ -12,9 +12,8 @@ from scipy.special import expit, softmax
 
 from tagmill.training.targets import UNKNOWN
 
-EDGES = np.append(
-    0, expit(np.linspace(-12, 12, 961))
-)  # the lower ends of the bins that scores are counted in
+# The lower ends of the bins that scores are counted in.
+EDGES = np.append(0, expit(np.linspace(-12, 12, 961)))
 ENOUGH_PHOTOS = 10  # for a class to have a threshold of its own
 EXAMPLES = 3
 

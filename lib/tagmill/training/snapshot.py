@@ -23,12 +23,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tagmill.batches import Batches, hash_text, pair_up
+from tagmill.dataset.splitting import SPLITS
 from tagmill.errors import InputError
 from tagmill.locations import locate, write_whole
 from tagmill.training.photos import pack_photo, read_photo
 from tagmill.training.targets import Classes, encode_targets
 
-SPLITS = ("train", "validation", "test")
 PHOTOS_A_SHARD = 256  # at most, on average: a shard is what ranks share out, and what a rank holds
 LEAST_SHARDS = 8
 MANIFEST = "shards.json"
@@ -83,9 +83,9 @@ def read_shard(path: Path, columns: Sequence[str]) -> pa.Table:
         return pq.ParquetFile(file).read(list(columns), use_threads=False)
 
 
-def as_matrix(cells: Iterable[bytes], kind: type = np.float16) -> np.ndarray:
+def as_matrix(cells: Iterable[bytes]) -> np.ndarray:
     """Vectors are stored as bytes, which Petastorm hands over as they are."""
-    return np.stack([np.frombuffer(cell, kind) for cell in cells])
+    return np.stack([np.frombuffer(cell, np.float16) for cell in cells])
 
 
 def as_cells(matrix: np.ndarray) -> list[bytes]:

@@ -21,6 +21,8 @@ from tagmill.training.snapshot import as_matrix
 from tagmill.training.targets import RAW, SHOWN
 from tagmill.training.weights import Weights, pack_arrays, read_arrays
 
+_last_said = -math.inf
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -87,10 +89,11 @@ def total(values: ArrayLike) -> np.ndarray:
     return hvd.allreduce(wide, op=hvd.Sum, name=f"total_{wide.dtype}_{wide.size}").numpy()
 
 
-def say(line: str, every: float = 2.0, _last: list[float] = [-math.inf]) -> None:  # noqa: B006
+def say(line: str, every: float = 2.0) -> None:
     """Rank 0's progress, at most a line `every` seconds."""
-    if hvd.rank() == 0 and time.monotonic() - _last[0] >= every:
-        _last[0] = time.monotonic()
+    global _last_said
+    if hvd.rank() == 0 and time.monotonic() - _last_said >= every:
+        _last_said = time.monotonic()
         print(f"  {line}", flush=True)
 
 
