@@ -8,9 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up, regroup
+from tagmill.errors import InputError
+from tagmill.fetching.ledger import WEB_URL
 from tagmill.jobs import submit
-from tagmill.jobs.photo_files import WEB_ADDRESS, holds_removed_posts, is_needed, may_analyse
+from tagmill.jobs.photo_files import holds_removed_posts, may_analyse
 from tagmill.jobs.photo_shelves import Shelves, write_draft
+from tagmill.labels.joining import left_join
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
@@ -25,12 +28,12 @@ from tagmill.vision.siglip import has_vision, require_vision
 FILES_A_TASK = 50_000  # for the steps that decode nothing
 PHOTOS_A_TASK = 256  # the work that a core loses when a run is killed
 PHOTOS_WORTH_A_TASK = 32  # below this, loading the model costs more than another core saves
+PHOTOS_WORTH_KEEPING = 20  # fewer are analysed again in moments
+_GROUPS = pa.schema({"post_id": pa.string(), "duplicate_group": pa.string()})
 _FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail histogram"
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
-    if not is_needed(lake, config):
-        return {}
     if config.images.analyse == "auto" and not has_vision() and not holds_removed_posts(lake):
         return {"needs": "vision"}
     require_vision()
@@ -40,15 +43,16 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 
     shelves = Shelves(lake, analysis.name, parts)
     photos = pair_up(_locate_photos(lake, parts), shelves.index, _by("image"), parts)
-    with cached(photos.map(lambda sides: identify_files(*sides))) as files:
-        analysed = 0
-        if may_analyse(lake, config):
+    analysing, analysed = may_analyse(lake, config), 0
+    with cached(photos.map(lambda sides: identify_files(*sides, trusting=not analysing))) as files:
+        if analysing:
+            _require_earlier_files(lake, files, config.images.most_missing)
             analysed = _analyse(shelves.place(files).map(_new_files), analysis, lake.root / DRAFTS)
         shelves = Shelves(lake, analysis.name, parts)
         placed = shelves.place(files)
         readable = map_with(shelves.fill(placed).map(_readable), classify, analysis.questions)
         groups = _group(readable, count, config)
-        grouped = pair_up(placed, groups, _by("post_id"), parts).map(_with_groups)
+        grouped = left_join(placed, groups, _GROUPS, parts)
         lake.replace(IMAGES, map_with(shelves.fill(grouped), classify, analysis.questions))
     remove_tree(lake.root / DRAFTS)
     return {"photos": count, "analysed": analysed} | _tally(lake)
@@ -57,8 +61,6 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     if "needs" in details:
         return ["Photos: not looked at, as that needs the [vision] extra. `make install` adds it."]
-    if not details:
-        return []
     lines = [f"Photos: {details['photos']:,}; files analysed in this run: {details['analysed']:,}"]
     found = {"near-copies": details["copies"]} | {f"{kind}s": n for kind, n in details["kinds"].items()}
     lines += [f"  {name:<26}{count:>11,}" for name, count in found.items() if count and name != "photos"]
@@ -98,8 +100,20 @@ def _resolve(root: str, sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
         status, file = asked["status"], asked["file"]
     image = pc.coalesce(pc.binary_join_element_wise(root.rstrip("/"), file, "/"), posts["image"])
     why = pc.binary_join_element_wise("the URL was not fetched", status.fill_null("run with --fetch"), ": ")
-    error = pc.if_else(pc.match_substring_regex(image, WEB_ADDRESS), why, nothing)
+    error = pc.if_else(pc.match_substring_regex(image, WEB_URL), why, nothing)
     return pa.table({"post_id": posts["post_id"], "image": image, "error": error})
+
+
+def _require_earlier_files(lake: Lake, files: Batches, most_missing: float) -> None:
+    query = "SELECT count(content) FROM images SEMI JOIN (FROM posts WHERE image NOT NULL) USING (post_id)"
+    if (before := lake.connect().sql(query).fetchall()[0][0]) < PHOTOS_WORTH_KEEPING:
+        return
+    now = files.map(lambda rows: pc.count(rows["content"]).as_py()).sum()
+    if before - now > most_missing * before:
+        raise InputError(
+            f"Only {now:,} photos can be read, of {before:,} before, so their results are left as they are. "
+            "Is their disk mounted? If they are gone for good, add --set images.most_missing=1."
+        )
 
 
 def _new_files(placed: pa.Table) -> pa.Table:
@@ -135,16 +149,6 @@ def _group(photos: Batches, count: int, config: Settings) -> Batches:
     from tagmill.copies.grouping import group_copies  # needs OpenCV
 
     return group_copies(photos.map(lambda rows: rows.select(_FOR_COPIES.split())), count, config.copies)
-
-
-def _with_groups(sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
-    placed, groups = sides
-    found = pa.nulls(len(placed), pa.string())
-    if groups is not None:
-        found = groups["duplicate_group"].take(
-            pc.index_in(placed["post_id"], groups["post_id"].combine_chunks())
-        )
-    return placed.append_column("duplicate_group", found)
 
 
 def _tally(lake: Lake) -> dict[str, Any]:

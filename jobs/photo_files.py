@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from tagmill.fetching.ledger import WEB_URL
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
@@ -14,7 +15,6 @@ from tagmill.settings import Settings
 from tagmill.vision.files import for_each, look_at
 from tagmill.vision.siglip import has_vision, identify
 
-WEB_ADDRESS = "(?i)^https?://"
 FILES_AT_ONCE = 1024
 
 
@@ -57,9 +57,7 @@ def watch(lake: Lake, config: Settings) -> list[Any]:
 def _stamps(lake: Lake) -> Iterator[tuple[str, str | None]]:
     if not lake.exists(POSTS):
         return
-    files = lake.connect().execute(
-        "SELECT image FROM posts WHERE NOT regexp_matches(image, ?)", [WEB_ADDRESS]
-    )
+    files = lake.connect().execute("SELECT image FROM posts WHERE NOT regexp_matches(image, ?)", [WEB_URL])
     while images := [image for (image,) in files.fetchmany(FILES_AT_ONCE)]:
         yield from zip(images, (found.stamp for found in for_each(look_at, images)), strict=True)
 

@@ -101,6 +101,20 @@ def test_a_run_that_dies_keeps_its_work_until_the_posts_are_forgotten(tagmill, i
 
 
 @needs_vision
+def test_results_outlast_a_disk_that_is_not_mounted(tagmill, ingest, lake, tmp_path, monkeypatch):
+    monkeypatch.setattr("tagmill.jobs.images.PHOTOS_WORTH_KEEPING", 2)
+    ingest(**{post: saved(scene(seed)) for seed, post in enumerate("abc")})
+    details(tagmill, *QUICKLY)
+    for file in tmp_path.glob("*.jpg"):
+        file.unlink()
+    refused = tagmill("images", *QUICKLY)
+    assert (refused.status, "Only 0 photos can be read, of 3" in refused.err) == (2, True)
+    assert tagmill("forget", "--post", "a").status == 0
+    assert by_post(lake, "width") == {"b": 320, "c": 320}
+    assert details(tagmill, *QUICKLY, "--set", "images.most_missing=1")["errors"] == 2
+
+
+@needs_vision
 def test_the_model_gives_kinds_scenes_and_copies(tagmill, ingest, lake, config):
     notice = Image.new("RGB", (500, 374), "#eee")
     font = ImageFont.load_default(28)
@@ -120,13 +134,14 @@ def test_a_lake_without_usable_photos_costs_nothing(ingest, lake):
     ingest(url="https://example.invalid/1", gone="gone.jpg", none="")
     script = f"""if True:
         import pathlib, sys
-        from tagmill.jobs import images
+        from tagmill.jobs import JOBS
+        from tagmill.jobs.run import run_jobs
         from tagmill.lake.store import Lake
         from tagmill.settings import load_settings
         config = load_settings()
-        details = images.run(Lake(pathlib.Path({str(lake.root)!r}), config.spark), config)
-        print(details, {{"torch", "pyspark", "cv2"}} & set(sys.modules))"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{} set()\n"
+        lake = Lake(pathlib.Path({str(lake.root)!r}), config.spark)
+        print(run_jobs(lake, config, [JOBS["images"]]), {{"torch", "pyspark", "cv2"}} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] set()\n"
     assert not lake.exists(IMAGES)
 
 

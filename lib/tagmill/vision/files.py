@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tagmill.locations import is_local, locate
 
@@ -27,14 +26,18 @@ class Found(NamedTuple):
     error: str | None = None
 
 
-def identify_files(photos: pa.Table, seen: pa.Table | None) -> pa.Table:
-    """Give each post's `image` a stamp and a digest. A file that was `seen` with its stamp is not read."""
+def identify_files(photos: pa.Table, seen: pa.Table | None, trusting: bool = False) -> pa.Table:
+    """Give each post's `image` a stamp and a digest. A file that was `seen` with its stamp is not read.
+
+    With `trusting`, one that was seen is taken to be as it was, even if it is out of reach now.
+    """
     known = {}
     if seen is not None:
         images, stamps, contents = (seen[name].to_pylist() for name in ("image", "stamp", "content"))
         known = dict(zip(zip(images, stamps, strict=True), contents, strict=True))
-    images = pc.unique(photos.filter(photos["error"].is_null())["image"]).to_pylist()
-    found = dict(zip(images, for_each(partial(_identify, known), images), strict=True))
+    found = {image: Found(stamp, content) for (image, stamp), content in known.items() if trusting}
+    images = sorted(set(photos.filter(photos["error"].is_null())["image"].to_pylist()) - found.keys())
+    found |= dict(zip(images, for_each(partial(_identify, known), images), strict=True))
     rows = [row | found.get(row["image"], Found(error=row["error"]))._asdict() for row in photos.to_pylist()]
     return pa.Table.from_pylist(rows, FILES)
 
