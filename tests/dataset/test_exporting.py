@@ -80,6 +80,12 @@ def test_an_export_credits_its_photos_and_gives_no_place_or_path_away(exported):
     assert len(list(folder.glob("folder/*/*/*.jpg"))) == 40
 
 
+def test_every_split_has_the_same_class_folders_even_without_their_photos(exported):
+    splits = [split for split in (exported[1] / "folder").iterdir() if split.is_dir()]
+    assert [len(list(split.glob("*/"))) for split in splits] == [len(CLASSES)] * 3
+    assert not all(any(folder.iterdir()) for split in splits for folder in split.glob("*/"))
+
+
 def test_a_users_files_are_never_overwritten(exported, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     with pytest.raises(InputError, match="not empty"):

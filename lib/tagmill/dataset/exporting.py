@@ -18,11 +18,11 @@ from tagmill.dataset.layouts import WRITERS, Sample
 from tagmill.dataset.splitting import SPLITS
 from tagmill.dataset.stripping import strip
 from tagmill.errors import InputError
-from tagmill.locations import list_names, locate, make_folder
+from tagmill.locations import list_names, locate, make_folder, remove_tree
 from tagmill.vision.decoding import BrokenPhoto
 
 PHOTOS_A_SHARD = 1_000
-UNFINISHED = "UNFINISHED"
+UNFINISHED, METADATA = "UNFINISHED", "metadata.jsonl"
 _WEB_ADDRESS = re.compile(r"(?i)(https?://)(?:[^/?#]*@)?([^?#]*)")  # a password or a query is no credit
 
 _CARD = """\
@@ -61,9 +61,12 @@ def export(photos: Batches, counts: Mapping[str, int], classes: list[str], folde
             sharded.foreach(writer.write)
             if layout == "folder":
                 writer.write_metadata(sharded.toLocalIterator(), splits)
+                _match_class_folders(folder, splits)
     except BaseException:
-        with suppress(OSError):
-            _take_back(folder, splits)
+        with suppress(OSError):  # so that it can be tried again
+            for split in splits:
+                remove_tree(folder / split)
+            (folder / UNFINISHED).unlink()
         raise
     (folder / "classes.json").write_bytes(json.dumps(classes, ensure_ascii=False, indent=1).encode())
     files = "\n".join(f"  - split: {split}\n    path: {split}/**" for split in splits)
@@ -113,8 +116,7 @@ class _Writer:
     def write_metadata(self, shards: Iterator[pa.Table], splits: list[str]) -> None:
         with ExitStack() as stack:
             files = {
-                split: stack.enter_context((self.folder / split / "metadata.jsonl").open("wb"))
-                for split in splits
+                split: stack.enter_context((self.folder / split / METADATA).open("wb")) for split in splits
             }
             for shard in shards:
                 rows = ({"file_name": sample.file_name} | sample.record for sample, _ in self._samples(shard))
@@ -139,12 +141,8 @@ def _read(image: str) -> bytes:
         ) from None
 
 
-def _take_back(folder: Path, splits: list[str]) -> None:
-    """Remove the folders that this export made, so that it can be tried again."""
-    for split in splits:
-        for path in [*sorted((folder / split).rglob("*"), reverse=True), folder / split]:
-            if path.is_file():
-                path.unlink()
-            elif path.exists():
-                path.rmdir()
-    (folder / UNFINISHED).unlink()
+def _match_class_folders(folder: Path, splits: list[str]) -> None:
+    """torchvision and Keras number a split's classes by its folders, so a missing one would shift them."""
+    for name in set().union(*(list_names(folder / split) for split in splits)) - {METADATA}:
+        for split in splits:
+            make_folder(folder / split / name)

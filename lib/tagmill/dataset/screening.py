@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from tagmill.batches import hash_text
 from tagmill.dataset import reasons as r
 from tagmill.dataset.licences import allow
+from tagmill.fetching.ledger import WEB_URL
 from tagmill.labels.joining import owner_keys
 from tagmill.settings import DatasetSettings
 
@@ -33,7 +34,7 @@ def screen(posts: pa.Table, settings: DatasetSettings) -> pa.Table:
         }
     )
     is_unread = pc.or_(posts["error"].is_valid(), posts["width"].is_null())
-    is_url = pc.match_substring_regex(photos["image"], "(?i)^https?://")
+    is_url = pc.match_substring_regex(photos["image"], WEB_URL)
     is_other_kind = pc.invert(pc.is_in(posts["kind"].fill_null("photo"), pa.array(settings.kinds)))
     for failing, reason in (
         (pc.and_(is_unread, is_url), r.NOT_FETCHED),
