@@ -40,8 +40,12 @@ def find_candidates(photos: Batches, count: int, parts: int, settings: CopySetti
     cells = len(INDEXES) * DEALS << cell_bits
     dealt = photos.flatMap(partial(_deal, cell_bits)).groupByKey(parts if parts == 1 else cells, int)
     near = dealt.map(partial(_search, cell_bits, settings))
-    by_photo = regroup(near, lambda pairs: pairs["id"].to_numpy(), parts)
+    by_photo = regroup(near, by_id, parts)
     return by_photo.map(partial(_keep_nearest, settings.neighbours))
+
+
+def by_id(rows: pa.Table) -> np.ndarray:
+    return rows["id"].to_numpy()
 
 
 def _deal(cell_bits: int, photos: pa.Table) -> Iterator[tuple[int, tuple[np.ndarray, np.ndarray]]]:

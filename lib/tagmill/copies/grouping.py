@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from PIL import Image
 
+from tagmill.bags import list_values
 from tagmill.batches import Batches, cached, count_tasks, hash_text, pair_up, regroup
-from tagmill.copies.candidates import find_candidates
+from tagmill.copies.candidates import by_id, find_candidates
 from tagmill.copies.sketches import WORDS, blend, sketch
 from tagmill.copies.verifying import verified
 from tagmill.graph.components import connected_components
@@ -35,20 +36,16 @@ def group_copies(photos: Batches, count: int, settings: CopySettings) -> Batches
     """
     parts = count_tasks(count, photos.context.defaultParallelism)
     with ExitStack() as held:
-        posts = held.enter_context(cached(regroup(photos.filter(bool).map(_summarise), _by_id, parts)))
+        posts = held.enter_context(cached(regroup(photos.filter(bool).map(_summarise), by_id, parts)))
         edges = photos.context.emptyRDD()
         if settings.neighbours:
             pairs = find_candidates(posts.map(_searchable), count, parts, settings)
             edges = held.enter_context(verified(pairs, photos, settings))
         components = held.enter_context(connected_components(edges))
-        placed = pair_up(posts.map(lambda rows: rows.select(_RANKED)), components, _by_id, parts).map(_place)
+        placed = pair_up(posts.map(lambda rows: rows.select(_RANKED)), components, by_id, parts).map(_place)
         groups = regroup(placed, lambda rows: rows["component"].to_numpy(), parts).map(_name_groups)
         groups.count()
     return groups
-
-
-def _by_id(rows: pa.Table) -> np.ndarray:
-    return rows["id"].to_numpy()
 
 
 def _summarise(photos: pa.Table) -> pa.Table:
@@ -74,7 +71,7 @@ def _sketches(photos: pa.Table) -> pa.Array:
 
 
 def _matrix(lists: pa.ChunkedArray) -> np.ndarray:
-    return pc.list_flatten(lists).to_numpy().reshape(len(lists), -1)
+    return list_values(lists).reshape(len(lists), -1)
 
 
 def _histograms(photos: pa.Table) -> np.ndarray:
@@ -87,7 +84,7 @@ def _histograms(photos: pa.Table) -> np.ndarray:
 def _searchable(posts: pa.Table) -> pa.Table:
     """A row for each distinct file."""
     posts = posts.filter(posts["searchable"])
-    return posts.take(np.unique(_by_id(posts), return_index=True)[1])
+    return posts.take(np.unique(by_id(posts), return_index=True)[1])
 
 
 def _place(sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, cached, hash_text, map_with, pair_up, sum_with
+from tagmill.copies.candidates import by_id
 from tagmill.settings.copies import CopySettings
 
 PAIRS_A_TASK = 10_000  # each brings a thumbnail or two
@@ -30,12 +31,8 @@ def verified(pairs: Batches, photos: Batches, settings: CopySettings) -> Iterato
         size = min(32 * count, MOST_MARKS)
         marks = sum_with(pairs, _mark, size, lambda: np.zeros(size, bool))
         with cached(map_with(photos, _marked_thumbnails, marks)) as thumbnails:
-            half = pair_up(pairs.map(_swap), thumbnails, _by_id, parts).map(_with_other_thumbnail)
-            yield pair_up(half, thumbnails, _by_id, parts).map(partial(_verify, settings))
-
-
-def _by_id(rows: pa.Table) -> np.ndarray:
-    return rows["id"].to_numpy()
+            half = pair_up(pairs.map(_swap), thumbnails, by_id, parts).map(_with_other_thumbnail)
+            yield pair_up(half, thumbnails, by_id, parts).map(partial(_verify, settings))
 
 
 def _mark(pairs: pa.Table, size: int) -> np.ndarray:

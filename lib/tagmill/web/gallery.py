@@ -29,12 +29,16 @@ _PHOTOS = f"""
 """
 
 
+def jpeg_uri(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
 def gallery(db: DuckDBPyConnection) -> Row:
     classes: dict[str, Row] = {row["label"]: row | {"kept": [], "dropped": []} for row in ask(db, _CLASSES)}
     if not classes:
         return {}
     for photo in ask(db, _PHOTOS):
-        photo["source"] = f"data:image/jpeg;base64,{base64.b64encode(photo.pop('thumbnail')).decode()}"
+        photo["source"] = jpeg_uri(photo.pop("thumbnail"))
         classes[photo["label"]]["dropped" if photo["reason"] else "kept"].append(photo)
     fates = (
         "SELECT {0} AS name, count(*) AS amount FROM dataset WHERE {0} NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"

@@ -1,11 +1,11 @@
 """What the report says of the newest model: how it learned, what it gets right, and what it confuses."""
 
-import base64
 from itertools import groupby
 
 from duckdb import DuckDBPyConnection
 
 from tagmill.web.facts import Row, ask
+from tagmill.web.gallery import jpeg_uri
 
 MOST_CLASSES = 60  # listed; those with the most photos
 MATRIX_CLASSES = 20
@@ -63,7 +63,5 @@ def _add_thumbnails(db: DuckDBPyConnection, cells: list[Row]) -> None:
     found = dict(db.execute(query, [[post for cell in cells for post in cell["examples"]]]).fetchall())
     for cell in cells:
         cell["pictures"] = [
-            {"post_id": post, "uri": f"data:image/jpeg;base64,{base64.b64encode(found[post]).decode()}"}
-            for post in cell["examples"]
-            if post in found
+            {"post_id": post, "uri": jpeg_uri(found[post])} for post in cell["examples"] if post in found
         ]
