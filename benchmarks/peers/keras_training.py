@@ -1,12 +1,13 @@
 """The recipe of Keras's guide to transfer learning, until it is accurate enough or out of time.
 
-A new top on the frozen base for two epochs, then the whole model at a low rate, with the batch
-normalisation in inference mode throughout. It starts from the same ResNet-50 weights as tagmill.
+A new top on the frozen base until its loss stops falling, then the whole model at a low rate, with the
+batch normalisation in inference mode throughout. It starts from the same ResNet-50 weights as tagmill.
 
 Usage: python -m benchmarks.peers.keras_training PHOTOS.json ACCURACY SECONDS
 """
 
 import json
+import math
 import sys
 import time
 from pathlib import Path
@@ -19,7 +20,10 @@ from tagmill.settings import load_settings
 from tagmill.training.resnet import IMAGENET_DEVIATION, IMAGENET_MEAN, NORM_EPSILON
 from tagmill.training.weights import NORM_PARTS, Weights, block_names, find_pretrained, read_pretrained
 
-SIDE, BATCH, FROZEN_EPOCHS = 224, 32, 2
+SIDE, BATCH = 224, 32
+# The guide's top has 0.001. These weights give features a tenth the size of torchvision's, and at that rate
+# the top needs eight times the epochs.
+TOP_RATE, WHOLE_RATE = 1e-2, 1e-5
 
 
 def resnet50(weights: Weights) -> keras.Model:
@@ -81,16 +85,21 @@ def main(listed: str, accuracy: str, seconds: str) -> None:
     def stop_in_time(batch: int, logs: object = None) -> None:
         model.stop_training = elapsed() > float(seconds)
 
+    def start_stage(tunes_base: bool) -> None:
+        base.trainable = tunes_base
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+        model.compile(keras.optimizers.Adam(WHOLE_RATE if tunes_base else TOP_RATE), loss, ["accuracy"])
+
     training, test = batches(photos, "train", names), batches(photos, "test", names)
+    timer, losses = keras.callbacks.LambdaCallback(on_batch_end=stop_in_time), [math.inf]
+    start_stage(tunes_base=False)
     while not curve or (curve[-1][0] < float(seconds) and curve[-1][1] < float(accuracy)):
-        if len(curve) in (0, FROZEN_EPOCHS):
-            base.trainable = bool(curve)
-            loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-            model.compile(keras.optimizers.Adam(1e-5 if curve else 1e-3), loss, ["accuracy"])
-        model.fit(training, verbose=0, callbacks=keras.callbacks.LambdaCallback(on_batch_end=stop_in_time))
+        losses += model.fit(training, verbose=0, callbacks=timer).history["loss"]
         took = elapsed()
         curve.append((took, model.evaluate(test, verbose=0)[1]))
         scoring += elapsed() - took
+        if not base.trainable and losses[-1] >= losses[-2]:
+            start_stage(tunes_base=True)
     print(json.dumps(curve))
 
 
