@@ -42,6 +42,10 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
 
 
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    if not details["photos"]:
+        return [
+            "Days: none, as no photo has been looked at. `tagmill images --fetch` gets those that are URLs."
+        ]
     lines = [f"Days: {details['days']:,}; photos ranked: {details['kept']:,} of {details['photos']:,}"]
     lines += [f"  {f'dropped: {reason}':<26}{count:>11,}" for reason, count in details["dropped"].items()]
     if details["track_files"] or details["placed_by_tracks"]:
@@ -83,8 +87,6 @@ def track_owners(lake: Lake, settings: MomentSettings) -> dict[str, list[Row]]:
     """
     db, files = lake.connect(), [str(file) for file in find_tracks(settings.tracks, lake.root)]
     if named := settings.track_owner:
-        if not db.execute("FROM posts WHERE image NOT NULL AND user_id = ? LIMIT 1", [named]).fetchall():
-            raise InputError(f"--track-owner: no photo in {lake.root} belongs to {named!r}.")
         return {file: [{"user_id": named, "folder": None}] for file in files}
 
     @cache

@@ -7,21 +7,24 @@ from msgspec.structs import replace
 
 from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
-from tagmill.cli.running import jobs_for, require_photos, run_in
+from tagmill.cli.running import jobs_for, require_photos, run_in, run_watched
+from tagmill.cli.summary import print_summary
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
+from tagmill.jobs.moments import track_owners
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.moments import PAGE
 from tagmill.lake.store import Lake
+from tagmill.moments.clocks import parse_offset
+from tagmill.moments.tracks import find_tracks, read_track
 from tagmill.settings import Settings
+from tagmill.vision.siglip import require_vision
 
 
 def moments(arguments: Namespace) -> None:
-    from tagmill.jobs.moments import track_owners
-    from tagmill.vision.siglip import require_vision
-
     lake, config = open_lake(arguments, [JOBS["ingest"], JOBS["moments"]])
+    parse_offset(config.moments.utc_offset)
     if not config.ingest.files and not lake.exists(POSTS):
         raise InputError(f"There are no posts in {lake.root}. Give photos, as in `tagmill moments FOLDER`.")
     if config.ingest.files or not lake.exists(IMAGES):
@@ -29,9 +32,13 @@ def moments(arguments: Namespace) -> None:
     # All that can be refused is, before the photos are analysed.
     config = replace(config, moments=replace(config.moments, tracks=_usable_tracks(lake, config)))
     if config.ingest.files:
-        run_in(lake, config, [JOBS["ingest"]], arguments)
+        [taken] = run_watched(lake, config, [JOBS["ingest"]], arguments.publishing)
+        if taken.details and "ignored_files" in taken.details:  # tracks are no posts, but are not passed over
+            taken.details["ignored_files"] -= len(find_tracks(config.ingest.files, lake.root))
+        if taken.details or arguments.format != "table":
+            print_summary(lake, [taken], arguments.format)
     require_photos(lake)
-    track_owners(lake, config.moments)
+    _check_track_owner(lake, config)
     run_in(lake, config, jobs_for(arguments, "moments"), arguments)
     if arguments.format == "table":
         print(f"Page: {lake.root / PAGE}")
@@ -46,10 +53,15 @@ def evaluate(arguments: Namespace) -> None:
     print_records(rows, arguments.format)
 
 
+def _check_track_owner(lake: Lake, config: Settings) -> None:
+    named, own = config.moments.track_owner, "FROM posts WHERE image NOT NULL AND user_id = ? LIMIT 1"
+    if named and not lake.connect().execute(own, [named]).fetchall():
+        raise InputError(f"--track-owner: no photo in {lake.root} belongs to {named!r}.")
+    track_owners(lake, config.moments)
+
+
 def _usable_tracks(lake: Lake, config: Settings) -> list[str]:
     """The files of the named tracks or, if there are none, of those that lie among the photos."""
-    from tagmill.moments.tracks import find_tracks, read_track
-
     usable = []
     for path in config.moments.tracks:
         if not (files := find_tracks([path], lake.root)):

@@ -23,7 +23,9 @@ _JUDGED_DAYS = """
     SELECT dense_rank() OVER (ORDER BY user_id, folder, day) AS owner, m.*,
            blur, duplicate_group, embedding, histogram
     FROM moments m JOIN images USING (post_id)
-    WHERE (user_id, folder, day) IN (SELECT (user_id, folder, day) FROM moments SEMI JOIN gold USING (post_id))
+    WHERE (user_id, folder, day) IN (
+        SELECT (user_id, folder, day) FROM moments SEMI JOIN gold USING (post_id)
+    )
     ORDER BY owner, m.taken_at, post_id
 """
 
@@ -66,7 +68,7 @@ def evaluate_moments(
 
 
 def expected_measures(pool: pd.DataFrame, top: int) -> dict[str, float]:
-    """The exact means over all ways to draw `top` photos from the pool. A method's pool is just its choice."""
+    """The exact means over all ways to draw `top` photos from the pool. A method's pool is its choice."""
     drawn = min(top, len(pool))
 
     def distinct(names: pd.Series) -> float:

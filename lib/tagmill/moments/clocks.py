@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tagmill.contexts.places import find_places, to_local_time
+from tagmill.errors import InputError
 from tagmill.moments.globe import in_degrees, km_apart
 from tagmill.moments.tracks import Track
-from tagmill.settings.moments import UTC_OFFSET
 
 OFFSETS = np.arange(-12 * 60, 14 * 60 + 1, 15)  # in minutes
-ON_THE_TRACK_KM = 0.15
+ON_THE_TRACK_KM, ELSEWHERE_KM = 0.15, 2
 FEWEST_TO_FIT = 3  # photos; fewer fall within some hour of any track
 MOST_TRIED = 200  # photos
 
@@ -26,8 +26,14 @@ class Clock(NamedTuple):
 
 
 def parse_offset(text: str) -> int | None:
-    match = re.fullmatch(UTC_OFFSET, text)
-    return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0)) if match else None
+    """Minutes, from such texts as +2, -05:30 and UTC+0100. The empty one gives None."""
+    if not text:
+        return None
+    if not (match := re.fullmatch(r"(?:UTC|GMT)?([+-]?)(0?\d|1[0-4])(?::?([0-5]\d))?", text)):
+        raise InputError(
+            f"{text!r} is no offset from UTC. Give hours and minutes, as in --utc-offset=-05:00."
+        )
+    return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0))
 
 
 def format_offset(minutes: int) -> str:
@@ -38,7 +44,8 @@ def find_clock(track: Track, seconds: np.ndarray, directions: np.ndarray) -> Clo
     """From one camera's times on a day, and the places of those of its photos that have one."""
     placed = np.flatnonzero(~np.isnan(directions[:, 0]))
     placed, seconds_tried = (rows[:: -(-len(rows) // MOST_TRIED) or 1] for rows in (placed, seconds))
-    near = (km_apart(_tried(track, seconds[placed]), directions[placed]) < ON_THE_TRACK_KM).sum(axis=1)
+    astray = km_apart(_tried(track, seconds[placed]), directions[placed])
+    near = (astray < ON_THE_TRACK_KM).sum(axis=1)
     covered = (~np.isnan(_tried(track, seconds_tried)[..., 0])).sum(axis=1)
     if not covered.any():
         return Clock(None, None)
@@ -50,8 +57,8 @@ def find_clock(track: Track, seconds: np.ndarray, directions: np.ndarray) -> Clo
         if len(fitting) == 1:
             return Clock(int(fitting[0]), MATCHED)
         return Clock(local, ASSUMED) if local in fitting else Clock(None, UNKNOWN)
-    if covered[(local == OFFSETS)].any() and len(placed) == len(seconds):
-        return Clock(None, None)  # the photos were somewhere else
+    if (astray[local == OFFSETS] > ELSEWHERE_KM).any():
+        return Clock(None, UNKNOWN)
     fitting = OFFSETS[likely & (covered == covered[likely].max()) & (covered > 0)]
     if local in fitting:
         return Clock(local, LOCAL if len(fitting) == 1 else ASSUMED)

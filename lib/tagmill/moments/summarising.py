@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tagmill.contexts.places import _on_sphere as on_sphere
 from tagmill.moments.choosing import Day, rank_day
-from tagmill.moments.clocks import GIVEN, STATED, Clock, find_clock, parse_offset
+from tagmill.moments.clocks import GIVEN, STATED, find_clock, parse_offset
 from tagmill.moments.gathering import DAY, day_numbers, seconds_of
 from tagmill.moments.globe import in_degrees
 from tagmill.moments.tracks import Track, Tracks
@@ -53,12 +53,11 @@ def place_photos(photos: pa.Table, tracks: Tracks, given_offset: int | None) -> 
         stated = rows[~np.isnan(offsets[rows])]
         if given_offset is not None:
             offsets[rows], clocks[rows] = given_offset, GIVEN
-        elif len(stated) < len(rows):
-            clock = find_clock(track, seconds[rows], on_sphere(latitude[rows], longitude[rows]))
-            clock = Clock(offsets[stated[0]], STATED) if len(stated) else clock
-            offsets[np.setdiff1d(rows, stated)], clocks[rows] = clock
+        elif len(stated):
+            offsets[np.setdiff1d(rows, stated)], clocks[rows] = offsets[stated[0]], STATED
         else:
-            clocks[rows] = STATED
+            own_places = on_sphere(latitude[rows], longitude[rows])
+            offsets[rows], clocks[rows] = find_clock(track, seconds[rows], own_places)
         rows = rows[~has_own[rows] & ~np.isnan(offsets[rows])]
         latitude[rows], longitude[rows] = in_degrees(track.at(seconds[rows] - 60 * offsets[rows]))
     return {

@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 from tagmill.settings.kinds import Count, Share
 
 MomentMethod = Literal["default", "appearance", "time-place", "both"]
-UTC_OFFSET = r"(?:UTC|GMT)?([+-]?)(0?\d|1[0-4])(?::?([0-5]\d))?"  # +2, -05:30, UTC+0100
 
 
 class MomentSettings(Struct, frozen=True):
@@ -17,5 +16,5 @@ class MomentSettings(Struct, frozen=True):
     night_ends: Annotated[int, Meta(ge=0, le=12)]
     tracks: list[str]
     track_owner: str
-    utc_offset: Annotated[str, Meta(pattern=f"^({UTC_OFFSET})?$")]
+    utc_offset: str
     page_days: Count
