@@ -18,19 +18,19 @@ import numpy as np
 import psutil
 import urllib3
 
-from benchmarks.bench import Bench
-from benchmarks.measure import ROOT, TAGMILL, Result, measure
+from benchmarks.bench import Bench, run_peer
+from benchmarks.measure import ROOT, TAGMILL, Result
+from benchmarks.recommending import lake_with_contexts
 
 CLIENTS, REQUESTS, PEER_REQUESTS, PAGE_REQUESTS = 16, 10_000, 1_000, 20
 P99_TARGET_MS, MEMORY_TARGET_GB = 20, 1
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    _ = bench.our_job
-    lake = bench.work / "lake"
-    measure([TAGMILL, "recommender", "--lake", lake])
+    lake = lake_with_contexts(bench)
+    run_peer("tagmill_jobs", lake.root, "cooccurrence", "labels", "recommender")
     drawn = "SELECT post_id, user_id, tags FROM posts WHERE len(tags) > 3 ORDER BY hash(post_id) LIMIT ?"
-    yield measure_server(lake, bench.our_tables.execute(drawn, [REQUESTS]).fetchall())
+    yield measure_server(lake.root, lake.connect().execute(drawn, [REQUESTS]).fetchall())
 
 
 def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> Result:

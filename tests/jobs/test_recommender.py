@@ -113,17 +113,23 @@ def test_suggestions_do_not_depend_on_partitions_or_threads(built, lake, many_ta
         ]
 
 
-def test_suggest_answers_queries_without_a_slow_import(built):
+def test_one_suggestion_needs_no_slow_import(built):
     script = "import sys; from tagmill.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "suggest", "dog", "--user", "owner3", "--lake", built.root]
+    *table, modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert "byowner3" in "".join(table)
+    assert not {"pyarrow", "pandas", "scipy", "numba", "lightgbm", "pyspark", "duckdb"} & set(modules.split())
+
+
+def test_suggest_answers_queries_from_its_input(built):
     lines = '{"tags": ["dog"], "user_id": "owner3", "k": 2, "post_id": 5}\n\n'
     lines += '{"tags": "#sea #sand", "prefix": "wa"}\n'
-    command = [sys.executable, "-c", script, "suggest", "--lake", built.root, "--queries", "-"]
-    first, second, modules = subprocess.run(
+    command = [sys.executable, "-m", "tagmill", "suggest", "--lake", built.root, "--queries", "-"]
+    first, second = subprocess.run(
         command, input=lines, capture_output=True, text=True, check=True
     ).stdout.splitlines()
     assert set(json.loads(first)["suggestions"]) == {"byowner3", "instagood"}
     assert json.loads(second) == {"suggestions": ["wave"]}
-    assert not {"pyarrow", "pandas", "scipy", "numba", "lightgbm", "pyspark", "duckdb"} & set(modules.split())
 
 
 @pytest.mark.parametrize(

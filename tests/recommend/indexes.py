@@ -9,7 +9,7 @@ import pyarrow as pa
 from tagmill.lake.inputs import POSTS
 from tagmill.recommend import gathering
 from tagmill.recommend.counting import name_tags
-from tagmill.recommend.index import Query
+from tagmill.recommend.query import Query
 from tagmill.recommend.rehearsal import index_in_memory
 from tagmill.recommend.sampling import index_histories
 from tagmill.settings import load_settings
@@ -46,7 +46,4 @@ def ask(index, tags, user=None, contexts=(), **options):
 
 
 def by_name(index, scored):
-    return {
-        index.name(tag): score
-        for tag, score in zip(scored.tags.tolist(), scored.scores.tolist(), strict=True)
-    }
+    return dict(zip(index.spell(scored.tags), scored.scores.tolist(), strict=True))

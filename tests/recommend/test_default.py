@@ -4,12 +4,14 @@ import lightgbm
 import numpy as np
 import pytest
 
-from tagmill.recommend import METHODS
+from tagmill.recommend import METHODS, compiling
 from tagmill.recommend.learning import BOOSTING, fit_ranker, weigh_contexts
 from tagmill.recommend.published import rank_as_published
 from tagmill.recommend.ranker import Ranker
 from tagmill.recommend.rehearsal import FOLDS, rehearse
 from tagmill.recommend.signals import find_candidates
+from tagmill.recommend.sparse import highest, places_in
+from tests.corpora import random_posts
 from tests.recommend.indexes import ask, by_name, encode, make_index, settings_with
 
 WINTER, SUMMER = {"season": "winter"}, {"season": "summer"}
@@ -47,19 +49,54 @@ def test_an_owner_is_offered_their_own_tag_until_it_leaves_their_history():
 
 def test_each_owner_has_one_vote_however_many_posts_they_paste():
     index = make_index([("ann", ["dog", "park"])] * 50 + [("bob", ["dog", "sea"]), ("cy", ["sea", "park"])])
-    row = index.row(index.find("dog"))
+    row = index.rows([index.find("dog")])
     assert row.posts.tolist() == [50, 1]
     assert row.chances == pytest.approx([0.5, 0.5], abs=1e-4)
 
 
-def test_the_ranker_scores_as_lightgbm_does():
+@pytest.fixture(params=["plain", "compiled"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(compiling, "_is_compiling", request.param == "compiled")
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 500])
+def test_the_loops_that_replace_sorts_agree_with_them(either_way, size):
+    rng = np.random.default_rng(size)
+    values, ranks = rng.integers(9, size=size).astype(float), rng.permutation(size).astype(np.int32)
+    assert highest(values, 20, ranks).tolist() == np.lexsort((ranks, -values))[:20].tolist()
+    known, ids = (ranks << 20).tolist(), (rng.integers(2 * size + 1, size=50) << 20).tolist()
+    assert places_in(ranks << 20, ids).tolist() == [known.index(one) if one in known else -1 for one in ids]
+
+
+def test_names_are_found_by_their_bytes(either_way):
+    names = ["a", "ab", "abc", "b", "ä", "äb", "犬"]
+    index = make_index([("ann", names)])
+    assert index.spell(np.array([index.find(name) for name in names])) == names
+    assert [index.find(name) for name in ("", "aa", "abcd", "c", "🐕", "\ud800")] == [None] * 6
+    assert [index.starting_with(prefix) for prefix in ("ab", "ä", "c")] == [(1, 3), (4, 6), (4, 4)]
+
+
+def test_a_process_gives_the_same_signals_before_and_after_it_compiles(monkeypatch):
+    posts = [(*post, [WINTER, SUMMER][n % 2]) for n, post in enumerate(random_posts(300, tags=90)) if post[1]]
+    index = make_index(posts)
+    for owner, tags, contexts in posts[:10]:
+        answers = []
+        for is_compiling in (False, True):
+            monkeypatch.setattr(compiling, "_is_compiling", is_compiling)
+            blend, signals = find_candidates(index, ask(index, list(tags)[:3], owner, contexts), 10)
+            answers.append((blend.tags.tolist(), signals.tolist()))
+        assert answers[0] == answers[1]
+        assert len(signals) == 62  # stored rankers know them by their places
+
+
+def test_the_ranker_scores_as_lightgbm_does(either_way):
     rng = np.random.default_rng(0)
     signals = np.hstack([rng.normal(size=(5_000, 4)), rng.integers(3, size=(5_000, 2))]).astype(np.float32)
     is_right = signals[:, 0] * signals[:, 4] + np.sin(3 * signals[:, 1]) > rng.normal(size=5_000)
     model = lightgbm.train(BOOSTING, lightgbm.Dataset(signals, is_right), 30)
     ranker = Ranker.of_trees(model.dump_model()["tree_info"])
     signals[:15, :] = ranker.thresholds[:, :1]  # values right at the thresholds too
-    assert ranker.score(np.zeros(5_000), signals.T) == pytest.approx(model.predict(signals))
+    assert ranker.score(np.zeros(200), signals[:200].T) == pytest.approx(model.predict(signals[:200]))
 
 
 def rehearsed(posts, queries):

@@ -91,8 +91,9 @@ def test_a_class_keeps_its_strongest_pairs_that_are_on_enough_posts():
         for row, tag in enumerate(TAGS):
             best = np.argsort(-c[row] * idf.astype(np.float32), kind="stable")
             expected = [(TAGS[other], c[row, other]) for other in best if other != row and c[row, other] >= 2]
-            _, others, posts = index.class_rows(index.find(tag), np.array([number]))
-            assert list(zip(map(index.name, others.tolist()), posts, strict=True)) == expected[:4]
+            classes, others, posts = index.class_rows(index.find(tag))
+            found = zip(index.spell(others[classes == number]), posts[classes == number], strict=True)
+            assert list(found) == expected[:4]
 
 
 def test_with_no_known_tag_the_most_used_are_suggested(index):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tagmill.recommend.index import Index, Scored, number_distinct
+from tagmill.recommend.index import Index
+from tagmill.recommend.sparse import Scored, number_distinct
 
 DEPTH = 20
 RELEVANCE = 0.4  # the published λ
@@ -31,16 +32,14 @@ def diversify(index: Index, typed: list[int], ranked: Scored, by_chance: bool) -
 
 def _unit_vectors(index: Index, groups: list[list[int]]) -> np.ndarray:
     """A row for each group of tags: the sum of their columns, over the tags that any of them has."""
-    rows, others, shares = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
-    for number, group in enumerate(groups):
-        for tag in filter(index.has_row, group):
-            row = index.row(tag)
-            others += [row.others, np.array([tag])]
-            shares += [row.posts / index.counts.posts[tag], np.ones(1)]
-            rows.append(np.full(len(row.others) + 1, number))
-    tags, columns = number_distinct(np.concatenate(others))
-    cells = np.bincount(
-        np.concatenate(rows) * len(tags) + columns, np.concatenate(shares), len(groups) * len(tags)
-    )
-    vectors = cells.reshape(len(groups), len(tags)) * index.idf(tags)
+    members = [(number, tag) for number, group in enumerate(groups) for tag in filter(index.has_row, group)]
+    if not members:
+        return np.zeros((len(groups), 1))
+    group, own = np.array(members, np.int32).T
+    rows = index.rows(own.tolist())
+    tags, columns = number_distinct(np.append(rows.others, own))
+    shares = np.append(rows.posts / index.counts.posts[own][rows.numbers], np.ones(len(own)))
+    vectors = np.zeros((len(groups), len(tags)))
+    np.add.at(vectors, (np.append(group[rows.numbers], group), columns), shares)
+    vectors *= index.idf.take(tags)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

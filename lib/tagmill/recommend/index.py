@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from tagmill.recommend.compiling import kernel
 
 
 class Names(NamedTuple):
@@ -95,7 +96,10 @@ class History(NamedTuple):
         return History(posts, self.tags[known], self.sizes[:posts], uses)
 
 
-class Row(NamedTuple):
+class Rows(NamedTuple):
+    """Some tags' rows of the global matrix, end to end."""
+
+    numbers: np.ndarray  # which of the rows each entry is in
     others: np.ndarray
     posts: np.ndarray
     chances: np.ndarray
@@ -111,42 +115,44 @@ class Index:
     photos: Photos
     histories: Sequence[Histories]
 
-    def name(self, tag: int) -> str:
-        return self._spelling(tag).decode()
+    def spell(self, tags: np.ndarray) -> list[str]:
+        text, offsets = self._views
+        return [str(text[offsets[tag] : offsets[tag + 1]], "utf-8") for tag in tags.tolist()]
 
     def find(self, name: str) -> int | None:
-        spelling, in_order = _encoded(name), self._views[2]
-        place = self._place(spelling)
-        return (
-            in_order[place] if place < len(in_order) and self._spelling(in_order[place]) == spelling else None
-        )
+        (text, offsets), spelling = self._views, _encoded(name)
+        if (place := self._place(spelling)) == len(self.names.in_order):
+            return None
+        tag = self.names.in_order.item(place)
+        return tag if text[offsets[tag] : offsets[tag + 1]] == spelling else None
 
-    def starting_with(self, prefix: str) -> np.ndarray:
-        """The tags that do, in order of name."""
+    def starting_with(self, prefix: str) -> tuple[int, int]:
+        """The ranks by name of the first tag that does, and of the first after those that do."""
         start = _encoded(prefix)
-        return self.names.in_order[self._place(start) : self._place(start + b"\xff")]  # no UTF-8 holds that
-
-    def idf(self, tags: np.ndarray) -> np.ndarray:
-        return np.log(max(self.counts.totals[0], 1) / np.maximum(self.counts.posts[tags], 1))
+        return self._place(start), self._place(start + b"\xff")  # no UTF-8 holds that
 
     def has_row(self, tag: int) -> bool:
-        return tag < len(self.counts.class_posts) and self.counts.posts[tag] > 0
+        return tag < len(self.counts.class_posts) and self.counts.posts.item(tag) > 0
 
-    def row(self, tag: int) -> Row:
+    def rows(self, tags: Sequence[int]) -> Rows:
+        """Of one tag or more, which all have rows."""
+        others, posts, chances = [], [], []
+        for tag in tags:
+            place, block = divmod(tag, len(self.matrices))
+            rows = self.matrices[block]
+            span = slice(rows.offsets.item(place), rows.offsets.item(place + 1))
+            others.append(rows.others[span])
+            posts.append(rows.posts[span])
+            chances.append(rows.chances[span])
+        numbers = np.arange(len(tags)).repeat(list(map(len, others)))
+        return Rows(numbers, *map(np.concatenate, (others, posts, chances)))
+
+    def class_rows(self, tag: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Class, other and posts with both, for the tag's neighbours in every class."""
         place, block = divmod(tag, len(self.matrices))
         rows = self.matrices[block]
-        span = slice(rows.offsets[place], rows.offsets[place + 1])
-        return Row(rows.others[span], rows.posts[span], rows.chances[span])
-
-    def class_rows(self, tag: int, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Class, other and posts with both, for the tag's neighbours in each of these classes."""
-        place, block = divmod(tag, len(self.matrices))
-        rows = self.matrices[block]
-        start, end = rows.class_offsets[place : place + 2]
-        is_wanted = np.zeros(len(self.classes), bool)
-        is_wanted[classes] = True
-        places = start + is_wanted.take(rows.classes[start:end]).nonzero()[0]
-        return rows.classes[places], rows.class_others[places], rows.class_posts[places]
+        span = slice(rows.class_offsets.item(place), rows.class_offsets.item(place + 1))
+        return rows.classes[span], rows.class_others[span], rows.class_posts[span]
 
     def history(self, user_id: str) -> History | None:
         wanted = digest(user_id)
@@ -164,97 +170,31 @@ class Index:
         return {pair: number for number, pair in enumerate(self.classes)}
 
     @cached_property
-    def _views(self) -> tuple[memoryview, memoryview, memoryview]:
-        """Single items come out of these several times faster than out of arrays."""
-        return self.names.text.data, self.names.offsets.data, self.names.in_order.data
+    def idf(self) -> np.ndarray:
+        return np.log(max(self.counts.totals[0], 1) / np.maximum(self.counts.posts, 1))
 
-    def _spelling(self, tag: int) -> bytes:
-        text, offsets, _ = self._views
-        return text[offsets[tag] : offsets[tag + 1]].tobytes()
+    @cached_property
+    def _views(self) -> tuple[memoryview, memoryview]:
+        """Single items come out of these several times faster than out of arrays."""
+        return self.names.text.data, self.names.offsets.data
 
     def _place(self, spelling: bytes) -> int:
-        return bisect_left(self._views[2], spelling, key=self._spelling)
+        return _names_before(self.names.text, self.names.offsets, self.names.in_order, spelling)
 
 
-@dataclass(frozen=True)
-class Query:
-    """What is known of a post that is being tagged."""
-
-    words: Sequence[str]  # the tags so far
-    tags: list[int]  # those of them that the index has seen
-    classes: np.ndarray
-    history: History | None = None
-    embedding: np.ndarray | None = None
-    prefix: str = ""
-    descriptive: bool = False
-
-    def allows(self, index: Index, tags: np.ndarray) -> np.ndarray:
-        """Which of these tags may be suggested. Every method asks, so that none can tell a private tag."""
-        allowed = index.counts.is_shared.take(tags)
-        if self.history is not None and not allowed.all():
-            allowed[~allowed] = places_in(self.history.tags, tags[~allowed]) >= 0
-        for tag in self.tags:
-            allowed &= tags != tag
-        if self.descriptive:
-            allowed &= ~index.names.is_bait[tags]
-        if self.prefix:
-            matches = index.starting_with(self.prefix)
-            ranks = index.names.ranks[tags] - (index.names.ranks[matches[0]] if len(matches) else 0)
-            allowed &= (ranks >= 0) & (ranks < len(matches))
-        return allowed
-
-    def most_used(self, index: Index, count: int) -> np.ndarray:
-        """The first `count` shared tags, by posts, that may be suggested."""
-        if self.prefix:
-            tags = index.starting_with(self.prefix)
-            tags = tags[index.counts.is_shared[tags]]
-            return np.sort(tags[self.allows(index, tags)])[:count]
-        tried = 2 * (count + len(self.tags))
-        while True:
-            tags = index.counts.popular[:tried]
-            if (allowed := self.allows(index, tags)).sum() >= count or len(tags) < tried:
-                return tags[allowed][:count]
-            tried *= 4
-
-
-class Scored(NamedTuple):
-    tags: np.ndarray
-    scores: np.ndarray
-
-    @staticmethod
-    def summed(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Scored:
-        """The sum of sparse vectors, in order of id."""
-        if not parts:
-            return Scored(np.empty(0, np.int32), np.empty(0))
-        tags, places = number_distinct(np.concatenate([tags for tags, _ in parts]))
-        return Scored(tags, np.bincount(places, np.concatenate([scores for _, scores in parts]), len(tags)))
-
-    def take(self, which: np.ndarray) -> Scored:
-        return Scored(self.tags[which], self.scores[which])
-
-    def best(self, index: Index, count: int) -> Scored:
-        """The highest first, and ties by name."""
-        return self.take(np.lexsort((index.names.ranks[self.tags], -self.scores))[:count])
-
-
-def places_in(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Where each value is in a sorted array, or -1."""
-    if not len(ordered):
-        return np.full(len(values), -1)
-    places = ordered.searchsorted(values)
-    places[ordered.take(places, mode="clip") != values] = -1
-    return places
-
-
-def number_distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with its inverse. On a query's few ids, sorting them with their places is much quicker."""
-    keys = ids.astype(np.int64) << 32 | np.arange(len(ids))
-    keys.sort()
-    ordered, is_first = (keys >> 32).astype(np.int32), np.ones(len(ids), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    numbers = np.empty(len(ids), np.intp)
-    numbers[keys & 0xFFFFFFFF] = is_first.cumsum() - 1
-    return ordered.compress(is_first), numbers
+@kernel
+def _names_before(text: np.ndarray, offsets: np.ndarray, in_order: np.ndarray, spelling: bytes) -> int:
+    low, high = 0, len(in_order)
+    while low < high:
+        middle = (low + high) // 2
+        name, same = text[offsets[in_order[middle]] : offsets[in_order[middle] + 1]], 0
+        while same < min(len(name), len(spelling)) and name[same] == spelling[same]:
+            same += 1
+        if same < len(spelling) and (same == len(name) or name[same] < spelling[same]):
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 def digest(user_id: str) -> int:

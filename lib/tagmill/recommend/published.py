@@ -4,30 +4,34 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from tagmill.recommend.index import Index, Query, Row, Scored
+from tagmill.recommend.compiling import kernel
+from tagmill.recommend.index import Index, Rows
+from tagmill.recommend.query import Query
+from tagmill.recommend.sparse import NOTHING, Scored
 
-Column = Callable[[Index, int, Row], np.ndarray]
+Normalisation = Callable[[Index, Rows, np.ndarray], np.ndarray]  # the array has C[j, j] for each entry
 
 
-def _tfidf(index: Index, tag: int, row: Row) -> np.ndarray:
+def _tfidf(index: Index, rows: Rows, typed_posts: np.ndarray) -> np.ndarray:
     """A column's maximum is the tag's own count."""
-    return _asymmetric(index, tag, row) * index.idf(row.others)
+    return rows.posts / typed_posts * index.idf.take(rows.others)
 
 
-def _asymmetric(index: Index, tag: int, row: Row) -> np.ndarray:
-    return row.posts / index.counts.posts[tag]
+def _asymmetric(index: Index, rows: Rows, typed_posts: np.ndarray) -> np.ndarray:
+    return rows.posts / typed_posts
 
 
-def _jaccard(index: Index, tag: int, row: Row) -> np.ndarray:
-    return row.posts / (index.counts.posts[row.others] - row.posts + index.counts.posts[tag])
+def _jaccard(index: Index, rows: Rows, typed_posts: np.ndarray) -> np.ndarray:
+    return rows.posts / (index.counts.posts[rows.others] - rows.posts + typed_posts)
 
 
-def _reciprocal_rank(index: Index, tag: int, row: Row) -> np.ndarray:
+def _reciprocal_rank(index: Index, rows: Rows, typed_posts: np.ndarray) -> np.ndarray:
     """A tag's related tags go by the posts that they share with it."""
-    return 1 / (1 + np.argsort(np.lexsort((index.names.ranks[row.others], -row.posts))))
+    places = np.argsort(np.lexsort((index.names.ranks[rows.others], -rows.posts, rows.numbers)))
+    return 1 / (1 + places - rows.numbers.searchsorted(rows.numbers))
 
 
-COLUMNS: dict[str, Column] = {
+NORMALISATIONS: dict[str, Normalisation] = {
     "rel": _reciprocal_rank,
     "tfidf": _tfidf,
     "jaccard": _jaccard,
@@ -43,35 +47,43 @@ def rank_as_published(
     Where a method has too little to go on, a plainer one fills the list, with scores of 0 unless it is
     the first to have anything to say: TF-IDF follows NLC and WLC, and POP follows all.
     """
-    weights = np.ones(len(index.classes))
-    if method in ("wlc", "csr"):
-        weights = np.array([wlc.get(context, 0) for context, _ in index.classes])
-    if method == "csr" and not weights[query.classes].any():
-        weights = np.ones(len(index.classes))
-
-    def in_turn() -> Iterator[Scored]:
-        if method in ("nlc", "wlc"):
-            yield by_contexts(index, query, weights)
-        if method not in ("pop", "csr"):
-            yield by_cooccurrence(index, query.tags, method if method in COLUMNS else "tfidf")
-        if method == "csr":
-            yield by_contexts_alone(index, query, weights)
-        yield by_popularity(index, query, count)
-
-    found: dict[int, float] = {}
-    for scored in in_turn():
-        best = scored.take(query.allows(index, scored.tags)).best(index, count)
-        for tag, score in zip(best.tags.tolist(), (best.scores * (not found)).tolist(), strict=True):
-            found.setdefault(tag, score)
-        if len(found) >= count:
+    found = NOTHING
+    for scored in _in_turn(index, query, method, count, wlc):
+        best = scored.take(query.allowed(index, scored.tags)).best(count, index.names.ranks)
+        if len(found.tags):
+            more = best.tags[~np.isin(best.tags, found.tags)][: count - len(found.tags)]
+            best = Scored(np.append(found.tags, more), np.append(found.scores, np.zeros(len(more))))
+        if len((found := best).tags) == count:
             break
-    return Scored(np.fromiter(found, np.int32)[:count], np.fromiter(found.values(), float)[:count])
+    return found
 
 
-def by_cooccurrence(index: Index, tags: list[int], method: str = "tfidf") -> Scored:
+def _in_turn(
+    index: Index, query: Query, method: str, count: int, wlc: Mapping[str, float]
+) -> Iterator[Scored]:
+    if method in NORMALISATIONS:
+        yield by_cooccurrence(index, query.tags, method)
+    elif method != "pop":
+        weights = np.array(
+            [1 if method == "nlc" else wlc.get(context, 0) for context, _ in index.classes], float
+        )
+        if method == "csr":
+            yield by_contexts_alone(
+                index, query, weights if weights[query.classes].any() else np.ones_like(weights)
+            )
+        else:
+            yield by_contexts(index, query, weights)
+            yield by_cooccurrence(index, query.tags, "tfidf")
+    yield by_popularity(index, query, count)
+
+
+def by_cooccurrence(index: Index, tags: list[int], method: str) -> Scored:
     """The sum of the typed tags' columns, normalised as the method says."""
-    rows = {tag: index.row(tag) for tag in tags if index.has_row(tag)}
-    return Scored.summed([(row.others, COLUMNS[method](index, tag, row)) for tag, row in rows.items()])
+    if not (tags := list(filter(index.has_row, tags))):
+        return NOTHING
+    rows = index.rows(tags)
+    typed_posts = index.counts.posts.take(tags).take(rows.numbers)
+    return Scored.summed(rows.others, NORMALISATIONS[method](index, rows, typed_posts))
 
 
 def by_popularity(index: Index, query: Query, count: int) -> Scored:
@@ -82,17 +94,15 @@ def by_popularity(index: Index, query: Query, count: int) -> Scored:
 
 def by_contexts(index: Index, query: Query, weights: np.ndarray) -> Scored:
     """The weighted mean of TF-IDF in each of the post's classes. `weights` has one for every class."""
-    classes = query.classes[weights[query.classes] > 0]
-    tags = list(filter(index.has_row, query.tags))
-    if not tags or not len(classes):
-        return Scored.summed([])
-    rows = [index.class_rows(tag, classes) for tag in tags]
-    one, others, together = (np.concatenate(column, dtype=np.intp) for column in zip(*rows, strict=True))
-    typed = np.array(tags).repeat([len(row[0]) for row in rows])
-    posts, width = index.counts.class_posts.ravel(), len(index.classes)
-    idf = np.log(index.counts.class_sizes[one] / posts[others * width + one])
-    scores = together / posts[typed * width + one] * idf * weights[one] / weights[classes].sum()
-    return Scored.summed([(others, scores)])
+    shares = np.bincount(query.classes, weights[query.classes], len(weights))
+    tags, total, counts = list(filter(index.has_row, query.tags)), shares.sum(), index.counts
+    if not tags or not total:
+        return NOTHING
+    parts = [
+        _class_tfidf(tag, *index.class_rows(tag), counts.class_posts, counts.class_sizes, shares / total)
+        for tag in tags
+    ]
+    return Scored.summed(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def by_contexts_alone(index: Index, query: Query, weights: np.ndarray) -> Scored:
@@ -102,3 +112,26 @@ def by_contexts_alone(index: Index, query: Query, weights: np.ndarray) -> Scored
     share = index.counts.class_posts[tags][:, classes] / np.maximum(index.counts.class_sizes[classes], 1)
     scores = -share * np.log(np.where(share > 0, share, 1)) @ (weights[classes] / weights[classes].sum())
     return Scored(tags, scores).take(scores > 0)
+
+
+@kernel
+def _class_tfidf(
+    tag: int,
+    classes: np.ndarray,
+    others: np.ndarray,
+    together: np.ndarray,
+    class_posts: np.ndarray,
+    class_sizes: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The tag's neighbours in the classes that have a weight, each with its TF-IDF there times that weight."""
+    tags, scores, found = np.empty(len(others), np.int32), np.empty(len(others)), 0
+    for place, one in enumerate(classes):
+        if weights[one]:
+            idf = np.log(class_sizes[one] / class_posts[others[place], one])
+            tags[found], scores[found] = (
+                others[place],
+                together[place] / class_posts[tag, one] * idf * weights[one],
+            )
+            found += 1
+    return tags[:found], scores[:found]

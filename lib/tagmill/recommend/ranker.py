@@ -1,7 +1,7 @@
 """Boosted trees as arrays, applied without LightGBM, which takes longer to import than `suggest` may.
 
-As in QuickScorer (Lucchese et al. 2015), every test of every tree is made at once. One that sends a
-candidate right rules out the leaves to its left, and the candidate ends in the first leaf that remains.
+As in QuickScorer (Lucchese et al. 2015), every test of a tree is made for every candidate. One that sends
+a candidate right rules out the leaves to its left, and the candidate ends in the first leaf that remains.
 """
 
 from __future__ import annotations
@@ -11,7 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tagmill.recommend.compiling import kernel
+
 LEAVES = 16  # a tree's leaves are the bits of one integer
+_PRIME = 19  # each of those bits leaves another remainder
+_LEAF_OF_BIT = np.bincount(2 ** np.arange(LEAVES) % _PRIME, np.arange(LEAVES)).astype(np.uint8)
 
 
 class Ranker(NamedTuple):
@@ -48,8 +52,29 @@ class Ranker(NamedTuple):
         """Each candidate's chance. `signals` has a row a signal. Without trees, the blend stands."""
         if not len(self.values) or not len(blend):
             return blend
-        goes_right = signals[self.signals] > self.thresholds[:, :, None]
-        gone = np.bitwise_or.reduce(goes_right * self.left_leaves[:, :, None])
-        leaves = np.frexp(~gone & (gone + np.uint16(1)))[1] - 1  # the lowest bit that is not set
-        odds = self.values.ravel()[leaves + LEAVES * np.arange(len(leaves))[:, None]].sum(0)
-        return 1 / (1 + np.exp(-odds))
+        return 1 / (1 + np.exp(-_odds(np.ascontiguousarray(signals), *self)))
+
+
+@kernel
+def _odds(
+    signals: np.ndarray,
+    tested: np.ndarray,
+    thresholds: np.ndarray,
+    left_leaves: np.ndarray,
+    values: np.ndarray,
+) -> np.ndarray:
+    candidates = signals.shape[1]
+    odds, gone = np.zeros(candidates), np.zeros(candidates, np.uint32)
+    for tree in range(len(values)):
+        for test in range(LEAVES - 1):
+            signal, threshold, left = (
+                signals[tested[test, tree]],
+                thresholds[test, tree],
+                left_leaves[test, tree],
+            )
+            for one in range(candidates):
+                gone[one] |= left if signal[one] > threshold else 0
+        for one in range(candidates):
+            odds[one] += values[tree, _LEAF_OF_BIT[(~gone[one] & (gone[one] + 1)) % _PRIME]]
+            gone[one] = 0
+    return odds

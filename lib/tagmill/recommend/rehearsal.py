@@ -12,9 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.bags import Bags
+from tagmill.recommend.compiling import compile_from_now_on
 from tagmill.recommend.counting import Block, Tally, count_matrices, post_classes
-from tagmill.recommend.index import Index, Names, Query
+from tagmill.recommend.index import Index, Names
 from tagmill.recommend.published import rank_as_published
+from tagmill.recommend.query import Query
 from tagmill.recommend.sampling import (
     Samples,
     add_owner_counts,
@@ -31,7 +33,8 @@ FOLDS = 5
 TYPED = {0: 0.08, 1: 0.16, 2: 0.18, 3: 0.34, 4: 0.1, 6: 0.08, 10: 0.06}  # tags given, and how often
 FEWEST_POSTS = 200  # from fewer, a ranker would learn chance
 WRONG_KEPT = 0.3  # of the wrong candidates, which are most, this share is learned from
-MOST_ASKED = 6  # times about one post
+QUESTIONS_A_POST = 8  # at most, on average: more would only repeat each other
+MOST_ASKED = 6  # times about one post, with one number of tags given
 VALIDATION_POSTS = 400  # a fold
 GIVEN, DEPTH = 3, 5  # WLC's weights come from P@5 with three tags given
 
@@ -71,13 +74,14 @@ def rehearse(
     settings: RecommenderSettings,
 ) -> Lessons:
     """`posts` are whole owners, in order of owner and time."""
+    compile_from_now_on()
     is_asked = posts["owner_key"].to_numpy() % FOLDS == fold
     asked = posts.filter(is_asked)
     index = index_in_memory(add_owner_counts(posts.filter(~is_asked)), names, classes, settings)
     index = replace(index, histories=[index_histories(asked, len(asked))])
     rng = np.random.default_rng(fold)
     signals, is_right = [], []
-    count = settings.queries // FOLDS if len(posts) >= FEWEST_POSTS else 0
+    count = min(settings.queries, QUESTIONS_A_POST * len(posts)) // FOLDS if len(posts) >= FEWEST_POSTS else 0
     for query, hidden in _questions(index, asked, count, rng):
         candidates, table = find_candidates(index, query, CANDIDATES)
         right = (candidates.tags[:, None] == hidden).any(1)
@@ -119,7 +123,7 @@ def _questions(
             history = index.history(posts["user_id"][row].as_py()) if before and rng.random() < 0.6 else None
             embedding = posts["embedding"][row]
             query = Query(
-                [index.name(tag) for tag in tags[:typed].tolist()],
+                index.spell(tags[:typed]),
                 tags[:typed].tolist(),
                 known if rng.random() < 0.6 else known[:0],
                 history.first(before) if history else None,

@@ -1,243 +1,175 @@
-"""The default method's candidates for a query, and all that speaks for each of them."""
+"""The default method's candidates for a query, and all that speaks for each of them.
 
-from typing import NamedTuple
+A stored ranker knows the signals by their order, so a new one goes after the others.
+"""
 
 import numpy as np
 
-from tagmill.recommend.index import (
-    Examples,
-    History,
-    Index,
-    Photos,
-    Query,
-    Scored,
-    number_distinct,
-    places_in,
-)
+from tagmill.recommend.compiling import kernel
+from tagmill.recommend.index import Index, Rows
 from tagmill.recommend.published import by_contexts
+from tagmill.recommend.query import Query
+from tagmill.recommend.sparse import Scored, highest, places_in
+from tagmill.recommend.voting import Votes, by_own_posts, by_pairs, by_similar_photos, by_similar_posts
 
 CANDIDATES = 64
 MOST_TYPED = 12  # of more typed tags, the rarest say enough
-MOST_POSTINGS = 16_000
-SIMILAR_POSTS = 120
-SIMILAR_PHOTOS = 60
 SHORTEST_STEM = 3
-
-
-class Votes(NamedTuple):
-    """Several signals from one source, for the tags that it knows of. The first chooses candidates."""
-
-    tags: np.ndarray  # sorted
-    signals: np.ndarray  # a row each
-    facts: list[float]  # about the source as a whole
-
-    @staticmethod
-    def none(signals: int, facts: int) -> "Votes":
-        return Votes(np.empty(0, np.int32), np.empty((signals, 0)), [0] * facts)
-
-    def of(self, tags: np.ndarray) -> np.ndarray:
-        table = np.zeros((len(self.signals) + len(self.facts), len(tags)))
-        if len(self.tags):
-            places = places_in(self.tags, tags)
-            np.multiply(self.signals.take(places, 1), places >= 0, out=table[: len(self.signals)])
-            table[len(self.signals) :].T[:] = self.facts
-        return table
 
 
 def find_candidates(index: Index, query: Query, count: int) -> tuple[Scored, np.ndarray]:
     """The first `count` tags or more by a fixed blend of the sources, and a row for each signal."""
     typed = sorted((tag for tag in query.tags if index.counts.posts[tag]), reverse=True)[:MOST_TYPED]
     with_rows = list(filter(index.has_row, typed))
-    pairs, chances = _pair_votes(index, with_rows)
+    rows = index.rows(with_rows) if with_rows else None
     sources = [
-        pairs,
-        _similar_posts(index, typed),
-        _own_posts(index, query.history, typed),
-        _similar_photos(index.photos, query.embedding),
+        by_pairs(index, with_rows, rows),
+        by_similar_posts(index, typed),
+        by_own_posts(query.history, typed),
+        by_similar_photos(index.photos, query.embedding),
     ]
-    popular = query.most_used(index, max(count, CANDIDATES))
-    pool = Scored.summed(
-        [(popular, np.zeros(len(popular)))] + [(one.tags, one.signals[0]) for one in sources]
-    )
-    pool = pool.take(query.allows(index, pool.tags).nonzero()[0])
-    blend = Scored(pool.tags, (pool.scores + index.counts.habit.take(pool.tags)) / (len(sources) + 1))
-    blend = blend.take(_highest(blend.scores + 1, max(count, CANDIDATES)))
-    blend = blend.take(np.lexsort((blend.tags, -blend.scores)))
+    blend = _blend(index, query, sources, max(count, CANDIDATES))
     if not len(tags := blend.tags):
         return blend, np.empty((0, 0), np.float32)
     signals = [
         blend.scores,
         np.arange(len(tags)),
         *(one.of(tags) for one in sources),
-        *_by_typed_tag(index, with_rows, pairs.tags, chances, tags),
+        _by_typed_tag(index, with_rows, rows, tags),
         *_by_tag(index, tags),
         *_by_class(index, query, tags),
-        *_by_spelling(index, query, tags),
+        _by_spelling(index, query, tags),
     ]
     return blend, np.concatenate(signals, axis=None, dtype=np.float32).reshape(-1, len(tags))
 
 
-def _pair_votes(index: Index, typed: list[int]) -> tuple[Votes, np.ndarray]:
-    """From the global matrix; and as [by owners or by posts, typed tag, neighbour], the chance of each."""
-    if not typed:
-        return Votes.none(1, 3), np.empty((2, 0, 0))
-    rows = [index.row(tag) for tag in typed]
-    tags, places = number_distinct(np.concatenate([row.others for row in rows]))
-    numbers = np.arange(len(rows)).repeat([len(row.others) for row in rows])
-    chances = np.zeros((2, len(typed), len(tags)))
-    chances[0, numbers, places] = np.concatenate([row.chances for row in rows])
-    chances[1, numbers, places] = (
-        np.concatenate([row.posts for row in rows]) / index.counts.posts[typed][numbers]
+def _blend(index: Index, query: Query, sources: list[Votes], count: int) -> Scored:
+    """The best by the mean of each source's first signal and of how usual the tag is."""
+    popular = query.most_used(index, count)
+    pool = Scored.summed(
+        np.concatenate([*(one.tags for one in sources), popular]),
+        np.concatenate([*(one.signals[:, 0] for one in sources), np.zeros(len(popular))]),
     )
-    owners = index.counts.owners[typed]
-    trust = owners / (owners + 2) / len(typed)
-    return Votes(tags, (trust @ chances[0])[None], [len(typed), owners.min(), owners.max()]), chances
+    tags, scores = pool.take(query.allowed(index, pool.tags))
+    scores = (scores + index.counts.habit.take(tags)) / (len(sources) + 1)
+    return Scored(tags, scores).take(highest(scores, count, tags))
 
 
-def _by_typed_tag(
-    index: Index, typed: list[int], known: np.ndarray, chances: np.ndarray, tags: np.ndarray
-) -> list[np.ndarray]:
-    """What single typed tags say of each candidate, and what they say together."""
-    if not len(known):
-        return [np.zeros((11, len(tags)))]
-    places = places_in(known, tags)
-    by_owners, by_posts = chances[:, :, places] * (places >= 0)
-    habit, owners = index.counts.habit[tags] + 1e-7, index.counts.owners[typed][:, None]
-    smoothed = (by_owners * owners + 3 * habit) / (owners + 3)
-    lift = np.log(smoothed / habit)
-    backwards = by_owners * owners / (index.counts.owners[tags] + 3)
-    idf = index.idf(np.array(typed)) + 1e-3
-    return [
-        smoothed.max(0),
-        smoothed.min(0),
-        smoothed[0],  # of the rarest
-        idf @ smoothed / idf.sum(),
-        np.log(habit) + lift.sum(0),  # naive Bayes
-        lift.mean(0),
-        lift.max(0),
-        backwards.max(0),
-        np.sqrt(backwards * smoothed).mean(0),
-        by_posts.mean(0),
-        by_posts.mean(0) * index.idf(tags),
-    ]
+def _by_typed_tag(index: Index, typed: list[int], rows: Rows | None, tags: np.ndarray) -> np.ndarray:
+    if rows is None or not len(rows.others):
+        return np.zeros((11, len(tags)))
+    counts, places = index.counts, places_in(tags, rows.others)
+    chances = np.zeros((2, len(tags) + 1, len(typed)))  # the last place takes those that are no candidates
+    chances[0, places, rows.numbers] = rows.chances
+    chances[1, places, rows.numbers] = rows.posts / counts.posts.take(typed).take(rows.numbers)
+    return _sum_up_chances(chances, np.array(typed), tags, counts.habit, counts.owners, index.idf)
 
 
-def _similar_posts(index: Index, typed: list[int]) -> Votes:
-    """The tags of the posts that share most with the query."""
-    examples = index.examples
-    spans = [(examples.tag_offsets[tag], examples.tag_offsets[tag + 1]) for tag in typed]
-    lists = [
-        examples.tag_posts[start:end][: MOST_POSTINGS // len(typed)].astype(np.intp) for start, end in spans
-    ]
-    if not sum(map(len, lists)):
-        return Votes.none(6, 6)
-    idf = np.sqrt(index.idf(np.array(typed)) + 0.1)
-    shared = np.zeros(len(examples.owners), np.float32)
-    for posts, weight in zip(lists, idf / idf.sum(), strict=True):
-        shared[posts] += weight
-    parts = []
-    for posts in lists:
-        parts.append(shared[posts])
-        shared[posts] = 0  # so that a post is found once
-    posts, overlap = np.concatenate(lists), np.concatenate(parts)
-    nearest = _highest(overlap * overlap * examples.scales[posts], SIMILAR_POSTS)
-    posts, overlap = posts[nearest], overlap[nearest]
-    scales = examples.scales[posts]
-    weights = np.array([overlap**3 * scales, overlap**6 * scales**2, overlap > 0.999, overlap**4 * scales**4])
-    return _vote(examples, posts, weights, overlap.max())
+@kernel
+def _sum_up_chances(
+    chances: np.ndarray,
+    typed: np.ndarray,
+    tags: np.ndarray,
+    habits: np.ndarray,
+    owners: np.ndarray,
+    idf: np.ndarray,
+) -> np.ndarray:
+    """What single typed tags say of each candidate, and what they say together.
 
-
-def _similar_photos(photos: Photos, embedding: np.ndarray | None) -> Votes:
-    if embedding is None or not len(photos.vectors):
-        return Votes.none(4, 4)
-    vector = (embedding - photos.centre) @ photos.axes
-    cosines = photos.vectors @ (vector / max(np.linalg.norm(vector), 1e-9)).astype(np.float32)
-    posts = _highest(cosines + 2, SIMILAR_PHOTOS)
-    weights = np.exp(np.outer([6, 20], cosines[posts] - cosines.max()))
-    return _vote(photos, posts, weights, cosines.max())
-
-
-def _vote(sample: Examples | Photos, posts: np.ndarray, weights: np.ndarray, best: float) -> Votes:
-    """Each tag's share of each row of weights. One owner's posts together weigh as one."""
-    _, owner = number_distinct(sample.owners[posts])
-    share = 1 / np.bincount(owner)[owner]
-    starts = sample.offsets[posts]
-    sizes = sample.offsets[posts + 1] - starts
-    rows = np.repeat(np.arange(len(posts)), sizes)
-    uses = np.arange(len(rows)) + (starts - np.cumsum(sizes) + sizes)[rows]
-    tags, places = number_distinct(sample.tags[uses])
-    weights = np.concatenate([weights * share, share[None]])
-    totals = weights.sum(1)
-    sums = np.array([np.bincount(places, row.repeat(sizes)) for row in weights])
-    return Votes(tags, np.concatenate([sums / (totals[:, None] + 1e-9), sums[:1]]), [best, *totals])
-
-
-def _own_posts(index: Index, history: History | None, typed: list[int]) -> Votes:
-    """How often the owner has used each tag: ever, lately, and on posts like this one."""
-    if history is None:
-        return Votes.none(7, 4)
-    count = len(history.sizes)
-    rows = np.repeat(np.arange(count), history.sizes)
-    places = places_in(history.tags, np.array(typed, np.int32))
-    times = np.bincount(history.uses, minlength=len(history.tags))
-    rarity = np.zeros(len(history.tags))
-    rarity[places[places >= 0]] = np.log(1 + count / times[places[places >= 0]])
-    most = rarity.sum() + np.log(1 + count) * (places < 0).sum()
-    overlap = np.bincount(rows, rarity[history.uses], count) / max(most, 1e-9)
-    age = np.arange(count - 1, -1, -1)
-    lately = 1 / (1 + age)
-    weights = np.array([(overlap**2 + 0.02) * lately**0.5, overlap**6 / history.sizes, lately**1.5, age == 0])
-    totals = weights.sum(1)
-    shares = np.array([np.bincount(history.uses, row[rows]) for row in weights]) / (totals[:, None] + 1e-9)
-    last_used = np.zeros(len(history.tags))
-    last_used[history.uses] = lately[rows]  # of several values for one place, the last stays
-    signals = np.concatenate([shares, [times / count, times, last_used]])
-    facts = [count, overlap.max(), overlap[-1], (places >= 0).sum() / max(len(typed), 1)]
-    return Votes(history.tags, signals, facts)
+    `chances` is [by owners or by posts, candidate, typed tag].
+    """
+    table = np.empty((11, len(tags)))
+    for column, tag in enumerate(tags):
+        habit, count = np.float64(habits[tag]) + 1e-7, len(typed)
+        most = rarest = by_idf = all_idf = lift = most_back = both_ways = by_posts = 0.0
+        least = np.inf
+        for number, one in enumerate(typed):
+            together = chances[0, column, number] * owners[one]
+            chance, back = (together + 3 * habit) / (owners[one] + 3), together / (owners[tag] + 3)
+            most, least, most_back = max(most, chance), min(least, chance), max(most_back, back)
+            rarest = rarest if number else chance
+            by_idf += chance * (idf[one] + 1e-3)
+            all_idf += idf[one] + 1e-3
+            lift += np.log(chance / habit)
+            both_ways += np.sqrt(back * chance) / count
+            by_posts += chances[1, column, number] / count
+        naive_bayes = np.log(habit) + lift
+        signals = (
+            most,
+            least,
+            rarest,
+            by_idf / all_idf,
+            naive_bayes,
+            lift / count,
+            np.log(most / habit),
+            most_back,
+            both_ways,
+            by_posts,
+            by_posts * idf[tag],
+        )
+        for row, signal in enumerate(signals):
+            table[row, column] = signal
+    return table
 
 
 def _by_tag(index: Index, tags: np.ndarray) -> list[np.ndarray]:
-    counts = index.counts
-    return [counts.habit[tags], counts.owners[tags], counts.posts[tags] / np.maximum(counts.owners[tags], 1)]
+    owners = index.counts.owners.take(tags)
+    return [index.counts.habit.take(tags), owners, index.counts.posts.take(tags) / np.maximum(owners, 1)]
 
 
 def _by_class(index: Index, query: Query, tags: np.ndarray) -> list[np.ndarray]:
-    """NLC, and how much more often than elsewhere the post's classes have each tag."""
+    """How much more often than elsewhere the post's classes have each tag, and NLC."""
     if not len(query.classes):
         return [np.zeros((4, len(tags)))]
-    counts = index.counts
-    has_row = tags < len(counts.class_posts)
-    expected = np.outer(counts.posts[tags], counts.class_sizes[query.classes] / counts.totals[0])
-    slack = 2 * (counts.posts[tags] / np.maximum(counts.owners[tags], 1))[:, None] + 1  # two owners' worth
-    lift = np.log(
-        (counts.class_posts.take(tags * has_row, 0).take(query.classes, 1) + slack) / (expected + slack)
-    )
-    lift *= has_row[:, None]
-    nlc = by_contexts(index, query, np.ones(len(index.classes)))
-    return [lift.sum(1), lift.max(1), lift.min(1), Votes(nlc.tags, nlc.scores[None], []).of(tags)]
+    counts, nlc = index.counts, by_contexts(index, query, np.ones(len(index.classes)))
+    shares = counts.class_sizes / counts.totals[0]
+    lifts = _class_lifts(tags, query.classes, counts.class_posts, shares, counts.posts, counts.owners)
+    return [lifts, Votes(nlc.tags, nlc.scores[:, None], []).of(tags)]
 
 
-def _by_spelling(index: Index, query: Query, tags: np.ndarray) -> list[np.ndarray]:
-    """How many typed tags hold the candidate, are held by it, or begin or end as it does."""
-    names = [index.name(tag) for tag in tags.tolist()]
+@kernel
+def _class_lifts(
+    tags: np.ndarray,
+    classes: np.ndarray,
+    class_posts: np.ndarray,
+    shares: np.ndarray,
+    posts: np.ndarray,
+    owners: np.ndarray,
+) -> np.ndarray:
+    """Over the classes, the sum, the most and the least of ln(a tag's posts there / those to be expected)."""
+    table = np.zeros((3, len(tags)))
+    for column, tag in enumerate(tags):
+        if tag < len(class_posts):
+            slack = 2 * (posts[tag] / max(owners[tag], 1)) + 1  # two owners' worth
+            product, most, least = 1.0, 0.0, np.inf
+            for one in classes:
+                lift = (class_posts[tag, one] + slack) / (posts[tag] * shares[one] + slack)
+                product, most, least = product * lift, max(most, lift), min(least, lift)
+            table[0, column], table[1, column], table[2, column] = (
+                np.log(product),
+                np.log(most),
+                np.log(least),
+            )
+    return table
+
+
+def _by_spelling(index: Index, query: Query, tags: np.ndarray) -> np.ndarray:
+    """How many typed tags hold the candidate, are held by it, or begin or end as it does; and lengths."""
+    names = index.spell(tags)
     words = [word for word in query.words[-MOST_TYPED:] if len(word) >= SHORTEST_STEM]
-    joined, starts, ends = "\n".join(words), [word[:4] for word in words], [word[-5:] for word in words]
-    holds = np.zeros(len(names))
+    table, all_words, all_names = np.zeros((7, len(names))), "\n".join(words), "\n".join(names)
+    # Most queries have no such likeness, which one search of all the names shows.
     for word in words:
-        holds += [word in name for name in names]
-    return [
-        holds,
-        np.array([joined.count(name) * (len(name) >= SHORTEST_STEM) for name in names]),
-        np.array([starts.count(name[:4]) for name in names]),
-        np.array([ends.count(name[-5:]) for name in names]),
-        np.array([len(name) for name in names]),
-        np.full(len(names), len(query.words)),
-        np.full(len(names), sum(map(len, words)) / max(len(words), 1)),
-    ]
-
-
-def _highest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` highest values above 0. Of equal ones, the first are taken."""
-    least = np.partition(values, -count)[-count] if len(values) > count else 0
-    (above,), (level,) = (values > least).nonzero(), (values == least).nonzero()
-    return np.concatenate([above, level[: count - len(above)]]) if least > 0 else above
+        if word in all_names:
+            table[0] += [word in name for name in names]
+        if (start := word[:4]) in all_names:
+            table[2] += [name[:4] == start for name in names]
+        if (end := word[-5:]) in all_names:
+            table[3] += [name[-5:] == end for name in names]
+    table[1] = [name in all_words and len(name) >= SHORTEST_STEM and all_words.count(name) for name in names]
+    table[4], table[5], table[6] = (
+        list(map(len, names)),
+        len(query.words),
+        sum(map(len, words)) / max(len(words), 1),
+    )
+    return table

@@ -1,4 +1,4 @@
-"""Tag suggestions from a lake's index, with no JVM. Of the slow imports, it needs NumPy alone."""
+"""Tag suggestions from a lake's index, with no JVM. Of the slow imports, the first needs NumPy alone."""
 
 from __future__ import annotations
 
@@ -14,11 +14,14 @@ from tagmill.contexts.names import as_class
 from tagmill.errors import InputError
 from tagmill.locations import locate
 from tagmill.recommend import METHODS, MOST_SUGGESTIONS
+from tagmill.recommend.compiling import compile_from_now_on
 from tagmill.recommend.diversity import DEPTH, diversify
-from tagmill.recommend.index import Index, Query, Scored
+from tagmill.recommend.index import Index
 from tagmill.recommend.published import rank_as_published
+from tagmill.recommend.query import Query
 from tagmill.recommend.ranker import Ranker
 from tagmill.recommend.signals import find_candidates
+from tagmill.recommend.sparse import Scored
 from tagmill.recommend.storing import read_build, read_pointer
 from tagmill.text.hashtags import normalise
 
@@ -93,12 +96,13 @@ class Suggester:
         count = max(k, DEPTH) if diverse else k
         if method == "default":
             blend, signals = find_candidates(index, query, count)
-            ranked = Scored(blend.tags, ranker.score(blend.scores, signals)).best(index, count)
+            ranked = Scored(blend.tags, ranker.score(blend.scores, signals)).best(count, index.names.ranks)
         else:
             ranked = rank_as_published(index, query, method, count, facts["weights"])
         if diverse:
             ranked = diversify(index, query.tags, ranked, by_chance=method == "default")
-        return list(map(Suggestion, map(index.name, ranked.tags[:k].tolist()), ranked.scores.tolist()))
+        compile_from_now_on()
+        return list(map(Suggestion, index.spell(ranked.tags[:k]), ranked.scores.tolist()))
 
     def knows(self, user_id: str) -> bool:
         """Whether the index has any post of this owner."""

@@ -1,7 +1,7 @@
 """The lake's newest index, and a process that answers from it: `python -m tagmill.serving.index LAKE`.
 
 It reads a line of `Suggester.suggest`'s arguments as JSON, and writes a line of an HTTP status and a body.
-It loads little more than NumPy, and all such processes share the pages of the mapped index.
+It loads little more than NumPy and Numba, and all such processes share the pages of the mapped index.
 """
 
 import sys
@@ -48,6 +48,8 @@ class LiveIndex:
 def main(lake: str) -> None:
     index = LiveIndex(locate(lake))
     Thread(target=_watch, args=[index], daemon=True).start()
+    if suggester := index.suggester:  # a second query loads the compiled loops, which no user should wait for
+        suggester.suggest([suggestion.tag for suggestion in suggester.suggest([], method="pop")])
     with suppress(ConnectionError):  # the server has gone
         for line in sys.stdin.buffer:
             status, body = _answer(index, line)

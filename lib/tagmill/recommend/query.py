@@ -1,0 +1,62 @@
+"""A question to the index, and which tags may be in its answer."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tagmill.recommend.compiling import kernel
+from tagmill.recommend.index import History, Index
+
+_NONE = np.empty(0, np.int32)
+
+
+class Query(NamedTuple):
+    """What is known of a post that is being tagged."""
+
+    words: Sequence[str]  # the tags so far
+    tags: list[int]  # those of them that the index has seen
+    classes: np.ndarray
+    history: History | None = None
+    embedding: np.ndarray | None = None
+    prefix: str = ""
+    descriptive: bool = False
+
+    def allowed(self, index: Index, tags: np.ndarray) -> np.ndarray:
+        """The places of those that may be suggested. Every method asks, so that none can tell a private tag."""
+        names, typed = index.names, np.array(self.tags, np.int32)
+        places = _unbarred(
+            tags, typed, index.counts.is_shared, _NONE if self.history is None else self.history.tags
+        )
+        if self.descriptive:
+            places = places[~names.is_bait[tags[places]]]
+        if self.prefix:
+            (first, end), ranks = index.starting_with(self.prefix), names.ranks.take(tags.take(places))
+            places = places[(first <= ranks) & (ranks < end)]
+        return places
+
+    def most_used(self, index: Index, count: int) -> np.ndarray:
+        """The first `count` shared tags, by posts, that may be suggested."""
+        tags = index.counts.popular
+        if self.prefix:
+            tags = index.names.in_order[slice(*index.starting_with(self.prefix))]
+            tags = np.sort(tags[index.counts.is_shared.take(tags)])
+        tried = count + len(self.tags)
+        while len(places := self.allowed(index, tags[:tried])) < count and tried < len(tags):
+            tried *= 4
+        return tags.take(places[:count])
+
+
+@kernel
+def _unbarred(tags: np.ndarray, typed: np.ndarray, is_shared: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The places of the tags that are not typed yet, and that are shared or in `own`, which is sorted."""
+    places, found = np.empty(len(tags), np.intp), 0
+    for place, tag in enumerate(tags):
+        is_allowed = is_shared[tag]
+        if not is_allowed and len(own):
+            is_allowed = own[min(np.searchsorted(own, tag), len(own) - 1)] == tag
+        for one in typed:
+            is_allowed &= one != tag
+        places[found] = place
+        found += is_allowed
+    return places[:found]
