@@ -16,8 +16,9 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from tagmill.cli.printing import print_records
 from tagmill.evaluation.intervals import bootstrap
+from tagmill.evaluation.questions import Protocol, Question, pose, split
 from tagmill.evaluation.ranking import paired_t_test
-from tagmill.evaluation.recommender import DEPTH, Protocol, Question, known_of, pose, split
+from tagmill.evaluation.recommender import DEPTH, known_of
 from tagmill.jobs.recommender import scan_posts
 from tagmill.lake.store import Lake
 from tagmill.recommend.building import build_index

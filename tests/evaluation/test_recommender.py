@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from tagmill.errors import InputError
-from tagmill.evaluation.recommender import Protocol, find_aspects, pose, split
+from tagmill.evaluation.questions import Protocol, find_aspects, pose, split
 from tagmill.lake.inputs import POSTS
 from tagmill.recommend.gathering import gather_posts
 

@@ -1,13 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pyarrow as pa
 import pytest
 
+from tagmill.jobs.recommender import withhold_posts
 from tagmill.lake.results import LABELS
+from tagmill.recommend import METHODS
 from tagmill.recommend.suggester import Suggester
 from tests.corpora import run, store_posts
 from tests.scenes import scene_posts
-from tests.serving.lakes import HOSTILE, HOSTILE_ID, fill, soon
+from tests.serving.lakes import HOSTILE, HOSTILE_ID, fill, save_photo, soon
 
 
 def tags_of(answer):
@@ -41,6 +44,42 @@ def test_a_newer_index_is_picked_up(site):
     fill(site.lake, posts=[{"post_id": str(n), "tags": ["yak", "hill", f"t{n % 5}"]} for n in range(40)])
     run(site.lake, "recommender")
     assert soon(lambda: tags_of(site.post("suggest", prefix="yak")) == ["yak"])
+
+
+def test_a_post_that_turns_private_leaves_the_pages_and_the_suggestions(serve, lake, tagmill, tmp_path):
+    photo, header = save_photo(tmp_path / "photo.jpg"), "post_id,user_id,tags,image,private\n"
+    others = ["bob,dog park sea", "cy,dog park sea", "di,sea clinic", "ann,sea park"]
+    public = "".join(f"{number},{post},,no\n" for number, post in enumerate(others, 2))
+    (tmp_path / "a.csv").write_text(f"{header}1,ann,dog clinic secretname,{photo},no\n{public}")
+    (tmp_path / "b.csv").write_text(f"{header}1,ann,,,yes\n")
+    assert tagmill("ingest", tmp_path / "a.csv").status == 0
+    run(lake, "labels", "recommender", topics__count=2)
+    site = serve()
+
+    def suggested(**query):
+        return {tag for one in METHODS for tag in tags_of(site.post("suggest", method=one, **query))}
+
+    def seen():
+        grids = (
+            site.get("search", q="dog"),
+            site.get("review", label="dog"),
+            site.get("review", label="dog", view="dropped"),
+        )
+        return {
+            "post": site.request("GET", "/api/post?id=1").status == 200,
+            "photo": site.request("GET", "/photo?id=1").status == 200,
+            "grids": any(card["post_id"] == "1" for grid in grids for card in grid["posts"]),
+            "event": site.get("event", name="dog")["posts"] == 3,
+            "history": "secretname" in suggested(tags=["dog"], user_id="ann"),
+            "a tag that it made shared": "clinic" in suggested(tags=["dog"]),
+            "its other tags": tags_of(site.post("suggest", tags=["secretname"], method="tfidf"))[0] != "sea",
+        }
+
+    assert all(seen().values()), seen()
+    withhold_posts(lake, pa.chunked_array([["1"]]))
+    assert tagmill("ingest", tmp_path / "b.csv").status == 0
+    assert soon(lambda: not any(seen().values())), seen()
+    assert suggested(tags=["sea"], user_id="di") == {"dog", "park", "clinic"}
 
 
 def test_a_post_brings_its_tags_owner_and_contexts(shared_site):

@@ -15,7 +15,8 @@ from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
 from tagmill.cli.running import run_and_sum_up, run_watched
 from tagmill.errors import InputError
-from tagmill.evaluation.recommender import MEASURES, Protocol, pose, score_methods, split
+from tagmill.evaluation.questions import Protocol, pose, split
+from tagmill.evaluation.recommender import MEASURES, score_methods
 from tagmill.jobs import JOBS
 from tagmill.jobs.recommender import scan_posts
 from tagmill.lake.recommending import GIVEN_CONTEXTS

@@ -16,7 +16,7 @@ from tagmill.bags import Bags
 from tagmill.batches import Batches, map_with
 from tagmill.dataset.fair import fair_labels
 from tagmill.dataset.licences import allow
-from tagmill.evaluation.recommender import Question
+from tagmill.evaluation.questions import Question
 from tagmill.recommend.gathering import in_order
 from tagmill.recommend.sampling import latest
 

@@ -18,8 +18,8 @@ from tagmill.contexts.classes import COUNTED, Thirds, tally, thirds_of_tallies
 from tagmill.locations import remove_tree
 from tagmill.recommend.counting import Block, Tally, count_matrices, name_tags
 from tagmill.recommend.gathering import ENCODED, add_classes, choose_classes, count_classes, encode, in_order
-from tagmill.recommend.index import Counts, Names
 from tagmill.recommend.learning import fit_ranker, weigh_contexts
+from tagmill.recommend.parts import Counts, Names
 from tagmill.recommend.rehearsal import FOLDS, rehearse
 from tagmill.recommend.sampling import Samples, index_examples, index_histories, index_photos
 from tagmill.recommend.storing import FOLDER, switch_to, write_part

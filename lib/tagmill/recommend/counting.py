@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_values
 from tagmill.contexts.names import CONTEXTS
-from tagmill.recommend.index import Counts, Matrices, Names
+from tagmill.recommend.parts import Counts, Matrices, Names
 from tagmill.settings import RecommenderSettings
 from tagmill.tags.cooccurrence import deal_posts, strongest_in_classes, strongest_neighbours
 

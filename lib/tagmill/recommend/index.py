@@ -1,9 +1,9 @@
-"""What suggestions are made from, as flat arrays. Reading it needs NumPy alone."""
+"""What suggestions are made from, and how a tag, a row or an owner is looked up in it."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,75 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagmill.recommend.compiling import kernel
-
-
-class Names(NamedTuple):
-    """Every tag. Ids go by posts, and then by name."""
-
-    text: np.ndarray  # UTF-8, end to end
-    offsets: np.ndarray
-    in_order: np.ndarray  # the ids, by name
-    ranks: np.ndarray  # each tag's place in that order
-    is_bait: np.ndarray
-
-
-class Counts(NamedTuple):
-    totals: np.ndarray  # posts with a tag, and their owners
-    posts: np.ndarray
-    owners: np.ndarray
-    habit: np.ndarray  # the share of an owner's posts that have the tag, averaged over all owners
-    is_shared: np.ndarray  # enough owners use it for it to be nobody's own
-    popular: np.ndarray  # the shared tags, the most used first
-    class_sizes: np.ndarray
-    class_posts: np.ndarray  # a row for each tag that has rows in the matrices, and a column a class
-    class_tags: np.ndarray  # a row for each class: its first tags by TF × IDF
-
-
-class Matrices(NamedTuple):
-    """One block of tags' rows, in the global matrix and in every class's."""
-
-    offsets: np.ndarray
-    others: np.ndarray
-    posts: np.ndarray
-    chances: np.ndarray  # of the neighbour given the tag, with one vote for each owner
-    class_offsets: np.ndarray
-    classes: np.ndarray
-    class_others: np.ndarray
-    class_posts: np.ndarray
-
-
-class Examples(NamedTuple):
-    """A bounded sample of the posts, and for each tag those of them that have it."""
-
-    offsets: np.ndarray
-    tags: np.ndarray
-    owners: np.ndarray  # numbered from 0
-    tag_offsets: np.ndarray
-    tag_posts: np.ndarray
-    scales: np.ndarray  # 1 / √(tags on the post)
-
-
-class Photos(NamedTuple):
-    """A bounded sample of the posts that have an embedding."""
-
-    offsets: np.ndarray
-    tags: np.ndarray
-    owners: np.ndarray
-    centre: np.ndarray
-    axes: np.ndarray  # the embeddings' principal components
-    vectors: np.ndarray  # along those, of length 1
-
-
-class Histories(NamedTuple):
-    """Some owners' latest posts. An owner's uses are places among that owner's own `tags`."""
-
-    digests: np.ndarray  # of the owners' ids, sorted
-    photos: np.ndarray  # how many posts each has in all
-    first_tags: np.ndarray
-    tags: np.ndarray
-    first_posts: np.ndarray
-    offsets: np.ndarray
-    uses: np.ndarray
+from tagmill.recommend.parts import Counts, Examples, Histories, Matrices, Names, Photos
 
 
 class History(NamedTuple):
@@ -114,6 +46,10 @@ class Index:
     examples: Examples
     photos: Photos
     histories: Sequence[Histories]
+    withheld_tags: Collection[
+        int
+    ] = ()  # with the owners below, what would tell of a post that turned private
+    withheld_owners: Collection[int] = ()  # by digest
 
     def spell(self, tags: np.ndarray) -> list[str]:
         text, offsets = self._views
@@ -131,8 +67,11 @@ class Index:
         start = _encoded(prefix)
         return self._place(start), self._place(start + b"\xff")  # no UTF-8 holds that
 
+    def has_posts(self, tag: int) -> bool:
+        return self.counts.posts.item(tag) > 0 and tag not in self.withheld_tags
+
     def has_row(self, tag: int) -> bool:
-        return tag < len(self.counts.class_posts) and self.counts.posts.item(tag) > 0
+        return tag < len(self.counts.class_posts) and self.has_posts(tag)
 
     def rows(self, tags: Sequence[int]) -> Rows:
         """Of one tag or more, which all have rows."""
@@ -156,7 +95,7 @@ class Index:
 
     def history(self, user_id: str) -> History | None:
         wanted = digest(user_id)
-        for shard in self.histories:
+        for shard in () if wanted in self.withheld_owners else self.histories:
             owner = int(shard.digests.searchsorted(wanted))
             if owner < len(shard.digests) and shard.digests[owner] == wanted:
                 offsets = shard.offsets[shard.first_posts[owner] : shard.first_posts[owner + 1] + 1]

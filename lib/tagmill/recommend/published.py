@@ -124,7 +124,7 @@ def _class_tfidf(
     class_sizes: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The tag's neighbours in the classes that have a weight, each with its TF-IDF there times that weight."""
+    """The tag's neighbours in the classes that have a weight, each with its weighted TF-IDF there."""
     tags, scores, found = np.empty(len(others), np.int32), np.empty(len(others)), 0
     for place, one in enumerate(classes):
         if weights[one]:

@@ -8,7 +8,7 @@ import numpy as np
 from tagmill.recommend.compiling import kernel
 from tagmill.recommend.index import History, Index
 
-_NONE = np.empty(0, np.int32)
+_NO_TAGS = np.frombuffer(b"", np.int32)  # read-only like a stored history, so that both share compiled code
 
 
 class Query(NamedTuple):
@@ -23,11 +23,10 @@ class Query(NamedTuple):
     descriptive: bool = False
 
     def allowed(self, index: Index, tags: np.ndarray) -> np.ndarray:
-        """The places of those that may be suggested. Every method asks, so that none can tell a private tag."""
+        """The places of those that may be suggested. Every method asks, so none can tell a private tag."""
         names, typed = index.names, np.array(self.tags, np.int32)
-        places = _unbarred(
-            tags, typed, index.counts.is_shared, _NONE if self.history is None else self.history.tags
-        )
+        own = _NO_TAGS if self.history is None else self.history.tags
+        places = _unbarred(tags, typed, index.counts.is_shared, own)
         if self.descriptive:
             places = places[~names.is_bait[tags[places]]]
         if self.prefix:

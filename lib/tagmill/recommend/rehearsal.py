@@ -14,7 +14,8 @@ import pyarrow as pa
 from tagmill.bags import Bags
 from tagmill.recommend.compiling import compile_from_now_on
 from tagmill.recommend.counting import Block, Tally, count_matrices, post_classes
-from tagmill.recommend.index import Index, Names
+from tagmill.recommend.index import Index
+from tagmill.recommend.parts import Names
 from tagmill.recommend.published import rank_as_published
 from tagmill.recommend.query import Query
 from tagmill.recommend.sampling import (

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.bags import Bags, list_values, pair_keys
-from tagmill.recommend.index import Examples, Histories, Photos, digest
+from tagmill.recommend.index import digest
+from tagmill.recommend.parts import Examples, Histories, Photos
 from tagmill.settings import RecommenderSettings
 from tagmill.tags.encoding import count_within
 

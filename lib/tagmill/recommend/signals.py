@@ -19,7 +19,7 @@ SHORTEST_STEM = 3
 
 def find_candidates(index: Index, query: Query, count: int) -> tuple[Scored, np.ndarray]:
     """The first `count` tags or more by a fixed blend of the sources, and a row for each signal."""
-    typed = sorted((tag for tag in query.tags if index.counts.posts[tag]), reverse=True)[:MOST_TYPED]
+    typed = sorted(filter(index.has_posts, query.tags), reverse=True)[:MOST_TYPED]
     with_rows = list(filter(index.has_row, typed))
     rows = index.rows(with_rows) if with_rows else None
     sources = [

@@ -1,4 +1,4 @@
-"""Sparse vectors over the tags. A query's are short, so NumPy's sorts would cost it more than all the rest."""
+"""Sparse vectors over the tags. For a query's short ones, loops are much quicker than NumPy's sorts."""
 
 from __future__ import annotations
 

@@ -6,6 +6,9 @@ A build's files never change. Each is a JSON header and then raw arrays, which a
 import json
 import mmap
 import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +16,8 @@ import numpy as np
 
 from tagmill.errors import InputError
 from tagmill.locations import is_local, local_copy, remove_tree, write_whole
-from tagmill.recommend.index import Counts, Examples, Histories, Index, Matrices, Names, Photos
+from tagmill.recommend.index import Index, digest
+from tagmill.recommend.parts import Counts, Examples, Histories, Matrices, Names, Photos
 from tagmill.recommend.ranker import Ranker
 
 FORMAT_VERSION = 1  # of the files, and of the signals that the ranker was trained on
@@ -81,7 +85,7 @@ def read_build(lake_root: Path) -> tuple[dict[str, Any], Index, Ranker]:
             read_part(build, Photos),
             [read_part(build, Histories, shard) for shard in facts["shards"]],
         )
-        return facts, index, read_part(build, Ranker)
+        return facts, _withheld(index, facts), read_part(build, Ranker)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         if read_pointer(lake_root)["build"] != facts["build"]:  # it was replaced while it was being opened
             return read_build(lake_root)
@@ -95,6 +99,35 @@ def switch_to(build: Path, facts: dict[str, Any]) -> None:
     for other in list(build.parent.glob("build-*")):
         if other.name != build.name and _BUILD.fullmatch(other.name):
             remove_tree(other)  # those who have it open can go on reading it
+
+
+def withhold(lake_root: Path, posts: Iterable[tuple[str | None, Iterable[str]]]) -> None:
+    """Until the next build, let no suggestion tell of these posts, each an owner and tags.
+
+    Their owners' histories stop counting, and so do their tags, except those that enough others use.
+    """
+    facts, index, _ = read_build(lake_root)
+    owners, losses = set(index.withheld_owners), Counter[int](dict(facts.get("lost_owners", [])))
+    for owner, tags in posts:
+        owners.update([] if owner is None else [digest(owner)])
+        losses.update(tag for tag in map(index.find, set(tags)) if tag is not None)
+    facts |= {"withheld_owners": sorted(owners), "lost_owners": sorted(losses.items())}
+    write_whole(lake_root / FOLDER / POINTER, json.dumps(facts).encode())
+
+
+def _withheld(index: Index, facts: dict[str, Any]) -> Index:
+    if "lost_owners" not in facts:
+        return index
+    counts, (tags, lost) = index.counts, np.array(facts["lost_owners"], int).reshape(-1, 2).T
+    enough = counts.owners[counts.is_shared].min(initial=np.iinfo(np.int32).max)
+    tags, is_shared = tags[counts.owners[tags] - lost < enough], counts.is_shared.copy()
+    is_shared[tags] = False
+    return replace(
+        index,
+        counts=counts._replace(is_shared=is_shared),
+        withheld_tags=set(tags.tolist()),
+        withheld_owners=set(facts["withheld_owners"]),
+    )
 
 
 def _file(build: Path, kind: type, number: int) -> Path:

@@ -52,9 +52,9 @@ class Suggester:
         return Suggester((locate(lake_root) if isinstance(lake_root, str) else lake_root).absolute())
 
     def refresh(self) -> bool:
-        """Switch to the lake's current build, if it is another. Returns whether it was."""
+        """Switch to the lake's current index, if it has changed. Returns whether it had."""
         with self._refreshing:
-            if is_new := read_pointer(self._root)["build"] != self._build.facts["build"]:
+            if is_new := read_pointer(self._root) != self._build.facts:
                 self._build = _Build(*read_build(self._root))
         return is_new
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tagmill.recommend.compiling import kernel
-from tagmill.recommend.index import Examples, History, Index, Photos, Rows
+from tagmill.recommend.index import History, Index, Rows
+from tagmill.recommend.parts import Examples, Photos
 from tagmill.recommend.sparse import Scored, highest, number_distinct, places_in
 
 MOST_POSTINGS = 16_000
@@ -78,22 +79,14 @@ def by_own_posts(history: History | None, typed: list[int]) -> Votes:
     rarity = np.zeros(len(history.tags))
     rarity[known] = np.log(1 + count / times[known])
     most = rarity.sum() + np.log(1 + count) * (len(typed) - len(known))
-    overlap = np.add.reduceat(rarity.take(history.uses), history.sizes.cumsum() - history.sizes) / max(
-        most, 1e-9
-    )
+    uses, sizes = history.uses, history.sizes
+    overlap = np.add.reduceat(rarity.take(uses), sizes.cumsum() - sizes) / max(most, 1e-9)
     lately = 1 / np.arange(count, 0, -1)
-    square, root = overlap * overlap, np.sqrt(lately)
-    weights = np.array(
-        [(square + 0.02) * root, square * square * square / history.sizes, lately * root, lately == 1]
-    )
-    signals = np.empty((len(history.tags), 7))
-    signals[:, :4] = _tally(
-        history.uses, history.sizes, weights / (weights.sum(1)[:, None] + 1e-9), len(times)
-    )
-    signals[:, 4], signals[:, 5] = times / count, times
-    signals[:, 6][history.uses] = lately.repeat(
-        history.sizes
-    )  # of several values for one place, the last stays
+    weights = np.array([(overlap**2 + 0.02) * lately**0.5, overlap**6 / sizes, lately**1.5, lately == 1])
+    shares = _tally(uses, sizes, weights / (weights.sum(1)[:, None] + 1e-9), len(times))
+    last_used = np.zeros(len(times))
+    last_used[uses] = lately.repeat(sizes)  # of several values for one place, the last stays
+    signals = np.column_stack([shares, times / count, times, last_used])
     return Votes(history.tags, signals, [count, overlap.max(), overlap[-1], len(known) / max(len(typed), 1)])
 
 

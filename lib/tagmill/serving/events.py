@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from tagmill.events.finding import subjects_of
 from tagmill.serving.edition import Edition, Row, remembered
 from tagmill.serving.messages import EventQuery
 from tagmill.serving.posts import as_cards
@@ -55,7 +56,7 @@ def show_event(edition: Edition, query: EventQuery) -> Row:
 def _read_event(edition: Edition, name: str) -> tuple[list[Row], list[str], list[Row]]:
     """Its posts, tags and texts. Where it has no outside text, its posts' tags and captions stand in."""
     subjects = [row["subject"] for row in edition.select("SELECT DISTINCT subject FROM post_subjects")]
-    posts = edition.select(_POSTS, name, MOST_POSTS, [name, *(s for s in subjects if normalise(s) == name)])
+    posts = edition.select(_POSTS, name, MOST_POSTS, subjects_of(name, subjects))
     tags = [row["tag"] for row in edition.select(_TAGS, name, TAGS)]
     texts = edition.select(_TEXTS, name)
     if not tags and not texts:

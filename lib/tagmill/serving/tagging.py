@@ -2,10 +2,9 @@
 
 import hashlib
 
-import pyarrow as pa
 from msgspec.structs import asdict
 
-from tagmill.contexts.classes import POST_COLUMNS, classify
+from tagmill.contexts.classes import classify_post
 from tagmill.contexts.names import CONTEXTS
 from tagmill.contexts.places import country_names
 from tagmill.recommend.suggester import Suggester
@@ -59,10 +58,4 @@ def _contexts_of(edition: Edition, post_id: str, suggester: Suggester | None) ->
     """Before anybody's corrections. Only an index knows the thirds of the views and comments."""
     card, photo = find_post(edition, post_id)
     post = photo | {name: value for name, value in card.items() if value is not None}
-    if suggester:
-        return suggester.contexts_of(post)
-    columns = pa.Table.from_pylist(
-        [{name: post[name] for name in ["post_id", *POST_COLUMNS] if post.get(name) is not None}]
-    )
-    (classes,) = classify(columns, {}).to_pylist()
-    return {context: name for context, name in classes.items() if name} | (photo.get("contexts") or {})
+    return suggester.contexts_of(post) if suggester else classify_post(post, {})
