@@ -135,3 +135,12 @@ def test_scores_are_identical_however_the_posts_are_partitioned(generate, tags):
         for frames in ([votes], parts)
     )
     pd.testing.assert_frame_equal(whole, apart, check_exact=True)
+
+
+def test_a_small_multiple_choice_job_keeps_its_tags_beside_a_large_single_choice_one():
+    votes, _ = single_choice(2_000, 40, 4)
+    extra = ballots(*(f"m{n} {voter} dog sea" for n in range(9) for voter in "ab"), "m0 c dog car")
+    methods, polls = fit([as_ballots(votes), extra], methods=[])
+    kept = scores(methods, polls).query("kept").groupby("post_id")["tag"].agg(set)
+    assert methods.default.single and kept["m0"] == kept["m8"] == {"dog", "sea"}
+    assert kept.map(len).value_counts().to_dict() == {1: 2_000, 2: 9}

@@ -8,6 +8,7 @@ import numpy as np
 from tagmill.crowd.census import Census, Total
 from tagmill.crowd.multiple import Boxes
 from tagmill.crowd.polls import Polls
+from tagmill.crowd.rates import ratio
 from tagmill.crowd.single import Confusions, Skills
 from tagmill.settings import CrowdSettings
 
@@ -16,6 +17,7 @@ Model: TypeAlias = Skills | Confusions | Boxes
 SINGLE_SHARE = 0.97  # of ballots with one tick, in a single-choice job: repeats and blanks make the rest
 GUESSING = 0.2  # the reliability under which a voter is taken to guess,
 GUESSING_SHARE = 0.3  # or this share of the usual, where even good voters seldom agree, as on free keywords
+LEAST_WEIGHT = 1e-6  # so that a post has a majority even where no reliable voter saw it
 SPAMMER_BALLOTS = 10  # with fewer, bad luck looks the same
 
 
@@ -45,14 +47,25 @@ class Fit:
     def judge(self, polls: Polls) -> tuple[np.ndarray, np.ndarray]:
         """Each option's probability of being right, and whether it is kept."""
         chances = self.model.chances(polls)
-        return chances, polls.best(chances) & (polls.by_option() > 0) if self.single else chances > 0.5
+        if not self.single:
+            return chances, chances > 0.5
+        # A small multiple-choice job can lie among the rest. Its posts are those on which voters agree about
+        # several tags, and they go by the majority.
+        weights = (_unless_guessing(self.model.reliability) + LEAST_WEIGHT)[polls.ballot_voter]
+        ticks, shares = (
+            polls.by_option(),
+            ratio(polls.by_option(weights[polls.tick_ballot]), polls.shown(weights)),
+        )
+        is_multiple = (polls.by_post((shares > 0.5) & (ticks > 1)) > 1)[polls.option_post]
+        leads = polls.best(chances) & (ticks > 0)
+        return np.where(is_multiple, shares, chances), np.where(is_multiple, shares > 0.5, leads)
 
 
 def fit_default(total: Total, census: Census, settings: CrowdSettings) -> Fit:
     if settings.choice == "multiple" or (settings.choice == "auto" and not _single(census, 1.0)):
         boxes = _fit(Boxes.start(census), total, settings)
         # Spammers tick several boxes in a single-choice job too, so the reliable voters decide.
-        reliable = boxes.model.reliability**2 * ~_guessing(boxes.model.reliability)
+        reliable = _unless_guessing(boxes.model.reliability) ** 2
         if settings.choice == "multiple" or not _single(census, reliable):
             return boxes
     return _fit((Confusions if Confusions.suit(census) else Skills).start(census), total, settings)
@@ -63,6 +76,10 @@ def _guessing(reliability: np.ndarray) -> np.ndarray:
         return np.ones(len(reliability), bool)
     usual = np.average(reliability, weights=reliability)  # which no number of spammers can lower
     return reliability < min(GUESSING, GUESSING_SHARE * usual)
+
+
+def _unless_guessing(reliability: np.ndarray) -> np.ndarray:
+    return reliability * ~_guessing(reliability)
 
 
 def _single(census: Census, weights: np.ndarray | float) -> bool:
