@@ -63,8 +63,7 @@ class Photos:
         return own.union(self._taken(["page", "image", "embedding"]).map(keyed))
 
     def _own_sightings(self, posts: Batches, parts: int) -> Batches:
-        images = self.own(["post_id", "duplicate_group", "width", "height", "kind", "sharpness"])
-        readable = images.map(lambda rows: rows.filter(rows["duplicate_group"].is_valid()))
+        readable = self._readable(["post_id", "width", "height", "kind", "sharpness"])
         shown = joined(posts.map(lambda rows: rows.select(_POSTED)), readable, "post_id", parts)
         return shown.map(partial(_own, self.config.events.min_side))
 
@@ -77,17 +76,17 @@ class Photos:
         """Each `duplicate_group`'s `new` name, once the pages' images are grouped with the posts' too."""
         from tagmill.copies.grouping import group_copies  # needs OpenCV
 
-        def one_of_each(rows: pa.Table) -> pa.Table:
-            return rows.filter(pc.field("post_id") == pc.field("duplicate_group")).drop_columns(
-                "duplicate_group"
-            )
-
         linked = self._taken(_COMPARED).map(lambda rows: rows.add_column(0, "post_id", _files(rows)))
-        own = self.own(["post_id", *_COMPARED, "duplicate_group"]).map(one_of_each)
+        # With every copy, since a page's edit of a photo can be far from the group's best and near another.
+        own = self._readable(["post_id", *_COMPARED]).map(lambda rows: rows.drop_columns("duplicate_group"))
         groups = group_copies(linked.union(own), self.own_rows + self.linked_rows, self.config.copies)
         return groups.map(
             lambda rows: pa.table({"duplicate_group": rows["post_id"], "new": rows["duplicate_group"]})
         )
+
+    def _readable(self, columns: list[str]) -> Batches:
+        images = self.own([*columns, "duplicate_group"])
+        return images.map(lambda rows: rows.filter(rows["duplicate_group"].is_valid()))
 
     def _taken(self, columns: list[str]) -> Batches:
         """The pages' images that passed. One model's embeddings cannot be compared with another's."""
