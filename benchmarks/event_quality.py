@@ -21,9 +21,9 @@ from tagmill.cli import main as tagmill
 from tagmill.cli.printing import print_records
 from tagmill.evaluation.events import evaluate_events
 from tagmill.evaluation.intervals import mean_interval
+from tagmill.events.outside import distinct
 from tagmill.lake.records import published
 from tagmill.lake.store import Lake
-from tagmill.nlp.messages import Messages
 from tagmill.nlp.suggesting import read_event, suggest
 from tagmill.settings import load_settings
 from tagmill.text.hashtags import hashtags
@@ -75,7 +75,8 @@ def tags(data: Path, work: Path, seed: int) -> Rows:
     for event, posts in _crisis_posts(data).sort_values(["uploaded_at", "post_id"]).groupby("subject"):
         known, later = posts[: len(posts) // 2], posts[len(posts) // 2 :]
         wanted = [set(tags) for tags in map(hashtags, later[later["related"]]["tags"]) if tags]
-        read = read_event(lake.spark, _messages(list(known["tags"])), _messages([]), config.outside)
+        messages = distinct([{"text": text, "tags": hashtags(text)} for text in known["tags"]])
+        read = read_event(lake.spark, messages, distinct([]), config.outside)
         for method, ranking in suggest(event, *read, reader).items():
             if ranking:
                 top = {tag for tag, _ in ranking[:5]}
@@ -84,11 +85,6 @@ def tags(data: Path, work: Path, seed: int) -> Rows:
         {"method": method} | dict(zip(("P@5", "low", "high"), mean_interval(values), strict=True))
         for method, values in precisions.items()
     ]
-
-
-def _messages(texts: list[str]) -> Messages:
-    own_tags = pa.array(map(hashtags, texts), pa.list_(pa.string()))
-    return Messages.of(pa.array(texts, pa.string()), own_tags, np.arange(len(texts)))
 
 
 def _crisis_posts(data: Path) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.events.finding import find_posts
 from tagmill.events.outside import OutsideText
 from tagmill.jobs import submit
 from tagmill.lake.inputs import FORGOTTEN, POSTS
@@ -21,7 +20,6 @@ from tagmill.text.lexicon import load_lexicon
 from tagmill.text.reading import TagReader
 
 RECORD = "event-tags"
-lake_posts = find_posts
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:

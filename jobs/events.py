@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 
 from tagmill.batches import count_tasks
-from tagmill.events import finding
 from tagmill.events.gathering import POST_COLUMNS, gather_events
 from tagmill.events.sightings import Photos
 from tagmill.events.summarising import summarise_events
@@ -70,10 +69,6 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
 
 def has_nlp(lake: Lake, config: Settings) -> bool:
     return is_available()
-
-
-def named_events(config: Settings) -> list[str]:
-    return finding.named_events(config.events)
 
 
 if __name__ == "__main__":

@@ -31,10 +31,8 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     if not lake.exists(DOWNLOADS):
         return {}
     store, cores = PhotoStore(lake.root), lake.spark.sparkContext.defaultParallelism
-    parts, schema = (
-        count_tasks(lake.rows(POSTS), cores),
-        pa.schema(f.remove_metadata() for f in DOWNLOADS.arrow),
-    )
+    parts = count_tasks(lake.rows(POSTS), cores)
+    schema = pa.schema(field.remove_metadata() for field in DOWNLOADS.arrow)
 
     with cached(lake.scan(POSTS, ["image"]).map(web_urls)) as urls:
 

@@ -17,7 +17,14 @@ from tests.pictures import saved, scene
 
 needs_vision = pytest.mark.skipif(not has_vision(), reason="needs the [vision] extra")
 QUICKLY = ("--set", "images.model=", "--set", "events.entity_texts=0")
-LOCAL = ("--set", 'fetch.allow=["127.0.0.1/32"]', "--set", "fetch.host_rate=1000")
+LOCAL = (
+    "--set",
+    'fetch.allow=["127.0.0.1/32"]',
+    "--set",
+    "fetch.host_rate=1000",
+    "--set",
+    "copies.neighbours=0",
+)
 RESULTS = (EVENTS, EVENT_IMAGES, EVENT_TERMS, EVENT_POSTS, SUB_EVENTS)
 
 

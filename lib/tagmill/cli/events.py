@@ -7,6 +7,7 @@ from tagmill.cli.opening import open_lake, open_published
 from tagmill.cli.printing import print_records, printable
 from tagmill.cli.running import jobs_for, run_in
 from tagmill.errors import InputError
+from tagmill.events.finding import find_posts, named_events
 from tagmill.jobs import JOBS
 from tagmill.lake.inputs import POST_SUBJECTS, POSTS
 from tagmill.lake.store import Lake
@@ -14,12 +15,11 @@ from tagmill.lake.store import Lake
 
 def events(arguments: Namespace) -> None:
     from tagmill.events.saved import SavedPages
-    from tagmill.jobs.events import named_events
 
     # The other jobs keep the settings that they last ran with.
     lake, config = open_lake(arguments, [JOBS["pages"], JOBS["events"]])
     if lake.exists(POSTS):
-        _check_events(lake, named_events(config))
+        _check_events(lake, named_events(config.events))
     if config.events.pages:
         SavedPages(config.events.pages, lake.root)  # refuses a wrong folder before the photos are analysed
     has_report = (lake.root / "report.html").exists()
@@ -37,13 +37,11 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def _check_events(lake: Lake, named: list[str]) -> None:
-    from tagmill.jobs.event_tags import lake_posts
-
     if not named and not lake.rows(POST_SUBJECTS):
         raise InputError(
             f"The posts in {lake.root} have no subjects. Name hashtags, as in `tagmill events sandy`."
         )
     with lake.connect() as db:
         for event in named:
-            if not lake_posts(db, event, 1):
+            if not find_posts(db, event, 1):
                 raise InputError(f"No post in {lake.root} has the subject or hashtag {printable(event)}.")

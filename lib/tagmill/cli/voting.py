@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -15,6 +15,9 @@ from tagmill.cli.opening import open_lake, open_published, open_reader
 from tagmill.cli.printing import print_records
 from tagmill.errors import InputError
 from tagmill.settings import VoteSettings
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 Rows = list[dict[str, Any]]
 
@@ -105,7 +108,8 @@ def score_answers(arguments: Namespace) -> Rows:
         case "descriptiveness":
             return descriptiveness.evaluate_descriptiveness(_connect(arguments), arguments.by)
         case "clouds":
-            return answers.evaluate_clouds(answered(["subject", "guess"], ("topic_id",)), _lemmas(arguments))
+            guesses = answered(["subject", "guess"], ("topic_id",))
+            return answers.evaluate_clouds(guesses, cache(open_reader(arguments).read_text))
         case "aspects":
             return answers.evaluate_aspects(
                 answered(["post_id", GROUPS[0]], ("offered", *GROUPS[1:])), GROUPS
@@ -130,10 +134,5 @@ def _ranking(arguments: Namespace) -> pa.Table:
         raise InputError(str(error)) from None
 
 
-def _lemmas(arguments: Namespace) -> Any:
-
-    return cache(open_reader(arguments).read_text)
-
-
-def _connect(arguments: Namespace) -> Any:
+def _connect(arguments: Namespace) -> "DuckDBPyConnection":
     return open_published(arguments).connect()

@@ -17,8 +17,7 @@ from urllib3.connection import HTTPConnection
 from tagmill.fetching import statuses
 from tagmill.fetching.connections import Connections, Origin, cut_at, host_of, split_url, time_left
 from tagmill.fetching.hosts import Host, Trouble, retry_after
-from tagmill.fetching.statuses import Failure
-from tagmill.fetching.statuses import Fetched as Fetched
+from tagmill.fetching.statuses import Failure, Fetched
 from tagmill.settings.fetch import FetchSettings
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -109,7 +108,10 @@ class Fetcher:
             reusable = fetched.status == statuses.FETCHED and not connection.is_closed
             return fetched
         finally:
-            self._connections.keep(origin, connection) if reusable else connection.close()
+            if reusable:
+                self._connections.keep(origin, connection)
+            else:
+                connection.close()
 
     def _read(self, response: BaseHTTPResponse, url: str, host: Host) -> Fetched:
         code, headers = response.status, response.headers
