@@ -13,19 +13,9 @@ import psutil
 from benchmarks.bench import Bench
 from benchmarks.measure import CORES, ROOT, Result
 
-# In running order: the second and third reuse the first's runs.
-NAMES = ["job", "cooccurrence", "hits", "lda", "skew", "ingest", "votes"]
-NAMES += [
-    "scale",
-    "images",
-    "copies",
-    "training",
-    "recommending",
-    "serving",
-    "events",
-    "moments",
-    "popularity",
-]
+# In running order: the next three reuse the first's runs.
+NAMES = ["job", "floor", "cooccurrence", "hits", "lda", "shapes", "ingest", "votes", "scale"]
+NAMES += ["images", "copies", "training", "recommending", "serving", "events", "moments", "popularity"]
 
 
 def main() -> int:

@@ -86,6 +86,11 @@ class Bench:
             self.run_stock(missing)
         return self._stock_seconds
 
+    def floor_seconds(self, corpus: Path, lake: Path) -> float:
+        """Stock Spark starting, reading the corpus and writing a new lake's tables."""
+        run = run_peer("floor", corpus, lake, self.empty("floor"))
+        return run.seconds - float(run.output)
+
     def empty(self, name: str) -> Path:
         """A path in the work folder with nothing at it."""
         path = self.work / name

@@ -22,7 +22,7 @@ def run(bench: Bench) -> Iterator[Result]:
         f"Stock, with {HITS_ROUNDS} rounds of HITS, two passes of LDA and no work on words: "
         f"{_costs(stock, bench.stock_seconds())}. {_planted(bench)}"
     )
-    yield Result("whole job", ours.seconds, "Spark SQL and MLlib", stock.seconds, 4, notes)
+    yield Result("whole job", ours.seconds, "Spark SQL and MLlib", stock.seconds, 6, notes)
 
 
 def _costs(run: Measurement, stages: dict[str, float]) -> str:

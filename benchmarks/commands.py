@@ -1,0 +1,126 @@
+"""Every command that needs no photos, through each interface, on a small, a real and a large input.
+
+Usage: python -m benchmarks.commands WORK [--real FILE] [--posts N] [--seed N]
+"""
+
+import argparse
+import sys
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import tagmill
+from benchmarks.bench import Bench, run_peer
+from benchmarks.client import ask, serving
+from benchmarks.floor import SMALL_POSTS
+from benchmarks.measure import ROOT, TAGMILL, measure
+from tagmill.jobs import MAIN_JOB
+from tagmill.sample import write_sample
+
+REPEATS = 3  # of what is quick; the median counts
+Times = Iterator[tuple[str, float]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.commands", description=__doc__)
+    parser.add_argument("work", type=Path, help="a folder for corpora and lakes")
+    parser.add_argument("--real", type=Path, help="a file of real posts")
+    parser.add_argument(
+        "--posts", type=int, nargs="*", default=[SMALL_POSTS, 1_000_000], help="sizes to generate"
+    )
+    parser.add_argument("--seed", type=int, default=2, help="of the generated posts")
+    arguments = parser.parse_args()
+    bench = Bench(arguments.work.absolute(), 0)
+    bench.work.mkdir(parents=True, exist_ok=True)
+    bench.warm_up()
+
+    corpora = {arguments.real.parent.name: arguments.real.absolute()} if arguments.real else {}
+    for posts in arguments.posts:
+        corpora[f"{posts:,} generated"] = bench.work / f"{posts}.parquet"
+        write_sample(bench.work / f"{posts}.parquet", posts, arguments.seed)
+    rows: dict[str, list[str]] = {}
+    for corpus in corpora.values():
+        for name, seconds in _time_all(bench, corpus):
+            print(f"{corpus.name}: {name} {seconds:.3f}", file=sys.stderr)
+            rows.setdefault(name, []).append(f"{seconds:.0f}" if seconds >= 10 else f"{seconds:.2g}")
+    for name, cells in {"seconds": corpora, "---": ["---:"] * len(corpora), **rows}.items():
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def _time_all(bench: Bench, corpus: Path) -> Times:
+    yield "baseline: Spark starts and runs a query", run_peer("floor").seconds
+    yield (
+        "baseline: Python starts and asks DuckDB",
+        _quick(sys.executable, "-c", "import duckdb; duckdb.sql('SELECT 1')"),
+    )
+    submitted = [ROOT / "spark-submit.sh", "run", corpus, "--lake", bench.empty("lake")]
+    yield "`run`, by spark-submit", measure(submitted).seconds
+    yield "every table of `run`, by `Transforms`", run_peer("tagmill_transforms", corpus).seconds
+    lake = bench.empty("lake")
+    for job in MAIN_JOB:
+        if not job.on_request:
+            yield f"`{job.name}`", _once(lake, job.name, *[corpus] * job.takes_files)
+    yield "`run`, with nothing new", _once(lake, "run")
+    yield "`run`", _once(lake := bench.empty("lake"), "run", corpus)
+    yield "`recommender`", _once(lake, "recommender")
+    yield from _time_questions(lake)
+
+
+def _time_questions(lake: Path) -> Times:
+    """They ask about the label that is kept most, which costs most. The last commands change the lake."""
+    snapshot = tagmill.open_lake(lake)
+    most = (
+        "SELECT tag, max(post_id) FROM labels WHERE kept AND tag = label GROUP BY tag ORDER BY -count(*), tag"
+    )
+    tag, post = snapshot.sql(most).fetchone()
+    query = "SELECT label, count(*) FROM labels WHERE kept GROUP BY label ORDER BY 2 DESC LIMIT 10"
+    for name, words in {
+        "`--help`": ["--help"],
+        "`sql`, the commonest labels": ["sql", query],
+        "`explain TAG`": ["explain", tag],
+        "`explain --post`": ["explain", "--post", post],
+        "`search`": ["search", tag],
+        "`suggest`": ["suggest", tag],
+        "`split`": ["split", "dogsofinstagram"],
+        "`history`": ["history"],
+    }.items():
+        yield name, _quick(TAGMILL, *words, "--lake", lake)
+    yield "`sql`, in Python", _call(lambda: snapshot.sql(query).fetchall())
+    yield "`suggest`, in Python", _call(partial(snapshot.suggester().suggest, [tag]))
+    with serving([TAGMILL, "serve", "--lake", lake, "--port", "0"]) as (port, _):
+        while ask(port, "lake")["sorting"]:
+            time.sleep(0.5)
+        yield "`suggest`, over HTTP", _call(lambda: ask(port, "suggest", json={"tags": [tag]}))
+        yield "`search`, over HTTP", _call(lambda: ask(port, "search", fields={"q": tag}))
+
+    corrections = lake.with_name("corrections.csv")
+    corrections.write_text(f"post_id,label,kept\n{post},{tag},false\n")
+    for name, words in {
+        "`tasks`": ["tasks"],
+        "`evaluate topics`": ["evaluate", "topics"],
+        "`override`": ["override", corrections],
+        "`changes`": ["changes", "--since", "previous"],
+        "`publish --check`": ["publish", "--check"],
+        "`vacuum`": ["vacuum"],
+        "`forget`, with the recommender": ["forget", "--post", post],
+    }.items():
+        yield name, _once(lake, *words)
+
+
+def _once(lake: Path, *words: str | Path) -> float:
+    return measure([TAGMILL, *words, "--lake", lake]).seconds
+
+
+def _quick(*command: str | Path) -> float:
+    return median(measure(command).seconds for _ in range(REPEATS))
+
+
+def _call(function: Callable[[], object]) -> float:
+    return median(timeit.repeat(function, number=1, repeat=REPEATS))
+
+
+if __name__ == "__main__":
+    main()
