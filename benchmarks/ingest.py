@@ -29,7 +29,7 @@ def run(work: Path, posts: int) -> list[Result]:
     whole, day = ours(corpus, "lake"), ours(new, "lake")
     files = ours(folder, "files-lake")
     results = [
-        Result("ingest, one gzipped CSV", whole, "spark.read.csv to Delta", spark("csv", corpus), 1 / 1.5),
+        Result("ingest, one gzipped CSV", whole, "spark.read.csv to Delta", spark("csv", corpus), 2),
         Result(
             f"ingest, {posts // 10:,} JSON files", files, "spark.read.json to Delta", spark("json", folder), 5
         ),

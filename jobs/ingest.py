@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.jobs import submit
+from tagmill.jobs.event_removal import remove_events_of
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.records import lease, publish, read_record, write_record
@@ -110,10 +111,11 @@ def _upsert(
 
 
 def _withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
-    """Note the posts that have turned private, and remove what the other input tables say of them."""
+    """Note the posts that have turned private, and remove what other tables say of them."""
     ids = marks["post_id"].to_pylist()
     if ids:
         write_record(lake, "withdrawn", dict(withdrawn.including(marks).since))
+        remove_events_of(lake, marks["post_id"])  # first, as it finds the events by the posts' subjects
     if withdrawn.since and (lake.rows(ADDED_TAGS) or lake.rows(GIVEN_CONTEXTS)):
         # A withdrawn post can be edited until its removal is published.
         edited = "SELECT post_id FROM added_tags UNION SELECT post_id FROM given_contexts"

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tagmill.errors import InputError
 from tagmill.jobs import ingest as job
+from tagmill.lake.events import EVENTS
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.records import publish, published, write_record
@@ -336,6 +337,13 @@ def test_what_people_entered_on_a_post_leaves_with_it(ingest, lake, tmp_path):
     enter_by_hand(lake, "1")  # on a page that still showed the post
     ingest("id,tags\n3,c\n")
     assert [rows(published(lake), table, "post_id") for table in job.ENTERED_BY_HAND] == shown
+
+
+def test_the_summary_of_its_event_leaves_with_a_post(ingest, lake):
+    ingest("id,subject,private,tags\n1,flood,no,a\n2,fire,no,b\n")
+    lake.replace(EVENTS, pa.Table.from_pylist([{"event": "flood"}, {"event": "fire"}], EVENTS.arrow))
+    ingest("id,private,tags\n1,yes,a\n")
+    assert rows(published(lake), EVENTS, "event") == [("fire",)]
 
 
 def test_a_withdrawal_that_an_earlier_release_noted_still_holds(ingest, lake):

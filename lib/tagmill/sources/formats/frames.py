@@ -16,7 +16,7 @@ from tagmill.sources.formats.parquet import typed_rows
 from tagmill.sources.rows import Rows
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import Column, DataFrame, SparkSession
 
 _ROW = "_tagmill_row"
 
@@ -49,7 +49,7 @@ def select_fields(frame: DataFrame, name: str, named: Mapping[str, str]) -> Data
     from pyspark.sql import functions as F
     from pyspark.sql.types import BinaryType, StructType
 
-    leaves = {}
+    leaves: dict[str, Column] = {}
     for field in frame.schema:
         column = F.col("`" + field.name.replace("`", "``") + "`")
         if isinstance(field.dataType, StructType):
