@@ -1,7 +1,7 @@
 """The job that shows the others' results."""
 
 from tagmill.jobs.declared import Job
-from tagmill.lake import dataset, events, images, inputs, results, training
+from tagmill.lake import dataset, events, images, inputs, popularity, results, training
 from tagmill.lake.crowd import VOTERS
 
 REPORT = Job(
@@ -29,6 +29,8 @@ REPORT = Job(
         events.EVENT_POSTS,
         events.SUB_EVENTS,
         events.PAGE_IMAGES,
+        popularity.POPULARITY_TARGETS,
+        popularity.POPULARITY_FEATURES,
     ),
     writes=(),
     settings=(),

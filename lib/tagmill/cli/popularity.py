@@ -5,8 +5,7 @@ from argparse import Namespace
 
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
-from tagmill.cli.running import jobs_for, run_watched
-from tagmill.cli.summary import print_summary
+from tagmill.cli.running import jobs_for, run_in, run_watched
 from tagmill.errors import InputError
 from tagmill.evaluation import popularity as trying
 from tagmill.jobs import JOBS
@@ -25,14 +24,12 @@ METHODS = trying.SVM, trying.SVM_WITH_TAGS, trying.DEFAULT, trying.WITH_RECORD
 
 def predict(arguments: Namespace) -> None:
     lake, config = open_lake(arguments, [JOBS["ingest"], JOBS["popularity"]])
-    outcomes = (
-        run_watched(lake, config, [JOBS["ingest"]], arguments.publishing) if config.ingest.files else []
-    )
-    if lake.exists(POSTS) and not lake.exists(POPULARITY_TARGETS):  # old scores must give way to none
+    jobs = jobs_for(arguments, "popularity", then=["report"] * (lake.root / "report.html").exists())
+    if config.ingest.files:
+        jobs.insert(0, JOBS["ingest"])
+    elif lake.exists(POSTS) and not lake.exists(POPULARITY_TARGETS):  # old scores must give way, even to none
         _require_counts(lake, TARGETS)
-    names = ["popularity", *["report"] * (lake.root / "report.html").exists()]
-    outcomes += run_watched(lake, config, jobs_for(arguments, names), arguments.publishing)
-    print_summary(lake, outcomes, arguments.format)
+    run_in(lake, config, jobs, arguments)
     if not lake.rows(POPULARITY_TARGETS):
         raise _too_few(lake, TARGETS)
 

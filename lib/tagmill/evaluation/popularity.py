@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tagmill.batches import map_with
 from tagmill.evaluation.intervals import bootstrap
-from tagmill.popularity.boosting import fit_trees, grow_trees
+from tagmill.popularity.boosting import fit_trees
 from tagmill.popularity.contests import Lessons
 from tagmill.popularity.features import FEATURES, GROUPS, RECORD, varies
 from tagmill.popularity.folds import Model, Trial, cross_validate
+from tagmill.recommend.compiling import compile_from_now_on
+from tagmill.recommend.ranker import Ranker
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -46,23 +49,31 @@ def part_entries(lessons: Lessons) -> Iterator[Entry]:
     lessons = small if small.has_enough_owners() else lessons
     for group, features in GROUPS.items():
         if present := [feature for feature in features if varies(lessons.posts, feature)]:
-            yield Entry("group", group, lessons, partial(grow_trees, features=present))
+            yield Entry("group", group, lessons, partial(fit_trees, features=present))
         for feature in present:
-            yield Entry("feature", feature, lessons, partial(grow_trees, features=[feature]))
+            yield Entry("feature", feature, lessons, partial(fit_trees, features=[feature]))
 
 
 def run_trials(spark: SparkContext, entries: Sequence[Entry], folds: int, seed: int) -> list[Trial]:
     """Cross-validate each entry in a task of its own. Only methods keep their models."""
 
     def run(number: int, entries: Sequence[Entry]) -> Trial:
-        import lightgbm  # noqa: F401  # before the clock starts; it brings scikit-learn
-
+        _load_libraries()
         kind, _, lessons, fit = entries[number]
         trial = cross_validate(lessons, fit, folds, seed)
         return trial if kind == "method" else trial._replace(panel=trial.panel._replace(models=[]))
 
     numbers = spark.parallelize(range(len(entries)), max(len(entries), 1))
     return map_with(numbers, run, entries).collect()
+
+
+@cache
+def _load_libraries() -> None:
+    """Before any clock starts, so that no method is timed for it."""
+    for module in ("lightgbm", "sklearn.linear_model"):
+        import_module(module)
+    compile_from_now_on()
+    Ranker.of_trees([{"tree_structure": {"leaf_value": 0}}]).score(np.zeros(1), np.zeros((1, 1), np.float32))
 
 
 def measure_trial(entry: Entry, trial: Trial) -> dict[str, Any]:
@@ -117,6 +128,6 @@ def balanced_accuracy(lessons: Lessons, is_right: np.ndarray) -> list[float]:
 
 
 def calibration_error(is_popular: np.ndarray, chances: np.ndarray) -> float:
-    """The mean gap between probability and share of popular posts, over tenths of the posts by probability."""
+    """The mean gap between probability and share of popular posts, in tenths by probability."""
     gaps = (is_popular - chances)[np.argsort(chances, kind="stable")]
     return float(sum(abs(tenth.sum()) for tenth in np.array_split(gaps, CALIBRATION_BINS)) / len(gaps))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,24 @@ from tagmill.popularity.calibrating import INNER_FOLDS, fit_sigmoid
 from tagmill.popularity.contests import TOP, Lessons
 from tagmill.popularity.features import numbers_of
 from tagmill.popularity.tag_rates import TagRates, learn_tag_rates
+from tagmill.recommend.compiling import compile_from_now_on
 from tagmill.recommend.learning import BOOSTING
 from tagmill.recommend.ranker import Ranker
 
 # What there is to learn from is owners, not posts, and few of them: hence small trees with random cuts.
-CAUTIOUS = BOOSTING | {"num_leaves": 8, "extra_trees": True, "learning_rate": 0.1, "min_data_in_leaf": 20}
-FEWEST_TREES, MOST_TREES = 50, 150
+CAUTIOUS = BOOSTING | {
+    "num_leaves": 8,
+    "extra_trees": True,
+    "learning_rate": 0.2,
+    "max_bin": 31,
+    "min_data_in_leaf": 20,
+    "bin_construct_sample_cnt": 4_000,  # finding the bins among all the posts costs as much as the trees
+    "data_random_seed": 0,
+    "feature_pre_filter": False,
+}
+FEWEST_TREES, MOST_TREES = 25, 60  # in each forest
 OWNERS_A_LEAF = 4
-POSTS_AT_ONCE = 512  # so that all their tests of all the trees stay in the processor's cache
+POSTS_AT_ONCE = 2_048  # so that their numbers stay in the processor's cache
 
 
 class Trees(NamedTuple):
@@ -30,44 +40,48 @@ class Trees(NamedTuple):
     usual: float  # calling the posts above this probability popular gives the best balanced accuracy
 
     def chances(self, posts: pa.Table) -> np.ndarray:
-        numbers = _numbers(posts, self.features, self.rates.apply(posts) if "tags" in self.features else None)
-        parts = np.split(numbers, range(POSTS_AT_ONCE, len(posts), POSTS_AT_ONCE), axis=1)
-        return np.concatenate([self.ranker.score(np.full(part.shape[1], self.usual), part) for part in parts])
+        of_tags = self.rates.apply(posts) if "tags" in self.features else None
+        return _score(self.ranker, _numbers(posts, self.features, of_tags), self.usual)
 
 
 def fit_trees(lessons: Lessons, features: Sequence[str]) -> Trees:
-    """Trees of all the lessons, calibrated by how trees of some owners do on the others."""
-    scores, folds = np.zeros(len(lessons.posts)), lessons.owners % INNER_FOLDS
-    for held in (folds == fold for fold in range(INNER_FOLDS)):
-        chances = grow_trees(lessons.keep(~held), features).chances(lessons.posts.filter(held))
-        scores[held] = logit(chances.clip(1e-6, 1 - 1e-6))
-    slope, intercept = fit_sigmoid(scores, lessons.is_popular)
-    trees = grow_trees(lessons, features)
-    leaves = slope * trees.ranker.values + intercept / max(len(trees.ranker.values), 1)
-    return trees._replace(ranker=trees.ranker._replace(values=leaves), usual=lessons.is_popular.mean())
+    """The mean of a few forests. Each leaves out some owners, and how it does on those calibrates them all."""
+    rates, of_tags = learn_tag_rates(lessons) if "tags" in features else (TagRates(*np.zeros((3, 0))), None)
+    numbers, usual = _numbers(lessons.posts, features, of_tags), lessons.is_popular.mean()
+    varied = np.flatnonzero(np.ptp(numbers, axis=1))
+    if not len(varied):
+        return Trees(features, rates, Ranker.of_trees([]), usual)
+    numbers, folds = numbers[varied], lessons.owners % INNER_FOLDS
+    chances, forests = np.zeros(len(folds)), list(_grow(lessons, numbers, folds))
+    for fold, forest in enumerate(forests):
+        chances[folds == fold] = _score(forest, numbers[:, folds == fold], usual)
+    slope, intercept = fit_sigmoid(logit(chances.clip(1e-6, 1 - 1e-6)), lessons.is_popular)
+    *tests, leaves = zip(*forests, strict=True)
+    tested, thresholds, left_leaves = map(np.hstack, tests)
+    values = slope / INNER_FOLDS * np.vstack(leaves)
+    ranker = Ranker(varied[tested], thresholds, left_leaves, values + intercept / len(values))
+    return Trees(features, rates, ranker, usual)
 
 
-def grow_trees(lessons: Lessons, features: Sequence[str]) -> Trees:
-    """Trees as they grow, which rank well but are too sure of themselves."""
+def _grow(lessons: Lessons, numbers: np.ndarray, folds: np.ndarray) -> Iterator[Ranker]:
+    """For each fold, a forest of the others."""
     import lightgbm
 
-    rates, of_tags = learn_tag_rates(lessons) if "tags" in features else (TagRates(*np.zeros((3, 0))), None)
-    numbers, owners = _numbers(lessons.posts, features, of_tags), lessons.owners.max() + 1
-    varied = np.flatnonzero(np.ptp(numbers, axis=1))
-    ranker = Ranker.of_trees([])
-    if len(varied):
-        leaf = OWNERS_A_LEAF * TOP * (1 - TOP) * len(lessons.posts) / owners
-        # LightGBM finds its bins on a sample of this size, and its default costs as much as the trees.
-        settings = CAUTIOUS | {
-            "min_sum_hessian_in_leaf": leaf,
-            "max_bin": 31,
-            "bin_construct_sample_cnt": 4_000,
-        }
-        rows = lightgbm.Dataset(numbers[varied].T, lessons.is_popular, weight=lessons.weights)
-        grown = lightgbm.train(settings, rows, int(np.clip(2 * owners**0.5, FEWEST_TREES, MOST_TREES)))
-        ranker = Ranker.of_trees(grown.dump_model()["tree_info"])
-        ranker = ranker._replace(signals=varied[ranker.signals])
-    return Trees(features, rates, ranker, np.average(lessons.is_popular, weights=lessons.weights))
+    owners = lessons.owners.max() + 1
+    leaf = OWNERS_A_LEAF * TOP * (1 - TOP) * len(folds) / owners  # as LightGBM weighs posts
+    settings = CAUTIOUS | {"min_sum_hessian_in_leaf": leaf}
+    trees = int(np.clip(owners**0.5 / 2, FEWEST_TREES, MOST_TREES))
+    rows = lightgbm.Dataset(numbers.T, lessons.is_popular, weight=lessons.weights, params=settings)
+    for fold in range(INNER_FOLDS):
+        others = rows.subset(np.flatnonzero(folds != fold).tolist())
+        grown = lightgbm.train(settings | {"seed": fold}, others, trees, keep_training_booster=True)
+        yield Ranker.of_trees(grown.dump_model()["tree_info"])
+
+
+def _score(ranker: Ranker, numbers: np.ndarray, usual: float) -> np.ndarray:
+    compile_from_now_on()
+    parts = np.split(numbers, range(POSTS_AT_ONCE, numbers.shape[1], POSTS_AT_ONCE), axis=1)
+    return np.concatenate([ranker.score(np.full(part.shape[1], usual), part) for part in parts])
 
 
 def _numbers(posts: pa.Table, features: Sequence[str], of_tags: np.ndarray | None) -> np.ndarray:

@@ -16,29 +16,30 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from tagmill.bags import Bags, list_values
+from tagmill.bags import Bags, list_sizes, list_values
 from tagmill.popularity.calibrating import INNER_FOLDS, fit_sigmoid
 from tagmill.popularity.contests import Lessons
 from tagmill.popularity.features import CLASSES, UNKNOWN, numbers_of
 
 PUBLISHED = (*CLASSES, "owner_photos", "pixels")
-GAMMAS, COSTS = (0.03, 0.1, 0.5), (0.3, 1, 10)
+GAMMAS, COSTS = (0.03, 0.1, 0.5), (0.1, 1, 10)
 TUNING_POSTS = 1_500
 MOST_CLASSES = 100
+TAG_COLUMNS = 2**18
 POSTS_AT_ONCE = 2_000
 
 
 class Encoder(NamedTuple):
-    """A class is one-hot, a number is its rank, and tags are ones, scaled to weigh as much as a context."""
+    """A class is one-hot, a number is its rank or third, and tags together weigh as much as a context."""
 
-    known: dict[str, np.ndarray]  # by feature: its classes, its tags, or each of its numbers in order
+    known: dict[str, np.ndarray]  # by feature: its classes, or each of its numbers in order
     tag_weight: float
 
     @staticmethod
     def fit(posts: pa.Table, features: Sequence[str]) -> Encoder:
         def known(feature: str) -> np.ndarray:
             if feature == "tags":
-                return np.unique(list_values(posts[feature]))
+                return np.zeros(0)
             if feature not in CLASSES:
                 return np.sort(numbers_of(posts, feature))
             classes, sizes = np.unique(numbers_of(posts, feature), return_counts=True)
@@ -53,12 +54,14 @@ class Encoder(NamedTuple):
     def _columns(self, posts: pa.Table, feature: str) -> np.ndarray | csr_array:
         known = self.known[feature]
         if feature == "tags":
-            bags = Bags.from_text(posts[feature], pa.array(known))
-            return bags.keep(bags.ids >= 0).to_matrix(len(known)) * self.tag_weight
+            # Hashed: if unknown tags were dropped, every post of a new owner would seem to have few.
+            bags = Bags.of_sizes(list_sizes(posts[feature]), list_values(posts[feature]) % TAG_COLUMNS)
+            return bags.to_matrix(TAG_COLUMNS) * self.tag_weight
         numbers = numbers_of(posts, feature)
         if feature in CLASSES:
             return ((known == numbers.T) & (known != UNKNOWN)) * 0.5**0.5
-        return np.column_stack(list(map(np.searchsorted, known, numbers))) / known.shape[1]
+        ranks = np.column_stack(list(map(np.searchsorted, known, numbers))) / (known.shape[1] + 1)
+        return (ranks * 3 // 1 == np.arange(3)) * 0.5**0.5 if feature == "owner_photos" else ranks
 
 
 class Machine(NamedTuple):
@@ -79,13 +82,13 @@ class Machine(NamedTuple):
 
 def fit_svm(lessons: Lessons, features: Sequence[str], size: int) -> Machine:
     sample = _balanced(lessons, size)
-    encoder = Encoder.fit(sample.posts, features)
+    encoder = Encoder.fit(lessons.posts, features)
     small = _balanced(sample, TUNING_POSTS)
     (gamma, cost), scores = _tune(small, encoder.encode(small.posts))
     slope, intercept = fit_sigmoid(scores, small.is_popular)
     intercept += np.log(lessons.is_popular.sum() / (~lessons.is_popular).sum())  # undoes the balancing
     rows = encoder.encode(sample.posts)
-    svm = _fit(rbf_kernel(rows, gamma=gamma), sample.is_popular, sample.weights, cost)
+    svm = _fit(rbf_kernel(rows, gamma=gamma), sample.is_popular, cost)
     weights, bias = slope * svm.dual_coef_[0], slope * svm.intercept_[0] + intercept
     return Machine(encoder, gamma, rows[svm.support_], weights, bias, expit(intercept))
 
@@ -106,19 +109,12 @@ def _tune(lessons: Lessons, rows: csr_array) -> tuple[tuple[float, float], np.nd
             if len(np.unique(is_popular[~held])) == 2:
                 among, between = kernel[np.ix_(~held, ~held)], kernel[np.ix_(held, ~held)]
                 for cost in COSTS:
-                    svm = _fit(among, is_popular[~held], lessons.weights[~held], cost)
-                    scores[gamma, cost][held] = svm.decision_function(between)
-    return max(
-        scores.items(),
-        key=lambda tried: _evened(is_popular, lessons.weights) @ (is_popular == (tried[1] > 0)),
-    )
+                    scores[gamma, cost][held] = _fit(among, is_popular[~held], cost).decision_function(
+                        between
+                    )
+    return max(scores.items(), key=lambda tried: np.mean(is_popular == (tried[1] > 0)))
 
 
-def _fit(kernel: np.ndarray, is_popular: np.ndarray, weights: np.ndarray, cost: float) -> SVC:
-    # With the kernel computed at once, libsvm is several times as fast as on sparse rows.
-    return SVC(C=cost, kernel="precomputed").fit(kernel, is_popular, _evened(is_popular, weights))
-
-
-def _evened(is_popular: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weights, scaled so that the two classes weigh the same."""
-    return weights * len(weights) / 2 / np.bincount(is_popular, weights)[is_popular.astype(int)]
+def _fit(kernel: np.ndarray, is_popular: np.ndarray, cost: float) -> SVC:
+    # The kernel is computed at once, in one product of matrices, and not a pair at a time by libsvm.
+    return SVC(C=cost, kernel="precomputed", class_weight="balanced").fit(kernel, is_popular)

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from tagmill.web import facts
 from tagmill.web.events import events
 from tagmill.web.gallery import gallery
+from tagmill.web.popularity import popularity
 from tagmill.web.topic_map import MOST_MODELS, topic_maps
 from tagmill.web.training import training
 from tagmill.web.voters import voters
@@ -49,6 +50,7 @@ def render_report(db: DuckDBPyConnection) -> str:
         gallery=gallery(db),
         training=training(db),
         events=events(db),
+        popularity=popularity(db),
         models=topic_maps(db),
         most_models=MOST_MODELS,
         glosses=GLOSSES,
