@@ -32,8 +32,8 @@ def run(bench: Bench) -> Iterator[Result]:
     )
     name = f"moments, {bench.posts:,} photos"
     notes = (
-        f"`tagmill moments` from start to exit, with its page, on generated rows of `images` with {EMBEDDING} "
-        f"dimensions. Small: {small_notes} Large: {large_notes}"
+        f"`tagmill moments` from start to exit, with its page, on generated rows of `images` with "
+        f"{EMBEDDING} dimensions. Small: {small_notes} Large: {large_notes}"
     )
     yield Result(
         name,
@@ -48,8 +48,8 @@ def run(bench: Bench) -> Iterator[Result]:
     peer = json.loads(run_peer("sklearn_moments", lake.root, bench.empty("moment-peer")).output)
     covered = _scenes_covered(lake, f"read_parquet('{bench.work}/moment-peer/*.parquet')")
     notes = (
-        f"PCA, then GaussianMixture with the best BIC of up to 10 clusters, for each day under applyInPandas. "
-        f"It took {peer:.1f} s for {few:,} photos in a warm session, and its time here is that in proportion. "
+        "For each day under applyInPandas: PCA, then GaussianMixture with more clusters while BIC falls. "
+        f"It took {peer:.1f} s for {few:,} photos in a warm session; its time here is in proportion. "
         f"It writes no page. Its top fives cover {covered:.2f} scenes."
     )
     yield Result(name, large.seconds, "scikit-learn on Spark, scaled", peer * bench.posts / few, 2, notes)

@@ -55,7 +55,8 @@ def gpx(points, zone="Z"):
     point = (
         '<trkpt lat="{latitude}" lon="{longitude}"><time>{recorded_at:%Y-%m-%dT%H:%M:%S}{zone}</time></trkpt>'
     )
+    segment = "".join(point.format(**each, zone=zone) for each in points)
     return (
         '<?xml version="1.0"?>\n<gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1">\n'
-        f"<trk><name>Città</name><trkseg>{''.join(point.format(**each, zone=zone) for each in points)}</trkseg></trk>\n</gpx>\n"
+        f"<trk><name>Città</name><trkseg>{segment}</trkseg></trk>\n</gpx>\n"
     )

@@ -6,6 +6,7 @@ import pytest
 from PIL import ImageFilter
 
 from benchmarks.moment_days import exif
+from tagmill.jobs import moments
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.moments import MOMENTS, PAGE, TRACKS
@@ -97,13 +98,20 @@ def test_a_folder_becomes_a_page_is_left_as_it_was_and_can_be_forgotten(tagmill,
     assert not list((lake.root / TRACKS.name).glob("*.parquet"))
 
 
-def test_a_track_among_several_owners_needs_its_owners_name(tagmill, lake, tmp_path):
+def test_a_track_among_several_owners_needs_its_owners_name_and_goes_with_their_photos(
+    tagmill, lake, config, tmp_path
+):
     store(lake, {user: {"user_id": user, "taken_at": at(13), "utc_offset": 120} for user in ("ann", "bob")})
     (track := tmp_path / "walk.gpx").write_text(gpx(walk(10, 12)), "utf-8")
     assert "--track-owner ID" in tagmill("moments", "--track", track).err
     assert "belongs to 'cy'" in tagmill("moments", "--track", track, "--track-owner", "cy").err
     assert tagmill("moments", "--track", track, "--track-owner", "bob", *AS_THEY_ARE).status == 0
     assert {post: row["placed_by"] for post, row in by_post(lake).items()} == {"ann": None, "bob": "track"}
+
+    lake.replace(POSTS, POSTS.arrow.empty_table())
+    lake.replace(IMAGES, IMAGES.arrow.empty_table())
+    assert moments.run(lake, config)["days"] == lake.rows(TRACKS) == 0
+    assert "bob" not in (lake.root / PAGE).read_text()
 
 
 def test_what_is_missing_is_named_before_anything_is_written(tagmill, lake, tmp_path, monkeypatch):

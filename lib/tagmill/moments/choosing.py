@@ -80,7 +80,8 @@ def cover(alike: np.ndarray, merit: np.ndarray, count: int) -> list[int]:
 
     A photo counts for less the more are like it, or the longest stop would take every place.
     """
-    weights, covered, taken = alike.sum(axis=1) ** -0.5, np.zeros(len(alike), alike.dtype), []
+    weights, covered = alike.sum(axis=1) ** -0.5, np.zeros(len(alike), alike.dtype)
+    taken: list[int] = []
     for _ in range(min(count, len(alike))):
         gains = np.maximum(alike - covered, 0) @ weights * merit
         gains[taken] = -1

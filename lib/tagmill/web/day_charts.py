@@ -28,7 +28,7 @@ def timeline(photos: list[Row]) -> Row | None:
     def across(minute: float) -> float:
         return round(100 * (minute - start) / (end - start), 2)
 
-    marks = [photo | {"x": across(minute)} for photo, minute in zip(timed, minutes, strict=True)]
+    marks: list[Row] = [photo | {"x": across(minute)} for photo, minute in zip(timed, minutes, strict=True)]
     pins, taken_until = [mark for mark in marks if mark["is_key"]], dict[int, float]()
     for pin in pins:
         pin["level"] = next(level for level in count() if taken_until.get(level, 0) <= pin["x"])
@@ -63,7 +63,7 @@ def route(photos: list[Row], track: list[tuple[float, float]]) -> Row | None:
 
 def _free_spot(x: float, y: float, taken: list[tuple[float, float]]) -> tuple[float, float]:
     """The first, on a spiral around a place, that is clear of the other pins."""
-    turns = ((0.8 * PIN + turn, turn * 2.4 - math.pi / 2) for turn in count())
+    turns = ((0.8 * PIN + turn, turn * 2.4 - math.pi / 2) for turn in range(WIDTH))
     spots = (
         (round(x + far * math.cos(angle), 1), round(y + far * math.sin(angle), 1)) for far, angle in turns
     )
@@ -72,4 +72,4 @@ def _free_spot(x: float, y: float, taken: list[tuple[float, float]]) -> tuple[fl
         for spot in spots
         if PIN / 2 <= spot[0] <= WIDTH - PIN / 2 and PIN / 2 <= spot[1] <= HEIGHT - PIN / 2
     )
-    return next(spot for spot in inside if all(math.dist(spot, other) >= PIN for other in taken))
+    return next((spot for spot in inside if all(math.dist(spot, other) >= PIN for other in taken)), (x, y))

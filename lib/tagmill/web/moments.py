@@ -1,6 +1,5 @@
 """The page of key photos: for each day its photos, a timeline and the route. It has no script."""
 
-import base64
 from itertools import groupby
 
 import jinja2
@@ -10,6 +9,7 @@ from tagmill.moments.clocks import ASSUMED, UNKNOWN, format_offset
 from tagmill.settings.moments import MomentSettings
 from tagmill.web.day_charts import route, timeline
 from tagmill.web.facts import Row, ask
+from tagmill.web.gallery import jpeg_uri
 
 DROPPED_SHOWN = 10  # of a day; a thumbnail adds about 10 kB to the page
 MOST_MARKS = 400  # photos on a day's charts
@@ -110,4 +110,4 @@ def _add_thumbnails(db: DuckDBPyConnection, photos: list[Row]) -> None:
     found = dict(db.execute(query, [[photo["post_id"] for photo in photos]]).fetchall())
     for photo in photos:
         jpeg = found.get(photo["post_id"])
-        photo["source"] = jpeg and f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+        photo["source"] = jpeg and jpeg_uri(jpeg)
