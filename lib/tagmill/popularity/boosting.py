@@ -45,7 +45,7 @@ class Trees(NamedTuple):
 
 
 def fit_trees(lessons: Lessons, features: Sequence[str]) -> Trees:
-    """The mean of a few forests. Each leaves out some owners, and how it does on those calibrates them all."""
+    """The mean of a few forests. Each leaves out some owners, whose scores calibrate them all."""
     rates, of_tags = learn_tag_rates(lessons) if "tags" in features else (TagRates(*np.zeros((3, 0))), None)
     numbers, usual = _numbers(lessons.posts, features, of_tags), lessons.is_popular.mean()
     varied = np.flatnonzero(np.ptp(numbers, axis=1))
