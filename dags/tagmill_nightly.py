@@ -138,7 +138,8 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         # Also after a failed ingest, to take back whatever that wrote.
         gate = submit("gate", "publish", "--check", "--input", day, trigger_rule="all_done")
         writers = [job for job in jobs if job.writes]
-        tables = sorted({table.name for job in writers for table in job.writes})
+        parts = [part for job in writers for part in with_first(job, separately=True)]
+        tables = sorted({table.name for job in parts for table in job.writes})
         assets = [
             Asset(f"{dag.dag_id}.{name}", f"{as_uri(settings['lake'])}/{name}", group="table")
             for name in tables

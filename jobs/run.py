@@ -22,6 +22,7 @@ import pyarrow as pa
 
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, WRITTEN_BY_JOBS, Job, submit, with_upstream
+from tagmill.lake.gate import require_judged
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.records import lease, publish, read_record, stamp, turn, update_record, write_record
 from tagmill.lake.results import RUNS
@@ -59,6 +60,13 @@ def run_jobs(
         leases.enter_context(lease(lake, [table for job in wanted for table in job.writes], reading=steady))
         if POSTS in used and JOBS["ingest"] not in jobs and not lake.exists(POSTS):
             raise InputError(f"There are no posts in {lake.root}. Give files to `tagmill run` or `ingest`.")
+        if (
+            publishing
+            and POSTS in used
+            and JOBS["ingest"] not in jobs
+            and not read_record(lake, "forgetting")
+        ):
+            require_judged(lake)
         outcomes = []
         for job in jobs:
             if job.needed_if and not pkgutil.resolve_name(job.needed_if)(lake, config):

@@ -25,12 +25,17 @@ def test_what_cannot_work_is_refused_before_any_job(tagmill, lake, tmp_path, opt
     assert (printed.status, message in printed.err) == (2, True), printed.err
 
 
-@pytest.mark.parametrize(("options", "licences"), [([], "commercial"), (["--per-class", "5"], "any")])
-def test_exporting_alone_keeps_the_sets_filters(tagmill, lake, tmp_path, monkeypatch, options, licences):
+@pytest.mark.parametrize(
+    ("options", "licences"),
+    [([], "commercial"), (["--per-class", "5"], "commercial"), (["--licences", "any"], "any")],
+)
+def test_the_filter_of_licences_stays_until_it_is_changed(
+    tagmill, lake, tmp_path, monkeypatch, options, licences
+):
     def tell(lake, config, *_):
         raise InputError(config.dataset.licences)
 
-    monkeypatch.setattr("tagmill.cli.dataset.run_watched", tell)
+    monkeypatch.setattr("tagmill.cli.dataset.run_in", tell)
     with lease(lake):
         lake.append(POSTS, pa.Table.from_pylist([{"post_id": "1", "image": "/a.jpg"}], POSTS.arrow))
         write_record(lake, "settings", {"dataset.licences": "commercial"})

@@ -86,3 +86,18 @@ def test_a_users_heap_and_backslashes_reach_spark():
     chosen = properties(["--driver-memory", "600m", "--conf", r"spark.redaction.regex=key\w"])
     assert "-Xms" not in chosen["spark.driver.extraJavaOptions"]
     assert chosen["spark.redaction.regex"] == r"key\\w"
+
+
+def test_a_sites_defaults_are_read_as_java_reads_them(tmp_path, monkeypatch):
+    lines = [
+        "# a comment \\",
+        "spark.jars a.jar,\\",
+        "   b.jar",
+        "spark.yarn.queue: night",
+        "spark.sql.extensions Guard",
+    ]
+    (tmp_path / "spark-defaults.conf").write_text("\n".join(lines))
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    chosen = properties(["--master", "yarn"])
+    assert (chosen["spark.jars"], chosen["spark.yarn.queue"]) == ("delta.jar,a.jar,b.jar", "night")
+    assert chosen["spark.sql.extensions"] == "Guard,io.delta.sql.DeltaSparkSessionExtension"

@@ -114,10 +114,12 @@ def test_only_what_has_changed_runs_again(copy, sample, tagmill, tmp_path):
 
 def test_a_stage_first_updates_the_tables_that_it_reads(copy, tagmill, tmp_path):
     (tmp_path / "more.csv").write_text("post_id,tags\nnew,#okapi\n")
-    assert tagmill("sql", "SELECT 1").err == ""
+    assert tagmill("sql", "FROM cooccurrence LIMIT 1").err == ""
     tagmill("ingest", tmp_path / "more.csv")
-    assert "older than the lake's input" in tagmill("sql", "SELECT 1").err
+    assert tagmill("sql", "FROM posts LIMIT 1").err == ""
+    assert "Run again: vocabulary." in tagmill("sql", "FROM cooccurrence LIMIT 1").err
     assert statuses(tagmill("cooccurrence", "--format", "json")) == ["vocabulary", "cooccurrence"]
+    assert "Run again: hits." in tagmill("sql", "FROM TAG_HITS LIMIT 1").err
 
 
 def test_runs_records_each_job(finished):

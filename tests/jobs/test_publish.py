@@ -181,3 +181,10 @@ def test_results_that_lag_behind_the_posts_are_not_published(tagmill, take, show
     assert (tagmill("publish", "vocabulary").status, shown("vocabulary", "tag")) == (0, ["dog"])
     take(2, good(2))
     assert (tagmill("publish", "vocabulary").status, shown()) == (2, ["1"])
+
+
+def test_another_command_does_not_publish_a_day_that_the_gate_has_not_seen(tagmill, take, night, shown):
+    night(1, good(1))
+    take(2, good(2) + bad(5))
+    printed = tagmill("report")
+    assert (printed.status, "publish --check" in printed.err, shown()) == (2, True, ["1"])

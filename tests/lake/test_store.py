@@ -1,3 +1,5 @@
+import os
+
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -63,3 +65,13 @@ def test_a_newer_format_is_refused(lake):
     lake.delta(POST_SUBJECTS).alter.set_table_properties(newer, raise_if_not_exists=False)
     with pytest.raises(InputError, match=r"format version 99.*Upgrade tagmill"):
         lake.load(POST_SUBJECTS)
+
+
+def test_a_checkpoint_deletes_no_old_version(lake):
+    lake.replace(POST_SUBJECTS, subjects("first"))
+    for commit in range(200):  # Delta writes a checkpoint at every hundredth
+        if commit == 150:
+            for entry in (lake.root / "post_subjects/_delta_log").iterdir():
+                os.utime(entry, (0, 0))
+        lake.replace(POST_SUBJECTS, subjects("later"))
+    assert lake.pinned({"post_subjects": 1}).load(POST_SUBJECTS)["subject"].to_pylist() == ["first"]

@@ -1,6 +1,7 @@
 """The commands that answer a question, with no JVM."""
 
 import itertools
+import re
 import sys
 from argparse import Namespace
 
@@ -10,14 +11,17 @@ import pyarrow as pa
 from tagmill.cli.opening import open_lake, open_published, open_reader
 from tagmill.cli.printing import ROWS_A_PAGE, print_rows, printable
 from tagmill.errors import InputError
+from tagmill.jobs import JOBS, with_upstream
 from tagmill.lake.records import is_out_of_date, published
 
 
 def sql(arguments: Namespace) -> None:
     lake = open_published(arguments)
     connection = lake.connect()
-    if any(is_out_of_date(lake, job) for job in ("vocabulary", "labels")):
-        print("Some results are older than the lake's input. `tagmill run` updates them.", file=sys.stderr)
+    words = set(re.findall(r"\w+", arguments.query.lower()))
+    writers = [job for job in JOBS.values() if any(table.name in words for table in job.writes)]
+    if late := [job.name for job in with_upstream(writers) if is_out_of_date(lake, job.name)]:
+        print(f"Some results are older than the lake's input. Run again: {', '.join(late)}.", file=sys.stderr)
     try:
         result = connection.execute(arguments.query)
         if result and result.description:

@@ -14,6 +14,9 @@ from tagmill.settings import Settings, load_settings
 if TYPE_CHECKING:
     from tagmill.text.reading import TagReader
 
+# A default must never undo these: without the filter, the next export would hold photos that may not be shared.
+KEPT_UNTIL_CHANGED = ("dataset.licences",)
+
 
 def open_lake(arguments: Namespace, asked_for: Sequence[Job] = ()) -> tuple[Lake, Settings]:
     """The jobs `asked_for` start from the defaults. Others keep the settings that they last ran with."""
@@ -25,6 +28,7 @@ def open_lake(arguments: Namespace, asked_for: Sequence[Job] = ()) -> tuple[Lake
     lake = Lake(arguments.lake, load_settings(arguments.config, changes).spark)
     last = read_record(lake, "settings")
     kept = {name: value for name, value in last.items() if not any(job.uses(name) for job in asked_for)}
+    kept |= {name: last[name] for name in KEPT_UNTIL_CHANGED if name in last}
     return lake, load_settings(arguments.config, changes, kept)
 
 

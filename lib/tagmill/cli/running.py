@@ -45,6 +45,8 @@ def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
 
 def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespace) -> None:
     """Store the `--classes`, run the jobs, and say what they did."""
+    if config.fetch.requested and any(job.name in ("images", "pages") for job in jobs):
+        jobs = [JOBS["fetch"], *jobs]
     with ExitStack() as leases:
         if classes := vars(arguments).get("classes"):
             from tagmill.cli.correcting import store_classes
@@ -60,9 +62,8 @@ def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespa
 
 def jobs_for(arguments: Namespace, name: str, then: Sequence[str] = ()) -> list[Job]:
     """A command's jobs. Under `--no-publish`, a scheduler runs those that have commands of their own."""
-    fetching = [JOBS["fetch"]] if vars(arguments).get("fetch.requested") and name != "fetch" else []
     later = [JOBS[later] for later in then] if arguments.publishing else []
-    return [*fetching, *with_first(JOBS[name], separately=not arguments.publishing), *later]
+    return [*with_first(JOBS[name], separately=not arguments.publishing), *later]
 
 
 def require_photos(lake: Lake) -> None:

@@ -24,7 +24,7 @@ from tagmill.text.lexicon import WORDNET
 PROFILES = Path(str(files("tagmill"))) / "conf/spark"
 _BY_MASTER = {"spark://": "standalone", "yarn": "yarn", "k8s://": "kubernetes"}
 _QUIET = {"spark.log.level": "WARN"}  # or the job's few lines are lost among thousands
-_PROPERTY = re.compile(r"^[ \t]*([^#!\s=]+)[ \t=]+(.*?)\s*$", re.MULTILINE)
+_PROPERTY = re.compile(r"^[ \t]*([^#!\s=:]+)[ \t=:]+(.*?)\s*$", re.MULTILINE)
 
 
 def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str, str]:
@@ -43,11 +43,11 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
         ours = embedded_options(load_settings().spark, s3)
         java = "spark.driver.extraJavaOptions"
         ours[java] = re.sub(r" -Xms\S+", "", ours[java])  # Java would not start with a smaller heap of theirs
-        return ON_ANY_MASTER | ours | asked | _given(listed)
+        return ON_ANY_MASTER | ours | asked | _with_delta(asked) | _given(listed)
 
     usual = next((_read_profile(name) for start, name in _BY_MASTER.items() if master.startswith(start)), {})
     asked = _site_defaults() | asked
-    chosen = ON_ANY_MASTER | _QUIET | (s3a_options() if s3 else {}) | usual | asked
+    chosen = ON_ANY_MASTER | _QUIET | (s3a_options() if s3 else {}) | usual | asked | _with_delta(asked)
     chosen["spark.jars"] = _joined(*spark_jars(s3), asked.get("spark.jars"), given.jars)
     in_cluster = (given.deploy_mode or chosen.get("spark.submit.deployMode")) == "cluster"
     if not in_cluster:
@@ -86,9 +86,14 @@ def _read_profile(name: str) -> dict[str, str]:
     """One of conf/spark by its name, or a file like them."""
     for file in (PROFILES / f"{name}.conf", Path(name)):
         if file.is_file():
-            return dict(_PROPERTY.findall(file.read_text("utf-8")))
+            return dict(_PROPERTY.findall(_unfolded(file.read_text("utf-8"))))
     names = ", ".join(sorted(file.stem for file in PROFILES.glob("*.conf")))
     raise InputError(f"{name} is no file, and none of the profiles: {names}.")
+
+
+def _unfolded(text: str) -> str:
+    """A backslash at the end of a line joins the next to it, unless it is in a comment or escaped itself."""
+    return re.sub(r"(?m)(^[ \t]*[#!].*|\\\\)|\\\n[ \t]*", r"\1", text)
 
 
 def _site_defaults() -> dict[str, str]:
@@ -97,6 +102,12 @@ def _site_defaults() -> dict[str, str]:
         os.environ.get("SPARK_CONF_DIR") or f"{os.environ.get('SPARK_HOME')}/conf", "spark-defaults.conf"
     )
     return _read_profile(str(file)) if file.is_file() else {}
+
+
+def _with_delta(asked: dict[str, str]) -> dict[str, str]:
+    """A site's own extensions, such as its access control, stay beside Delta's."""
+    name = "spark.sql.extensions"
+    return {name: _joined(*dict.fromkeys([*asked.get(name, "").split(","), ON_ANY_MASTER[name]]))}
 
 
 def _given(listed: dict[str, str | None]) -> dict[str, str]:

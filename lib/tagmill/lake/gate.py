@@ -24,7 +24,7 @@ from tagmill.lake.store import Lake
 from tagmill.settings.publish import PublishSettings
 from tagmill.sources.files import list_files
 from tagmill.sources.records import WHOLE_FILE
-from tagmill.sources.spread import needs_spark, spread, writable
+from tagmill.sources.spread import needs_spark, spread
 
 GATED = (POSTS, POST_SUBJECTS, REJECTED_ROWS)
 _READABLE = ("added", "updated", "unchanged", "repeated", "withdrawn", "left_out")
@@ -81,6 +81,16 @@ def pass_gate(lake: Lake, settings: PublishSettings, files: Sequence[str] = ()) 
         raise InputError(f"Not published. {refusal}")
     write_record(lake, "gate", record | {"versions": _versions(lake)})
     return ingests[-1]
+
+
+def require_judged(lake: Lake) -> None:
+    """Where the gate is in use, no other command may publish an ingest that it has yet to see."""
+    gated = read_record(lake, "gate").get("versions")
+    if gated is not None and lake.files(POSTS) != _accepted(lake, gated).files(POSTS):
+        raise InputError(
+            f"The last ingest into {lake.root} has not passed the quality gate. "
+            "Run `tagmill publish --check` first."
+        )
 
 
 def _faults(
@@ -149,7 +159,7 @@ def _restore(lake: Lake, accepted: Lake, table: Table, withdrawn: pa.Array) -> N
     count, groups = count_rows(replaced), list_row_groups(replaced)
     rows = spread(groups, lake.spark if needs_spark(0, count) else None, count).map(read)
     if added or groups:
-        lake.swap(table, added, writable(rows) if groups else schema.empty_table())
+        lake.swap(table, added, rows if groups else schema.empty_table())
 
 
 def _missing_posts(lake: Lake, accepted: Lake) -> pa.Array:

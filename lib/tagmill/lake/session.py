@@ -40,11 +40,14 @@ def is_one_machine(spark: SparkSession) -> bool:
 
 
 def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
+    from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
-    options = dict(ON_ANY_MASTER)
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit sets it, and has chosen the rest
-        options |= embedded_options(settings, s3)
+    if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit sets it, and what it was given stands
+        SparkContext._ensure_initialized()  # without Java, SparkConf knows nothing of that
+        options = {name: SparkConf().get(name, value) for name, value in ON_ANY_MASTER.items()}
+    else:
+        options = ON_ANY_MASTER | embedded_options(settings, s3)
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
     return SparkSession.builder.appName("tagmill").config(map=dict(options)).getOrCreate()

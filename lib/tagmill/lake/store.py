@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import pyarrow as pa
 from deltalake import DeltaTable
-from deltalake.transaction import AddAction, RemoveAction
+from deltalake.transaction import AddAction, PostCommitHookProperties, RemoveAction
 
 from tagmill.batches import Batches, count_tasks
 from tagmill.errors import InputError
@@ -168,7 +168,9 @@ class Lake:
         for name, size, count in written:
             actions.append(AddAction(name, size, {}, now, changed, json.dumps({"numRecords": count})))
         if actions:
-            delta.create_write_transaction(actions, "append", table.arrow)
+            # By default a checkpoint deletes log entries over 30 days old. Only `vacuum` knows which may go.
+            keeping = PostCommitHookProperties(cleanup_expired_logs=False)
+            delta.create_write_transaction(actions, "append", table.arrow, post_commithook_properties=keeping)
 
     def _write(self, table: Table, rows: Rows) -> list[DataFile]:
         write = partial(write_file, self.root / table.name, table.arrow)

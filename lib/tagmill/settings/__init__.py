@@ -38,6 +38,7 @@ PATH_SETTINGS = (
     "ingest.files",
     "votes.files",
     "events.pages",
+    "moments.tracks",
     "train.weights",
 )
 

@@ -96,10 +96,5 @@ def held(parts: Spread) -> Spread:
     return Threads.of(parts.collect(), len(parts.partitions)) if isinstance(parts, Threads) else parts
 
 
-def writable(tables: Spread) -> Spread:
-    """As the lake takes rows."""
-    return tables
-
-
 def _partitions(rows: int) -> int:
     return max(1, -(-rows // ROWS_A_PARTITION))
