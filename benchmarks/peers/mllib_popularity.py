@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from benchmarks.measure import CORES
 from benchmarks.peers.session import start_spark
 
-TREES, DEPTH, TAG_COLUMNS = 75, 3, 256  # tagmill's smallest model has 75 trees of 8 leaves
+TREES, DEPTH, TAG_COLUMNS = 75, 3, 256  # each of tagmill's models has 75 to 180 trees of 8 leaves
 
 
 def describe(posts: DataFrame) -> DataFrame:
@@ -41,7 +41,9 @@ def main(source: str, scores: str) -> None:
     posts = describe(start_spark().read.parquet(source)).coalesce(CORES).cache()
     (least,) = posts.approxQuantile("likes", [0.8], 0.001)
     known = posts.dropna(subset="likes").withColumn("label", (F.col("likes") >= least).cast("double"))
-    model = GBTClassifier(maxIter=TREES, maxDepth=DEPTH, featureSubsetStrategy="0.5", seed=0).fit(known)
+    model = GBTClassifier(
+        maxIter=TREES, maxDepth=DEPTH, stepSize=0.2, featureSubsetStrategy="0.5", seed=0
+    ).fit(known)
     chances = model.transform(posts).select("post_id", vector_to_array("probability")[1].alias("probability"))
     chances.write.mode("overwrite").parquet(scores)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,9 @@ from tagmill.contexts.classes import tally
 from tagmill.popularity import TARGETS
 from tagmill.popularity.features import is_new
 from tagmill.recommend.sampling import first_by
+
+if TYPE_CHECKING:
+    from pyspark import RDD
 
 TOP = 0.2
 FEWEST_POSTS = 100
@@ -71,8 +74,9 @@ class Lessons:
 def find_contests(posts: Batches) -> list[Contest]:
     """Those of the largest sites. Counts are tallied in tasks, so the cut is exact at any size."""
     tallies = posts.flatMap(_tally_sites).reduceByKey(Counter.__add__)
-    found = tallies.map(lambda pair: top_fifth(*pair[0], pair[1])).filter(bool)
-    largest = found.takeOrdered(MOST_SITES * len(TARGETS), lambda contest: (-contest.posts, contest))
+    found = tallies.flatMap(lambda pair: [one] if (one := top_fifth(*pair[0], pair[1])) else [])
+    ranked: RDD[Any] = found.keyBy(lambda contest: -contest.posts)
+    largest = [contest for _, contest in ranked.takeOrdered(MOST_SITES * len(TARGETS))]
     sites = list(dict.fromkeys(contest.site for contest in largest))[:MOST_SITES]
     kept = [contest for contest in largest if contest.site in sites]
     return sorted(kept, key=lambda contest: (contest.site, TARGETS.index(contest.target)))

@@ -67,8 +67,9 @@ def _by_post(sizes: np.ndarray, lifts: np.ndarray, owners: np.ndarray) -> np.nda
     """Rows of the sum, highest, lowest and mean of each post's tags' lifts, and how common its tags are."""
     found, tagged = np.zeros((5, len(sizes))), np.flatnonzero(sizes)
     starts = (np.cumsum(sizes) - sizes)[tagged]
-    for row, combine in enumerate([np.add, np.maximum, np.minimum]):
-        found[row, tagged] = combine.reduceat(lifts, starts)
+    found[0, tagged] = np.add.reduceat(lifts, starts)
+    found[1, tagged] = np.maximum.reduceat(lifts, starts)
+    found[2, tagged] = np.minimum.reduceat(lifts, starts)
     found[3, tagged] = found[0, tagged] / sizes[tagged]
     found[4, tagged] = np.add.reduceat(np.log1p(owners), starts) / sizes[tagged]
     return found.astype(np.float32)
