@@ -61,7 +61,8 @@ def test_new_posts_are_scored_by_the_stored_model_and_awards_tell_nothing(tagmil
         printed.err
     )
     found, before = accuracies(lake), scores(lake)
-    assert max(found["method", "default"], found["group", "tags"], found["feature", "tag_count"]) < 0.6
+    assert max(found["method", "default"], found["group", "tags"]) < 0.6
+    assert ("feature", "tag_count") not in found  # every post has three, once the late ones are gone
     assert found["method", "default, with record"] > 0.8
 
     drafts = [
@@ -79,7 +80,7 @@ def test_each_site_has_its_own_fifth_and_photos_count_but_contexts_of_counts_do_
     rows = [row | {"source": "big", "likes": 100 * row["likes"]} for row in make_posts(40, tag=0)]
     small = [
         row | {"source": "small", "likes": None, "comments": int(n % 10 == 0)}
-        for n, row in enumerate(make_posts(40, seed=1))
+        for n, row in enumerate(make_posts(100, seed=1))
     ]
     put(lake, POSTS, [*rows, *small, {"post_id": "alone", "source": "tiny", "likes": 3}])
     put(
@@ -96,7 +97,7 @@ def test_each_site_has_its_own_fifth_and_photos_count_but_contexts_of_counts_do_
     put(lake, GIVEN_CONTEXTS, told)
     details = popularity.run(lake, config)
     targets = [tuple(row.values()) for row in lake.load(POPULARITY_TARGETS).to_pylist()]
-    assert targets == [("big", "likes", least, 320, 64), ("small", "comments", 1, 320, 32)]
+    assert targets == [("big", "likes", least, 320, 64), ("small", "comments", 1, 800, 80)]
     found = scores(lake)
     assert (
         roc_auc_score(

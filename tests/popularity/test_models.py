@@ -94,3 +94,9 @@ def test_stored_trees_score_alike_and_are_refused_when_stale_or_damaged(tmp_path
     assert read(digest_lessons([lessons.first(479)], 0)) is None
     next(tmp_path.rglob("ranker-0.arrays")).write_bytes(b"")
     assert read(digest) is None
+
+
+def test_trees_learn_where_few_posts_have_any_count():
+    rows = [row | {"likes": int(n % 25 == 0)} for n, row in enumerate(make_posts(300))]
+    lessons = lessons_of([row | {"tags": ["rare"] * row["likes"]} for row in rows])
+    assert FITS["trees"](lessons).chances(lessons.posts)[lessons.is_popular].min() > 0.9

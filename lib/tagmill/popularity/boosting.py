@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy.special import logit
 
 from tagmill.popularity.calibrating import INNER_FOLDS, fit_sigmoid
-from tagmill.popularity.contests import TOP, Lessons
+from tagmill.popularity.contests import Lessons
 from tagmill.popularity.features import numbers_of
 from tagmill.popularity.tag_rates import TagRates, learn_tag_rates
 from tagmill.recommend.compiling import compile_from_now_on
@@ -24,7 +24,7 @@ CAUTIOUS = BOOSTING | {
     "learning_rate": 0.2,
     "max_bin": 31,
     "min_data_in_leaf": 20,
-    "bin_construct_sample_cnt": 4_000,  # finding the bins among all the posts costs as much as the trees
+    "bin_construct_sample_cnt": 2_000,  # finding the bins among all the posts costs as much as the trees
     "data_random_seed": 0,
     "feature_pre_filter": False,
 }
@@ -68,7 +68,7 @@ def _grow(lessons: Lessons, numbers: np.ndarray, folds: np.ndarray) -> Iterator[
     import lightgbm
 
     owners = lessons.owners.max() + 1
-    leaf = OWNERS_A_LEAF * TOP * (1 - TOP) * len(folds) / owners  # as LightGBM weighs posts
+    leaf = OWNERS_A_LEAF * lessons.is_popular.var() * len(folds) / owners  # as LightGBM weighs posts
     settings = CAUTIOUS | {"min_sum_hessian_in_leaf": leaf}
     trees = int(np.clip(owners**0.5 / 2, FEWEST_TREES, MOST_TREES))
     rows = lightgbm.Dataset(numbers.T, lessons.is_popular, weight=lessons.weights, params=settings)
