@@ -69,8 +69,9 @@ def test_a_newer_format_is_refused(lake):
 
 def test_a_checkpoint_deletes_no_old_version(lake):
     lake.replace(POST_SUBJECTS, subjects("first"))
-    for commit in range(200):  # Delta writes a checkpoint at every hundredth
-        if commit == 150:
+    lake.delta(POST_SUBJECTS).alter.set_table_properties({"delta.checkpointInterval": "4"})
+    for commit in range(12):
+        if commit == 6:
             for entry in (lake.root / "post_subjects/_delta_log").iterdir():
                 os.utime(entry, (0, 0))
         lake.replace(POST_SUBJECTS, subjects("later"))

@@ -14,7 +14,7 @@ from tagmill.settings import Settings, load_settings
 if TYPE_CHECKING:
     from tagmill.text.reading import TagReader
 
-# A default must never undo these: without the filter, the next export would hold photos that may not be shared.
+# No default may undo these: the next export would hold photos that must not be shared.
 KEPT_UNTIL_CHANGED = ("dataset.licences",)
 
 
