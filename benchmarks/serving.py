@@ -44,13 +44,15 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         while _ask(port, "lake")["sorting"]:
             time.sleep(0.5)
         sorting = time.perf_counter() - started
-        pages = _time_pages(port, posts[:PAGE_REQUESTS])
         _load(port, queries[-200:])
         processes = [process, *process.children()]
         cpu = _cpu_seconds(processes)
         seconds, latencies = _load(port, queries)
         cpu = _cpu_seconds(processes) - cpu
-        peak = _peak_bytes(process) + sum(map(_own_bytes, processes[1:]))
+        workers = sum(map(_own_bytes, processes[1:]))
+        peak = _peak_bytes(process) + workers
+        pages = _time_pages(port, posts[:PAGE_REQUESTS])
+        peak_with_pages = _peak_bytes(process) + workers
     with _serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
         _load(port, queries[-50:])
         peer_seconds, peer_latencies = _load(port, queries[:PEER_REQUESTS])
@@ -63,7 +65,8 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         f"Peak memory {peak / 1e9:.2f} GB ({_verdict(peak / 1e9, MEMORY_TARGET_GB)} GB). "
         f"The peer's time is scaled up from {len(peer_latencies):,}, with 99% within "
         f"{np.percentile(peer_latencies, 99) * 1000:.0f} ms. "
-        f"After {sorting:.0f} s of sorting in the background, median ms of the other requests: {pages}."
+        f"After {sorting:.0f} s of sorting in the background, median ms of the other requests: {pages}. "
+        f"They take the peak to {peak_with_pages / 1e9:.2f} GB."
     )
     scaled = peer_seconds * len(queries) / len(peer_latencies)
     return Result("serving", seconds, "TF-IDF in DuckDB behind Starlette", scaled, 2, notes)

@@ -34,7 +34,8 @@ def find_places(latitude: np.ndarray, longitude: np.ndarray) -> Places:
     rows = np.flatnonzero(np.isfinite(latitude) & np.isfinite(longitude))
     if len(rows):
         tree, towns = _towns()
-        distance, town = tree.query(_on_sphere(latitude[rows], longitude[rows]), 1, 0, 2, FARTHEST_TOWN)
+        points = _on_sphere(latitude[rows], longitude[rows])
+        distance, town = tree.query(points, distance_upper_bound=FARTHEST_TOWN)
         is_near = np.isfinite(distance)
         for found, known in zip(places, towns, strict=True):
             found[rows[is_near]] = known[town[is_near]]
