@@ -37,9 +37,9 @@ def accuracies(lake):
 
 def test_honours_their_company_bait_and_named_tags_are_late(spark):
     lists = (
-        [["explored", "soe", "cat"]] * 8 + [["soe"]] * 4 + [["cat", "favela"]] * 9 + [["500views", "rare"]]
+        [["explored", "soe", "cat"]] * 8 + [["soe"]] * 4 + [["cat", "favela"]] * 19 + [["500views", "rare"]]
     )
-    uses = {"explored": 8, "soe": 12, "cat": 17, "favela": 9, "500views": 1, "rare": 1, "f4f": 0}
+    uses = {"explored": 8, "soe": 12, "cat": 27, "favela": 19, "500views": 1, "rare": 1, "f4f": 0}
     vocabulary = pa.table({"tag": list(uses), "posts": list(uses.values()), "kind": [None] * 6 + ["bait"]})
     posts = spark.sparkContext.parallelize([pa.table({"tags": lists})], 1)
     assert set(find_late_tags(posts, vocabulary, ["#Bravo"]).to_pylist()) == {

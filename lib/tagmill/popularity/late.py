@@ -12,15 +12,15 @@ from tagmill.tags.lists import as_tag
 from tagmill.tags.vocabulary import count_strings
 
 HONOURS = (
-    r"award|winner|faves|fave$|interestingness|explored|^(in|on)?explore\d*$|featured|frontpage|editors?choice"
-    r"|^top[fv]?\d+$|\d[k_]*(views|likes|favs)|(views|likes|favs)_?\d"
+    r"award|winner|faves|fav(e|ed|s)?$|interestingness|explored|^(in|on)?explore\d*$|featured"
+    r"|frontpage|editors?choice|^top[fv]?\d+$|\d[k_]*(views|likes|favs)|(views|likes|favs)_?\d"
 )
 # A group's name can be anything, but its tag keeps the honours' company. On fewer posts, that is chance.
-FEWEST_POSTS, COMPANY = 10, 0.5
+FEWEST_POSTS, COMPANY = 10, 1 / 3
 
 
 def find_late_tags(posts: Batches, vocabulary: pa.Table, named: Sequence[str]) -> pa.Array:
-    """Bait, honours, the tags that mostly come with an honour, and those that the user `named`."""
+    """Bait, honours, the tags that often come with an honour, and those that the user `named`."""
     tags = vocabulary["tag"].combine_chunks()
     is_honour = pc.match_substring_regex(tags, HONOURS)
     is_late = pc.or_(is_honour, pc.equal(vocabulary["kind"].combine_chunks(), "bait").fill_null(False))
