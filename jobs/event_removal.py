@@ -29,7 +29,8 @@ def remove_events_of(lake: Lake, post_ids: pa.ChunkedArray) -> int:
     A term does not say which post gave it, so the whole event goes until its job runs again. Call this while
     the posts are still in the lake: then the next ingest completes a killed one. It needs no Spark.
     """
-    if not (tables := list(filter(lake.exists, (*_SUMMARIES, *_SUGGESTIONS, EVENT_SOURCES)))):
+    tables = list(filter(lake.exists, (*_SUMMARIES, *_SUGGESTIONS, EVENT_SOURCES))) if len(post_ids) else []
+    if not tables:
         return 0
     with lease(lake, tables), lake.connect() as db:
         db.register("private", pa.table({"post_id": post_ids}))
