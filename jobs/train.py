@@ -23,7 +23,7 @@ from tagmill.settings import Settings, TrainSettings
 from tagmill.training import snapshot
 from tagmill.training.launching import count_ranks, run_ranks
 from tagmill.training.model import FORMAT_VERSION, Model, model_folder
-from tagmill.training.plan import Plan, carry_out
+from tagmill.training.plan import FINE_TUNING, Plan, carry_out
 from tagmill.training.results import sum_up
 from tagmill.training.targets import SINGLE_SHARE, Classes
 from tagmill.training.weights import depth_of, find_pretrained, pack_arrays, read_pretrained
@@ -69,6 +69,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     return {name: value for name, value in summary.items() if name != "trained_at"} | {
         "device": outcomes[0].device,
         "epochs": len(results.epochs),
+        "tuning_epochs": sum(epoch["stage"] == FINE_TUNING for epoch in results.epochs),
         "resumed_epochs": outcomes[0].resumed,
         "new_features": sum(outcome.computed for outcome in outcomes),
     }
@@ -78,10 +79,12 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     tuned = (
         f"{details['tuned_blocks']} blocks fine-tuned" if details["tuned_blocks"] else "classifier trained"
     )
+    was_in_vain = bool(details["tuning_epochs"]) and not details["tuned_blocks"]
     return [
         f"Model {details['version']}: {details['network']}, {tuned} on {details['training_photos']:,} photos "
         f"of {details['classes']:,} classes ({details['device']}; ranks: {details['ranks']})",
         *[f"  Resumed after {details['resumed_epochs']} epochs"] * bool(details["resumed_epochs"]),
+        *["  Fine-tuning did no better on the validation photos, so it was not kept"] * was_in_vain,
         f"  On {details['scored_photos']:,} {details['scored_on']} photos: "
         f"accuracy {details['accuracy']:.3f}, mean AP {details['mean_ap']:.3f}",
         f"  Saved in {model_folder(lake.root, details['version'])}",

@@ -160,6 +160,13 @@ def test_more_ranks_than_task_slots_are_refused_at_once(spark):
         count_ranks(spark.sparkContext, spark.sparkContext.defaultParallelism + 1)
 
 
+@pytest.mark.parametrize(("losses", "stalled"), [([], 0), ([9, 8, 7, 6, 5], 0), ([3, 2, 4, 2.5], 2)])
+def test_a_stage_goes_on_while_its_loss_falls_even_above_that_of_its_first_weights(losses, stalled):
+    from tagmill.training.stages import Progress
+
+    assert Progress({}, 0, 1.0, [{"validation_loss": loss} for loss in losses]).stalled() == stalled
+
+
 def test_the_rate_warms_up_to_the_root_of_the_ranks_and_falls_to_nothing():
     from tagmill.training.learning import scheduled_rate
 

@@ -43,6 +43,11 @@ class Progress:
     epochs: list[dict[str, Any]] = field(default_factory=list)
     resumed: int = 0
 
+    def stalled(self) -> int:
+        """Epochs since the one with the least loss. Fine-tuning often begins worse than its first weights."""
+        losses = [epoch.get("validation_loss", 0) for epoch in self.epochs]
+        return int(np.argmin(losses[::-1])) if losses else 0
+
     def rows(self) -> list[dict[str, Any]]:
         return [epoch | {"kept": epoch["epoch"] == self.best_epoch} for epoch in self.epochs]
 
@@ -56,9 +61,7 @@ def run_stage(stage: Stage, learner: Learner, checkpoint: Path) -> Progress:
         progress = Progress(_weights(learner))
         if has_validation:
             progress.best_loss = _validate(stage, learner)["validation_loss"]
-    while (done := len(progress.epochs)) < min(
-        stage.epochs, progress.best_epoch + stage.feed.settings.patience
-    ):
+    while (done := len(progress.epochs)) < stage.epochs and progress.stalled() < stage.feed.settings.patience:
         start = time.perf_counter()
         row: dict[str, Any] = {"stage": stage.name, "epoch": done + 1} | _train_epoch(stage, learner, done)
         row |= _validate(stage, learner) if has_validation else {}
