@@ -1,5 +1,6 @@
 """`train`, `annotate` and `evaluate annotation` on generated pictures, with hand-made tables before them."""
 
+import base64
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tagmill.errors import InputError
@@ -17,7 +19,7 @@ from tagmill.jobs import annotate, models, train
 from tagmill.lake.records import lease, publish
 from tagmill.lake.store import TABLES, Lake
 from tagmill.settings import load_settings
-from tagmill.training.scenes import SCENES, save_scene
+from tagmill.training.scenes import SCENES, save_scene, write_scenes
 from tagmill.training.snapshot import read_shard
 from tagmill.web.report import render_report
 
@@ -215,3 +217,46 @@ def test_the_demo_goes_from_generated_photos_to_predictions(tagmill, lake):
     rows = [line.split() for line in printed.out.splitlines()[-8:]]
     assert all(image.split("/")[-2] == label for image, label, *_ in rows)
     assert ask(lake, "SELECT count(DISTINCT post_id) FROM predictions") == [(240,)]
+
+
+@pytest.mark.stress
+def test_the_forget_command_takes_an_owner_out_of_the_set_and_all_that_training_keeps(
+    tagmill, lake, tmp_path
+):
+    def run(*words):
+        printed = tagmill(*words)
+        assert printed.status == 0, printed.err
+        return printed
+
+    def files_with(traces):
+        files = [file for file in lake.root.rglob("*") if file.is_file()]
+        return [file for file in files if any(trace in file.read_bytes() for trace in traces)]
+
+    table, classes, _ = write_scenes(tmp_path / "scenes", 60)
+    small = ["--depth", 18, "--set", "train.side=64"]
+    run("run", table, "--id-prefix", "scene-", "--classes", classes, "--set", "images.model=")
+    run("train", *small)
+    run("annotate")
+    ((owner,),) = ask(
+        lake, "SELECT min(user_id) FROM posts JOIN dataset USING (post_id) WHERE split = 'train'"
+    )
+    gone = dict(ask(lake, f"SELECT post_id, image FROM posts WHERE user_id = '{owner}'"))
+    shards = (
+        read_shard(file, ["post_id", "photo"]) for file in lake.root.glob("_tagmill/**/photos/*.parquet")
+    )
+    packed = [row["photo"] for shard in shards for row in shard.to_pylist() if row["post_id"] in gone]
+    thumbnails = [row[0] for row in ask(lake, f"SELECT thumbnail FROM images WHERE post_id IN {[*gone]}")]
+    traces = [jpeg[-100:] for jpeg in packed + thumbnails] + [base64.b64encode(jpeg) for jpeg in thumbnails]
+    assert packed and len(files_with(traces)) >= 2
+
+    assert "marked stale: 1" in run("forget", "--user", owner).out
+    assert not files_with(traces)
+    for file in lake.root.rglob("*.parquet"):  # with earlier versions' files, and the shards
+        if "post_id" in pq.read_schema(file).names:
+            assert not gone.keys() & set(read_shard(file, ["post_id"])[0].to_pylist()), file
+    assert ask(lake, "SELECT count(DISTINCT post_id) FROM predictions") == [(60 - len(gone),)]
+    assert "have since been forgotten" in (lake.root / "report.html").read_text()
+
+    run("train", *small)
+    assert ask(lake, "SELECT version, stale FROM model_versions ORDER BY 1") == [(1, True), (2, False)]
+    assert "have since been forgotten" not in (lake.root / "report.html").read_text()
