@@ -22,7 +22,8 @@ def training(db: DuckDBPyConnection) -> Row:
     classes = ask(db, f"FROM model_classes {ours} ORDER BY photos DESC, label LIMIT {MOST_CLASSES}")
     cells = ask(db, f"FROM model_confusion {ours} ORDER BY photos DESC, label, predicted")
     mistakes = [cell for cell in cells if cell["label"] != cell["predicted"]][:MISTAKES]
-    names = sorted(row["label"] for row in classes[:MATRIX_CLASSES])
+    by_label = f"SELECT label FROM model_confusion {ours} GROUP BY label ORDER BY sum(photos) DESC, label"
+    names = sorted(row["label"] for row in ask(db, f"{by_label} LIMIT {MATRIX_CLASSES}"))
     by_classes = {(cell["label"], cell["predicted"]): cell for cell in cells}
     _add_thumbnails(
         db, [*mistakes, *(by_classes[name, name] for name in names if (name, name) in by_classes)]
