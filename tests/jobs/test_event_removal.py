@@ -35,3 +35,17 @@ def test_a_private_post_takes_its_events_results_along_and_leaves_the_others(lak
     assert left("event_tags") == left("event_texts") == ["fire", "sandy"]
     assert left("event_sources") == ["fire", "sandy", "storm"]
     assert remove_events_of(lake, pa.chunked_array([["1"]])) == 0
+
+
+def test_an_ingest_that_withdraws_a_post_takes_it_out_of_the_summaries(tagmill, lake, tmp_path):
+    header, file = "post_id,subject,private,text\n", tmp_path / "posts.csv"
+    file.write_text(header + "1,Storm,no,My zebrafish drowned\n2,Storm,no,Levee breaks\n3,Fire,no,Smoke\n")
+    assert tagmill("ingest", file).status == tagmill("events", "--set", "events.entity_texts=0").status == 0
+
+    def shown():
+        return str([published(lake).load(TABLES[name]).to_pylist() for name in SUMMARIES])
+
+    assert "zebrafish" in shown()
+    file.write_text(header + "1,Storm,yes,My zebrafish drowned\n")
+    assert tagmill("ingest", file).status == 0
+    assert "zebrafish" not in shown() and "smoke" in shown()
