@@ -100,3 +100,11 @@ def test_trees_learn_where_few_posts_have_any_count():
     rows = [row | {"likes": int(n % 25 == 0)} for n, row in enumerate(make_posts(300))]
     lessons = lessons_of([row | {"tags": ["rare"] * row["likes"]} for row in rows])
     assert FITS["trees"](lessons).chances(lessons.posts)[lessons.is_popular].min() > 0.9
+
+
+def test_trees_can_part_a_features_highest_value_from_the_rest():
+    lessons = lessons_of(
+        [{"post_id": str(n), "likes": n % 5, "tags": list("abcde"[: n % 5])} for n in range(500)]
+    )
+    chances = fit_trees(lessons, ["tag_count"]).chances(lessons.posts)
+    assert roc_auc_score(lessons.is_popular, chances) == 1

@@ -24,12 +24,11 @@ CAUTIOUS = BOOSTING | {
     "learning_rate": 0.2,
     "max_bin": 31,
     "min_data_in_leaf": 20,
-    "bin_construct_sample_cnt": 2_000,  # finding the bins among all the posts costs as much as the trees
-    "data_random_seed": 0,
     "feature_pre_filter": False,
 }
 FEWEST_TREES, MOST_TREES = 25, 60  # in each forest
 OWNERS_A_LEAF = 4
+POSTS_FOR_BINS = 2_000  # finding the bins among all the posts costs as much as the trees
 POSTS_AT_ONCE = 2_048  # so that their numbers stay in the processor's cache
 
 
@@ -71,7 +70,10 @@ def _grow(lessons: Lessons, numbers: np.ndarray, folds: np.ndarray) -> Iterator[
     leaf = OWNERS_A_LEAF * lessons.is_popular.var() * len(folds) / owners  # as LightGBM weighs posts
     settings = CAUTIOUS | {"min_sum_hessian_in_leaf": leaf}
     trees = int(np.clip(owners**0.5 / 2, FEWEST_TREES, MOST_TREES))
-    rows = lightgbm.Dataset(numbers.T, lessons.is_popular, weight=lessons.weights, params=settings)
+    # LightGBM's random cuts never part the last bin from the one before it, so the last is one for no post.
+    beyond = np.full((3, len(numbers)), np.finfo(np.float32).max, np.float32)
+    bins = lightgbm.Dataset(np.vstack([numbers.T[:POSTS_FOR_BINS], beyond]), params=settings)
+    rows = bins.create_valid(numbers.T, lessons.is_popular, weight=lessons.weights, params=settings)
     for fold in range(INNER_FOLDS):
         others = rows.subset(np.flatnonzero(folds != fold).tolist())
         grown = lightgbm.train(settings | {"seed": fold}, others, trees, keep_training_booster=True)
