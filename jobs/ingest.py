@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,17 @@ import pyarrow as pa
 
 from tagmill.jobs import submit
 from tagmill.jobs.event_removal import remove_events_of
+from tagmill.lake.dataset import DATASET
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.moments import MOMENTS, PAGE
+from tagmill.lake.popularity import POPULARITY
 from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.records import lease, publish, read_record, write_record
 from tagmill.lake.schema import Table
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.session import is_one_machine
 from tagmill.lake.store import Lake
+from tagmill.lake.training import PREDICTIONS
 from tagmill.lake.upkeep import clear_archives
 from tagmill.locations import is_local
 from tagmill.settings import IngestSettings, Settings
@@ -44,7 +48,11 @@ from tagmill.sources.upsert.withdrawn import Withdrawn
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+Gone = Callable[[pa.Table], np.ndarray]  # for each of some rows
+
 ENTERED_BY_HAND = (ADDED_TAGS, GIVEN_CONTEXTS, OVERRIDES)
+# The main job's results follow in the same `run`. These might not be asked for again for months.
+RESULTS_ON_REQUEST = (DATASET, PREDICTIONS, MOMENTS, POPULARITY)
 WAIT_SECONDS = 60  # for somebody who is storing an edit
 
 
@@ -116,6 +124,8 @@ def _withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
     if ids:
         write_record(lake, "withdrawn", dict(withdrawn.including(marks).since))
         remove_events_of(lake, marks["post_id"])  # first, as it finds the events by the posts' subjects
+        if MOMENTS in _remove(lake, RESULTS_ON_REQUEST, lambda rows: among(rows, marks["post_id"])):
+            (lake.root / PAGE).unlink(missing_ok=True)  # it shows the photo, and where it was taken
     if withdrawn.since and (lake.rows(ADDED_TAGS) or lake.rows(GIVEN_CONTEXTS)):
         # A withdrawn post can be edited until its removal is published.
         edited = "SELECT post_id FROM added_tags UNION SELECT post_id FROM given_contexts"
@@ -127,20 +137,28 @@ def _withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
         remove_rows_about(lake, lambda rows: among(rows, gone))
 
 
-def remove_rows_about(lake: Lake, gone: Callable[[pa.Table], np.ndarray]) -> None:
+def remove_rows_about(lake: Lake, gone: Gone) -> None:
     """Remove the subjects of the posts that are `gone`, and what people entered on them."""
+    _swap_out(lake, POST_SUBJECTS, gone)
+    _remove(lake, ENTERED_BY_HAND, gone)
 
-    def remove(table: Table) -> None:
-        stored = _stored(lake, table)
-        files, others = without_posts(stored, gone, lake.spark if needs_spark(rows=stored.rows) else None)
-        if files:
-            lake.swap(table, files, others)
 
-    remove(POST_SUBJECTS)
-    for table in filter(lake.exists, ENTERED_BY_HAND):
-        with lease(lake, [table], wait=WAIT_SECONDS):  # no job holds these, or publishes them for us
-            remove(table)
+def _remove(lake: Lake, tables: Sequence[Table], gone: Gone) -> list[Table]:
+    """From tables that the ingest neither holds nor publishes. Returns those that had such rows."""
+    changed = []
+    for table in filter(lake.exists, tables):
+        with lease(lake, [table], wait=WAIT_SECONDS):
+            changed += [table] * _swap_out(lake, table, gone)
             publish(lake, [table])
+    return changed
+
+
+def _swap_out(lake: Lake, table: Table, gone: Gone) -> bool:
+    stored = _stored(lake, table)
+    files, others = without_posts(stored, gone, lake.spark if needs_spark(rows=stored.rows) else None)
+    if files:
+        lake.swap(table, files, others)
+    return bool(files)
 
 
 def _input_times(

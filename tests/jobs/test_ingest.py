@@ -346,6 +346,18 @@ def test_the_summary_of_its_event_leaves_with_a_post(ingest, lake):
     assert rows(published(lake), EVENTS, "event") == [("fire",)]
 
 
+def test_results_on_request_lose_a_post_at_once_and_so_does_the_page(ingest, lake):
+    ingest("id,private,tags\n1,no,a\n2,no,b\n3,no,c\n")
+    for table in job.RESULTS_ON_REQUEST:
+        lake.replace(table, pa.Table.from_pylist([{"post_id": "1"}, {"post_id": "2"}], table.arrow))
+    (page := lake.root / "moments.html").write_text("photos 1 and 2")
+    ingest("id,private,tags\n3,yes,c\n")
+    assert page.exists()
+    ingest("id,private,tags\n1,yes,a\n")
+    assert [rows(published(lake), table, "post_id") for table in job.RESULTS_ON_REQUEST] == [[("2",)]] * 4
+    assert not page.exists()
+
+
 def test_a_withdrawal_that_an_earlier_release_noted_still_holds(ingest, lake):
     write_record(lake, "withdrawn", {"4681325760679619704": [None, 10 * 86_400]})
     assert counts(ingest("id,tags\n1,a\n2,b\n")) == {"added": 1, "left_out": 1}
