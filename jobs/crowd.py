@@ -16,7 +16,8 @@ from tagmill.jobs.votes import read_ballots
 from tagmill.lake.crowd import BALLOTS, VOTE_SCORES, VOTERS
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
-from tagmill.sources.crowd.threads import Threads, spreading
+from tagmill.sources.crowd.threads import spreading
+from tagmill.sources.spread import Threads
 from tagmill.sources.staging import stage, staged, staging_folder
 
 
@@ -53,6 +54,14 @@ def _total(polls: Any, kernel: Callable[[Polls, Any], Any], model: Any) -> Any:
     if isinstance(polls, Threads):
         return reduce(operator.add, polls.map(lambda part: kernel(part, model)))
     return sum_with(polls, kernel, model, lambda: None)
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    if not details["voters"]:
+        return []
+    unsettled = [] if details["converged"] else ["The default did not converge; raise crowd.passes"]
+    voters = f"Voters: {details['voters']:,}, of whom {details['spammers']:,} look like spammers"
+    return [f"{voters}; read as {details['choice']} choice", *unsettled]
 
 
 if __name__ == "__main__":

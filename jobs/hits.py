@@ -21,5 +21,11 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     return hits.convergence
 
 
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    if details["converged"]:
+        return []
+    return [f"HITS did not converge (error {details['error']:.1g}); raise hits.max_rounds"]
+
+
 if __name__ == "__main__":
     submit(__file__)

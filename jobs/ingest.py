@@ -54,6 +54,12 @@ ENTERED_BY_HAND = (ADDED_TAGS, GIVEN_CONTEXTS, OVERRIDES)
 # The main job's results follow in the same `run`. These might not be asked for again for months.
 RESULTS_ON_REQUEST = (DATASET, PREDICTIONS, MOMENTS, POPULARITY)
 WAIT_SECONDS = 60  # for somebody who is storing an edit
+NOTES = {
+    "rejected": "Unreadable rows: {:,}; see the rejected_rows table",
+    "withdrawn": "Posts removed, as they are now private: {:,}; results that showed them are gone too",
+    "outdated": "Posts not changed, as the lake has newer data: {:,}",
+    "ignored_files": "Files of no known format, passed over: {:,}",
+}
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
@@ -172,6 +178,15 @@ def _input_times(
 
 def _stored(lake: Lake, table: Table) -> Stored:
     return Stored(lake.files(table), lake.rows(table))
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    names = [name for name in ("updated", "unchanged", "repeated", "left_out") if details.get(name)]
+    counts = ", ".join(f"{details[name]:,} {name.replace('_', ' ')}" for name in ["added", *names])
+    return [
+        f"Posts: {counts}",
+        *(note.format(details[name]) for name, note in NOTES.items() if details.get(name)),
+    ]
 
 
 if __name__ == "__main__":

@@ -34,6 +34,18 @@ from tagmill.topics.matching import TopicFilter
 from tagmill.topics.model import TopicModel
 
 POST_COLUMNS = ["post_id", "subjects", "tag_ids", "owner_uses", "owner_posts"]
+EXAMPLES = 6
+
+_VERDICTS = f"""
+    WITH counted AS (
+        SELECT CASE WHEN NOT kept THEN reason WHEN tag IS NULL THEN origin ELSE 'kept' END AS verdict,
+               kept, count(*) AS uses,
+               CASE WHEN kept OR reason IN ('off topic', 'not visible') THEN label ELSE tag END AS name
+        FROM labels WHERE kept OR tag IS NOT NULL GROUP BY ALL
+    )
+    SELECT verdict, kept, sum(uses), min_by(name, (-uses, name), {EXAMPLES})
+    FROM counted GROUP BY verdict, kept ORDER BY kept DESC, verdict <> 'kept', sum(uses) DESC, verdict
+"""
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
@@ -111,6 +123,14 @@ def _tagged_posts(lake: Lake, added: pa.Table, catalogue: Catalogue) -> tuple[Ba
     )
     posts = posts.union(lake.spark.sparkContext.parallelize([others], 1))
     return map_with(posts, add_tags, ids), add_tags(others, ids).schema
+
+
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    unmatched = details["unmatched_classes"]
+    return [f"No tag gives these classes: {', '.join(unmatched)}"] * bool(unmatched) + [
+        f"  {verdict if kept else f'dropped: {verdict}':<26}{uses:>11,}  {', '.join(examples)}"
+        for verdict, kept, uses, examples in lake.connect().sql(_VERDICTS).fetchall()
+    ]
 
 
 if __name__ == "__main__":

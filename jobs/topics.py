@@ -50,5 +50,9 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     }
 
 
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    return [f"Topics: {details['topics']}"]
+
+
 if __name__ == "__main__":
     submit(__file__)

@@ -37,5 +37,9 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     return {"tags": len(tags), "tagged_posts": tagged_posts}
 
 
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    return [f"Tags: {details['tags']:,} distinct, on {details['tagged_posts']:,} posts"]
+
+
 if __name__ == "__main__":
     submit(__file__)

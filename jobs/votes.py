@@ -71,5 +71,9 @@ def _merge(ballots: pa.Table, forgotten: Forgotten, folder: Path) -> list[tuple[
     return [(stage(merged, folder), extent(merged))]
 
 
+def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
+    return [f"Votes: {details['added']:,} added; {details['votes']:,} on {details['ballots']:,} ballots"]
+
+
 if __name__ == "__main__":
     submit(__file__)

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
-from tagmill.crowd.verdicts import VOTED
+from tagmill.crowd import VOTED
 from tagmill.dataset.reasons import GLOSSES
 from tagmill.errors import InputError
 from tagmill.labels import witnesses as w
@@ -34,8 +34,13 @@ _TAG = """
     LEFT JOIN (FROM stophashtags WHERE tag = $1) USING (tag)
     LEFT JOIN (FROM tag_hits WHERE tag = $1) USING (tag)
 """
+# Only a class has capitals. Apart, each condition is tested on a file's dictionary and not on its rows.
+_AS_LABEL = """
+    FROM labels WHERE label IN (SELECT $1 UNION SELECT label FROM classes WHERE lower(label) = $1)
+"""
+_AS_TAG = f"FROM labels WHERE tag = $1 UNION ALL {_AS_LABEL} AND tag IS NULL"
 _VERDICTS = """
-    SELECT label, origin, kept, reason, count(*) AS posts, avg(score) AS score FROM labels WHERE {}
+    SELECT label, origin, kept, reason, count(*) AS posts, avg(score) AS score FROM ({})
     GROUP BY label, origin, kept, reason
     ORDER BY origin <> 'owner', label, kept DESC, posts DESC, reason, origin
 """
@@ -66,8 +71,7 @@ def explain_tag(db: DuckDBPyConnection, tag: str, by_topics: bool = False) -> li
     """
     found = _rows(db, _TAG, tag)
     steps = [*_tag_steps(db, found[0]), *_witness_steps(db, found[0], by_topics)] if found else []
-    wanted = "coalesce(tag, lower(label)) = $1" if found else "lower(label) = $1"
-    for verdict in _rows(db, _VERDICTS.format(wanted), tag):
+    for verdict in _rows(db, _VERDICTS.format(_AS_TAG if found else _AS_LABEL), tag):
         origin = "" if found and verdict["origin"] == "owner" else f" ({verdict['origin']})"
         posts = _some(verdict["posts"], "post")
         finding = f"{verdict['reason']}{origin}: {posts}, mean score {verdict['score']:.2f}"

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.crowd import VOTED
 from tagmill.tags.stophashtags import is_listed
 
-VOTED = "crowd vote"
 _KEY = ["post_id", "label"]
 
 

@@ -36,5 +36,5 @@ def declare(commands: Commands) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="a table of post_id and subject, which names the photo's scene; or of post_id and relevant",
+        help="a table of post_id and scene, or of post_id and relevant",
     )

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tagmill.sources.spread import Spread, spread
-from tagmill.sources.spread import Threads as Threads
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
