@@ -11,8 +11,15 @@ from tagmill.errors import InputError
 
 # An error in a Spark task reaches the driver as text, inside a Java stack.
 _FROM_A_TASK = re.compile(r"^tagmill\.errors\.InputError: (.*?)\n\n", re.MULTILINE | re.DOTALL)
-# Arrow and DuckDB import pandas wherever it is installed, which would be a third of these commands' time.
 _QUICK = ("asking", "explaining")
+
+
+class _WithoutPandas:
+    """Arrow and DuckDB import pandas wherever they find it: a third of a quick command's time."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
         module, function = arguments.handler.split(":")
         if argv is None and module in _QUICK:
-            sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+            sys.meta_path.insert(0, _WithoutPandas())
         getattr(importlib.import_module(f"tagmill.cli.{module}"), function)(arguments)
     except InputError as error:
         return _fail(str(error), 2)
