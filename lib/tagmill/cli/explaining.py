@@ -34,13 +34,8 @@ _TAG = """
     LEFT JOIN (FROM stophashtags WHERE tag = $1) USING (tag)
     LEFT JOIN (FROM tag_hits WHERE tag = $1) USING (tag)
 """
-# Only a class has capitals. Apart, each condition is tested on a file's dictionary and not on its rows.
-_AS_LABEL = """
-    FROM labels WHERE label IN (SELECT $1 UNION SELECT label FROM classes WHERE lower(label) = $1)
-"""
-_AS_TAG = f"FROM labels WHERE tag = $1 UNION ALL {_AS_LABEL} AND tag IS NULL"
 _VERDICTS = """
-    SELECT label, origin, kept, reason, count(*) AS posts, avg(score) AS score FROM ({})
+    SELECT label, origin, kept, reason, count(*) AS posts, avg(score) AS score FROM labels WHERE {}
     GROUP BY label, origin, kept, reason
     ORDER BY origin <> 'owner', label, kept DESC, posts DESC, reason, origin
 """
@@ -71,7 +66,8 @@ def explain_tag(db: DuckDBPyConnection, tag: str, by_topics: bool = False) -> li
     """
     found = _rows(db, _TAG, tag)
     steps = [*_tag_steps(db, found[0]), *_witness_steps(db, found[0], by_topics)] if found else []
-    for verdict in _rows(db, _VERDICTS.format(_AS_TAG if found else _AS_LABEL), tag):
+    wanted = "coalesce(tag, lower(label)) = $1" if found else "lower(label) = $1"
+    for verdict in _rows(db, _VERDICTS.format(wanted), tag):
         origin = "" if found and verdict["origin"] == "owner" else f" ({verdict['origin']})"
         posts = _some(verdict["posts"], "post")
         finding = f"{verdict['reason']}{origin}: {posts}, mean score {verdict['score']:.2f}"
