@@ -67,7 +67,7 @@ def write_events(lake: Lake, posts: int) -> int:
             made = [_event(event, sizes[event], words) for event in some]
             messages, photos = map(pa.concat_tables, zip(*made, strict=True))
             for table, rows in ((POSTS, messages), (POST_SUBJECTS, messages), (IMAGES, photos)):
-                lake.append(table, _completed(table, rows))
+                lake.append(table, completed(table, rows))
         publish(lake, [POSTS, POST_SUBJECTS, IMAGES])
     return len(sizes)
 
@@ -114,7 +114,7 @@ def _event(event: int, size: int, words: pa.Array) -> tuple[pa.Table, pa.Table]:
     return pa.table(messages), pa.table(photos)
 
 
-def _completed(table: Table, rows: pa.Table) -> pa.Table:
+def completed(table: Table, rows: pa.Table) -> pa.Table:
     given = rows.column_names
     return pa.table(
         {f.name: rows[f.name] if f.name in given else pa.nulls(len(rows), f.type) for f in table.arrow}

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.bench import Bench, run_peer
-from benchmarks.events import EMBEDDING, _completed
+from benchmarks.events import EMBEDDING, completed
 from benchmarks.measure import TAGMILL, Measurement, Result, measure
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
@@ -83,7 +83,7 @@ def _generated(bench: Bench, photos: int) -> Lake:
         for start in range(0, photos, PHOTOS_A_FILE):
             rows = _photos(start, min(PHOTOS_A_FILE, photos - start))
             for table in (POSTS, IMAGES):
-                lake.append(table, _completed(table, rows))
+                lake.append(table, completed(table, rows))
         publish(lake, [POSTS, IMAGES])
     return lake
 

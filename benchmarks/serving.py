@@ -5,21 +5,18 @@ The peer is the same HTTP server around the published TF-IDF score, as one DuckD
 
 import asyncio
 import json
-import re
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-import urllib3
 
 from benchmarks.bench import Bench, run_peer
-from benchmarks.measure import ROOT, TAGMILL, Result
+from benchmarks.client import ask, serving
+from benchmarks.measure import TAGMILL, Result
 from benchmarks.recommending import lake_with_contexts
 
 CLIENTS, REQUESTS, PEER_REQUESTS, PAGE_REQUESTS = 16, 10_000, 1_000, 20
@@ -39,9 +36,9 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         {"tags": tags[:3], "user_id": owner, "prefix": tags[3][: 2 * (number % 2)]}
         for number, (_, owner, tags) in enumerate(posts)
     ]
-    with _serving([TAGMILL, "serve", "--lake", lake, "--port", "0"]) as (port, process):
+    with serving([TAGMILL, "serve", "--lake", lake, "--port", "0"]) as (port, process):
         started = time.perf_counter()
-        while _ask(port, "lake")["sorting"]:
+        while ask(port, "lake")["sorting"]:
             time.sleep(0.5)
         sorting = time.perf_counter() - started
         _load(port, queries[-200:])
@@ -53,7 +50,7 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         peak = _peak_bytes(process) + workers
         pages = _time_pages(port, posts[:PAGE_REQUESTS])
         peak_with_pages = _peak_bytes(process) + workers
-    with _serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
+    with serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
         _load(port, queries[-50:])
         peer_seconds, peer_latencies = _load(port, queries[:PEER_REQUESTS])
 
@@ -72,30 +69,10 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
     return Result("serving", seconds, "TF-IDF in DuckDB behind Starlette", scaled, 2, notes)
 
 
-@contextmanager
-def _serving(command: Sequence[str | Path]) -> Iterator[tuple[int, psutil.Process]]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as server:
-        try:
-            port = re.search(r":(\d+)/$", server.stdout.readline() if server.stdout else "")
-            if not port:
-                raise RuntimeError(f"{command} did not start.")
-            yield int(port[1]), psutil.Process(server.pid)
-        finally:
-            server.terminate()
-
-
-def _ask(port: int, path: str, **request: Any) -> Any:
-    method, url = "POST" if "json" in request else "GET", f"http://127.0.0.1:{port}/api/{path}"
-    response = urllib3.request(method, url, timeout=120, **request)
-    if response.status != 200:
-        raise RuntimeError(f"{path}: {response.data!r}")
-    return response.json()
-
-
 def _time_pages(port: int, posts: Sequence[tuple[str, str, list[str]]]) -> str:
     """Each request is for something new, and the labels are the commonest, which cost most."""
-    labels = [row["label"] for row in _ask(port, "labels")["labels"][: len(posts)]]
-    subjects = [row["name"] for row in _ask(port, "events")["subjects"][: len(posts)]]
+    labels = [row["label"] for row in ask(port, "labels")["labels"][: len(posts)]]
+    subjects = [row["name"] for row in ask(port, "events")["subjects"][: len(posts)]]
     tags = [{"post_id": posts[0][0], "tag": "benchmark", "added": added} for added in (True, False) * 5]
     requests = {
         "post": [{"fields": {"id": post_id}} for post_id, *_ in posts],
@@ -107,7 +84,7 @@ def _time_pages(port: int, posts: Sequence[tuple[str, str, list[str]]]) -> str:
 
     def seconds(path: str, request: dict[str, Any]) -> float:
         started = time.perf_counter()
-        _ask(port, path, **request)
+        ask(port, path, **request)
         return time.perf_counter() - started
 
     medians = {path: np.median([seconds(path, one) for one in some]) for path, some in requests.items()}

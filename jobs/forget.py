@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.jobs import JOBS
-from tagmill.jobs.ingest import remove_rows_about
 from tagmill.jobs.votes import store_ballots
+from tagmill.jobs.withdrawing import remove_rows_about
 from tagmill.lake.crowd import BALLOTS
 from tagmill.lake.inputs import FORGOTTEN, POSTS, REJECTED_ROWS
 from tagmill.lake.results import RUNS

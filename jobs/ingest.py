@@ -6,26 +6,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pyarrow as pa
-
 from tagmill.jobs import submit
-from tagmill.jobs.event_removal import remove_events_of
-from tagmill.lake.dataset import DATASET
-from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
-from tagmill.lake.moments import MOMENTS, PAGE
-from tagmill.lake.popularity import POPULARITY
-from tagmill.lake.recommending import GIVEN_CONTEXTS
-from tagmill.lake.records import lease, publish, read_record, write_record
-from tagmill.lake.schema import Table
-from tagmill.lake.serving import ADDED_TAGS
+from tagmill.jobs.withdrawing import stored_rows, withdraw
+from tagmill.lake.inputs import FORGOTTEN, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.records import read_record, write_record
 from tagmill.lake.session import is_one_machine
 from tagmill.lake.store import Lake
-from tagmill.lake.training import PREDICTIONS
 from tagmill.lake.upkeep import clear_archives
 from tagmill.locations import is_local
 from tagmill.settings import IngestSettings, Settings
@@ -36,24 +25,15 @@ from tagmill.sources.spread import needs_spark
 from tagmill.sources.staging import staging_folder
 from tagmill.sources.upsert import (
     Changes,
-    Stored,
-    among,
     missing_rejections,
     missing_subjects,
     post_changes,
-    without_posts,
 )
 from tagmill.sources.upsert.withdrawn import Withdrawn
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-Gone = Callable[[pa.Table], np.ndarray]  # for each of some rows
-
-ENTERED_BY_HAND = (ADDED_TAGS, GIVEN_CONTEXTS, OVERRIDES)
-# The main job's results follow in the same `run`. These might not be asked for again for months.
-RESULTS_ON_REQUEST = (DATASET, PREDICTIONS, MOMENTS, POPULARITY)
-WAIT_SECONDS = 60  # for somebody who is storing an edit
 NOTES = {
     "rejected": "Unreadable rows: {:,}; see the rejected_rows table",
     "withdrawn": "Posts removed, as they are now private: {:,}; results that showed them are gone too",
@@ -98,7 +78,7 @@ def _upsert(
     lake: Lake, intake: Intake, settings: IngestSettings, forgotten: Forgotten, spark: SparkSession | None
 ) -> Counter[str]:
     """Each table is compared with the input on its own, so the next ingest completes a killed one."""
-    posts = _stored(lake, POSTS)
+    posts = stored_rows(lake, POSTS)
     withdrawn = Withdrawn({} if settings.private else read_record(lake, "withdrawn"))
     # Kept for each data file, not for each post: a column of file times would make equal lakes differ.
     record = read_record(lake, "ingested")
@@ -111,60 +91,17 @@ def _upsert(
         if not lake.exists(table):
             lake.replace(table, table.arrow.empty_table())
     # Before `posts`: while a post is still there, the next ingest withdraws it again.
-    _withdraw(lake, changes.marks, withdrawn)
+    withdraw(lake, changes.marks, withdrawn)
     if counts["added"] or counts["updated"] or counts["withdrawn"]:
         lake.swap(POSTS, changes.stale_files, changes.posts)
     if counts["with_subject"]:
-        pairs = missing_subjects(changes, counts["with_subject"], _stored(lake, POST_SUBJECTS), spark)
+        pairs = missing_subjects(changes, counts["with_subject"], stored_rows(lake, POST_SUBJECTS), spark)
         lake.append(POST_SUBJECTS, pairs)
     if counts["rejected"]:
-        lake.append(REJECTED_ROWS, missing_rejections(intake, _stored(lake, REJECTED_ROWS), spark))
+        lake.append(REJECTED_ROWS, missing_rejections(intake, stored_rows(lake, REJECTED_ROWS), spark))
     times = _input_times(lake.files(POSTS), known_until, changes, intake.newest_file)
     write_record(lake, "ingested", {"newest_file": max(newest, intake.newest_file), "files": times})
     return counts
-
-
-def _withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
-    """Note the posts that have turned private, and remove what other tables say of them."""
-    ids = marks["post_id"].to_pylist()
-    if ids:
-        write_record(lake, "withdrawn", dict(withdrawn.including(marks).since))
-        remove_events_of(lake, marks["post_id"])  # first, as it finds the events by the posts' subjects
-        if MOMENTS in _remove(lake, RESULTS_ON_REQUEST, lambda rows: among(rows, marks["post_id"])):
-            (lake.root / PAGE).unlink(missing_ok=True)  # it shows the photo, and where it was taken
-    if withdrawn.since and (lake.rows(ADDED_TAGS) or lake.rows(GIVEN_CONTEXTS)):
-        # A withdrawn post can be edited until its removal is published.
-        edited = "SELECT post_id FROM added_tags UNION SELECT post_id FROM given_contexts"
-        ids += [
-            post for (post,) in lake.connect().sql(f"{edited} EXCEPT SELECT post_id FROM posts").fetchall()
-        ]
-    if ids:
-        gone = pa.array(ids, pa.string())
-        remove_rows_about(lake, lambda rows: among(rows, gone))
-
-
-def remove_rows_about(lake: Lake, gone: Gone) -> None:
-    """Remove the subjects of the posts that are `gone`, and what people entered on them."""
-    _swap_out(lake, POST_SUBJECTS, gone)
-    _remove(lake, ENTERED_BY_HAND, gone)
-
-
-def _remove(lake: Lake, tables: Sequence[Table], gone: Gone) -> list[Table]:
-    """From tables that the ingest neither holds nor publishes. Returns those that had such rows."""
-    changed = []
-    for table in filter(lake.exists, tables):
-        with lease(lake, [table], wait=WAIT_SECONDS):
-            changed += [table] * _swap_out(lake, table, gone)
-            publish(lake, [table])
-    return changed
-
-
-def _swap_out(lake: Lake, table: Table, gone: Gone) -> bool:
-    stored = _stored(lake, table)
-    files, others = without_posts(stored, gone, lake.spark if needs_spark(rows=stored.rows) else None)
-    if files:
-        lake.swap(table, files, others)
-    return bool(files)
 
 
 def _input_times(
@@ -174,10 +111,6 @@ def _input_times(
     times = before | {file: max(before[file], now) for file in changes.touched_files}
     written = max([now, *(before[file] for file in changes.stale_files)])
     return {Path(file).name: times.get(file, written) for file in files}
-
-
-def _stored(lake: Lake, table: Table) -> Stored:
-    return Stored(lake.files(table), lake.rows(table))
 
 
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, cached, map_with
 from tagmill.jobs import submit
+from tagmill.jobs.naming import load_naming
 from tagmill.jobs.pixel_labels import label_with_pixels
 from tagmill.jobs.voted_labels import label_with_votes
 from tagmill.labels.additions import add_tags, as_ids, extend_vocabulary, without_tags
 from tagmill.labels.catalogue import Catalogue
-from tagmill.labels.classes import Naming
 from tagmill.labels.corrections import Corrections
 from tagmill.labels.echoes import drop_other_senses, measure_echoes
 from tagmill.labels.evidence import Lists, gather_evidence, join_by_tag
@@ -21,14 +21,14 @@ from tagmill.labels.published import ByTopics
 from tagmill.lake import results
 from tagmill.lake.crowd import VOTE_SCORES
 from tagmill.lake.images import IMAGES
-from tagmill.lake.inputs import CLASSES, OVERRIDES
+from tagmill.lake.inputs import OVERRIDES
 from tagmill.lake.pixels import PIXEL_EVIDENCE
 from tagmill.lake.results import LABELS, POST_TAG_IDS, TAG_LABELS, TOPICS, VOCABULARY, WORD_VECTORS
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
-from tagmill.tags.lists import read_list, read_word_lists
-from tagmill.tags.vocabulary import fit_reader, in_id_order
+from tagmill.tags.lists import read_list
+from tagmill.tags.vocabulary import in_id_order
 from tagmill.text.lexicon import load_lexicon
 from tagmill.topics.matching import TopicFilter
 from tagmill.topics.model import TopicModel
@@ -94,11 +94,6 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         if lake.rows(PIXEL_EVIDENCE):
             lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
     return {"classes": len(naming.classes), "unmatched_classes": catalogue.unmatched_classes()}
-
-
-def load_naming(lake: Lake, config: Settings, vocabulary: pa.Table) -> Naming:
-    """Names as the vocabulary's job gave them. `vocabulary` is in id order."""
-    return Naming.of(fit_reader(vocabulary, read_word_lists(config.words)), lake.load(CLASSES))
 
 
 def _load_added(lake: Lake) -> pa.Table:

@@ -1,13 +1,11 @@
 """Build the index that tags are suggested from."""
 
-from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, count_tasks
-from tagmill.errors import InputError
 from tagmill.jobs import submit
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
@@ -17,13 +15,7 @@ from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.recommend.building import build_index, context_weights, significant_tags
 from tagmill.recommend.gathering import COLUMNS, IMAGE_COLUMNS, gather_posts
-from tagmill.recommend.storing import withhold
 from tagmill.settings import Settings
-
-_TAGGED = """
-    SELECT user_id, list_concat([], tags, (SELECT list(tag) FROM added_tags WHERE post_id = posts.post_id))
-    FROM posts SEMI JOIN private USING (post_id)
-"""
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
@@ -65,13 +57,6 @@ def scan_posts(lake: Lake, more_columns: tuple[str, ...] = ()) -> Batches:
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
     posts = lake.scan(POSTS, [*COLUMNS, *more_columns])
     return gather_posts(posts, parts, added, given, images, lake.rows(IMAGES))
-
-
-def withhold_posts(lake: Lake, post_ids: pa.ChunkedArray) -> None:
-    """Keep newly private posts out of the suggestions. Call it while they are still in the lake."""
-    with lake.connect() as db, suppress(InputError):  # an index that does not open tells nothing
-        db.register("private", pa.table({"post_id": post_ids}))
-        withhold(lake.root, db.sql(_TAGGED).fetchall())
 
 
 def _bait(lake: Lake) -> pa.Array:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tagmill.errors import InputError
 from tagmill.jobs import ingest as job
+from tagmill.jobs.withdrawing import ENTERED_BY_HAND, RESULTS_ON_REQUEST
 from tagmill.lake.events import EVENTS
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.recommending import GIVEN_CONTEXTS
@@ -322,9 +323,9 @@ def test_the_last_post_can_be_withdrawn_though_it_has_no_id(ingest, lake):
 
 
 def enter_by_hand(lake, *posts):
-    for table in job.ENTERED_BY_HAND:
+    for table in ENTERED_BY_HAND:
         lake.append(table, pa.Table.from_pylist([{"post_id": post} for post in posts], table.arrow))
-    publish(lake, job.ENTERED_BY_HAND)
+    publish(lake, ENTERED_BY_HAND)
 
 
 def test_what_people_entered_on_a_post_leaves_with_it(ingest, lake, tmp_path):
@@ -336,7 +337,7 @@ def test_what_people_entered_on_a_post_leaves_with_it(ingest, lake, tmp_path):
 
     enter_by_hand(lake, "1")  # on a page that still showed the post
     ingest("id,tags\n3,c\n")
-    assert [rows(published(lake), table, "post_id") for table in job.ENTERED_BY_HAND] == shown
+    assert [rows(published(lake), table, "post_id") for table in ENTERED_BY_HAND] == shown
 
 
 def test_the_summary_of_its_event_leaves_with_a_post(ingest, lake):
@@ -348,13 +349,13 @@ def test_the_summary_of_its_event_leaves_with_a_post(ingest, lake):
 
 def test_results_on_request_lose_a_post_at_once_and_so_does_the_page(ingest, lake):
     ingest("id,private,tags\n1,no,a\n2,no,b\n3,no,c\n")
-    for table in job.RESULTS_ON_REQUEST:
+    for table in RESULTS_ON_REQUEST:
         lake.replace(table, pa.Table.from_pylist([{"post_id": "1"}, {"post_id": "2"}], table.arrow))
     (page := lake.root / "moments.html").write_text("photos 1 and 2")
     ingest("id,private,tags\n3,yes,c\n")
     assert page.exists()
     ingest("id,private,tags\n1,yes,a\n")
-    assert [rows(published(lake), table, "post_id") for table in job.RESULTS_ON_REQUEST] == [[("2",)]] * 4
+    assert [rows(published(lake), table, "post_id") for table in RESULTS_ON_REQUEST] == [[("2",)]] * 4
     assert not page.exists()
 
 

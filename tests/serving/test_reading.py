@@ -1,10 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-import pyarrow as pa
 import pytest
 
-from tagmill.jobs.recommender import withhold_posts
 from tagmill.lake.results import LABELS
 from tagmill.recommend import METHODS
 from tagmill.recommend.suggester import Suggester
@@ -76,7 +74,6 @@ def test_a_post_that_turns_private_leaves_the_pages_and_the_suggestions(serve, l
         }
 
     assert all(seen().values()), seen()
-    withhold_posts(lake, pa.chunked_array([["1"]]))
     assert tagmill("ingest", tmp_path / "b.csv").status == 0
     assert soon(lambda: not any(seen().values())), seen()
     assert suggested(tags=["sea"], user_id="di") == {"dog", "park", "clinic"}

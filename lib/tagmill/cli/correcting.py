@@ -9,7 +9,7 @@ import pyarrow as pa
 from tagmill.cli.opening import open_lake
 from tagmill.cli.printing import print_records
 from tagmill.errors import InputError
-from tagmill.jobs.labels import load_naming
+from tagmill.jobs.naming import load_naming
 from tagmill.labels.classes import read_classes
 from tagmill.labels.corrections import Corrections, merge_overrides
 from tagmill.lake.inputs import CLASSES, OVERRIDES
@@ -19,7 +19,6 @@ from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 from tagmill.sources.crowd.answers import read_gold
-from tagmill.tags.vocabulary import in_id_order
 
 MOST_ROWS_IN_MEMORY = 3_000_000  # a larger `labels` is left to its job
 WAIT_SECONDS = 10  # for the review grid, which holds `overrides` for a moment at each click
@@ -76,8 +75,7 @@ def _require_posts(lake: Lake, corrections: pa.Table, path: Path) -> None:
 
 
 def _correct_labels(lake: Lake, config: Settings) -> None:
-    vocabulary = in_id_order(lake.load(VOCABULARY, ["tag", "tag_id", "owners"]))
-    corrections = Corrections.of(lake.load(OVERRIDES), load_naming(lake, config, vocabulary))
+    corrections = Corrections.of(lake.load(OVERRIDES), load_naming(lake, config))
     labels = corrections.apply(lake.load(LABELS))
     lake.replace(LABELS, pa.concat_tables([labels, corrections.rows(labels.schema)]))
 

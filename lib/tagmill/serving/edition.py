@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from duckdb import DuckDBPyConnection
 
 from tagmill.labels.witnesses import CORRECTED
-from tagmill.lake.results import LABELS, TOPICS, VOCABULARY, WORD_VECTORS
+from tagmill.lake.results import LABELS, TOPICS, WORD_VECTORS
 from tagmill.lake.store import Lake
 from tagmill.serving.refusals import Refusal
 from tagmill.settings import Settings
@@ -66,11 +66,9 @@ class Edition:
     @cached_property
     def naming(self) -> "Naming":
         """It takes a second to load, so it waits until something needs it."""
-        from tagmill.jobs.labels import load_naming
-        from tagmill.tags.vocabulary import in_id_order
+        from tagmill.jobs.naming import load_naming
 
-        vocabulary = in_id_order(self.lake.load(VOCABULARY, ["tag", "tag_id", "owners"]))
-        return load_naming(self.lake, self.config, vocabulary)
+        return load_naming(self.lake, self.config)
 
     def label_for(self, typed: str) -> str:
         """The label that the `labels` job takes a correction's spelling for."""

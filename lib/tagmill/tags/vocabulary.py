@@ -60,7 +60,7 @@ def tabulate(counts: pa.Table, owners: np.ndarray, typed: pa.Array, tagged_posts
 
 
 def fit_reader(vocabulary: pa.Table, lists: WordLists) -> TagReader:
-    """The reader that knows this vocabulary's own words; `vocabulary` is in id order."""
+    """The reader that knows this vocabulary's own words."""
     return TagReader.fit(load_lexicon(), vocabulary["tag"], vocabulary["owners"].to_numpy(), lists)
 
 
