@@ -11,7 +11,8 @@ from tagmill.events.outside import OutsideText
 from tagmill.jobs import submit
 from tagmill.lake.inputs import FORGOTTEN, POSTS
 from tagmill.lake.outside import EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
-from tagmill.lake.records import read_record, stamp, write_record
+from tagmill.lake.records import read_record, write_record
+from tagmill.lake.stamps import stamp
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 from tagmill.sources.forgotten import Forgotten

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up, regroup
 from tagmill.errors import InputError
-from tagmill.fetching.ledger import WEB_URL
 from tagmill.jobs import submit
 from tagmill.jobs.photo_files import holds_removed_posts, may_analyse
 from tagmill.jobs.photo_shelves import Shelves, write_draft
@@ -18,7 +17,7 @@ from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.store import Lake
-from tagmill.locations import remove_tree
+from tagmill.locations import WEB_URL, remove_tree
 from tagmill.settings import Settings
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify

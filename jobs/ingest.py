@@ -17,7 +17,8 @@ from tagmill.lake.session import is_one_machine
 from tagmill.lake.store import Lake
 from tagmill.lake.upkeep import clear_archives
 from tagmill.locations import is_local
-from tagmill.settings import IngestSettings, Settings
+from tagmill.settings import Settings
+from tagmill.settings.main_job import IngestSettings
 from tagmill.sources.forgotten import Forgotten
 from tagmill.sources.intake import Intake, take_in, with_copies_numbered
 from tagmill.sources.plan import Plan, plan_reading

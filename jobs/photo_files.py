@@ -5,12 +5,12 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from tagmill.fetching.ledger import WEB_URL
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.records import read_record
 from tagmill.lake.store import Lake
+from tagmill.locations import WEB_URL
 from tagmill.settings import Settings
 from tagmill.vision.files import for_each, look_at
 from tagmill.vision.siglip import has_vision, identify

@@ -6,8 +6,9 @@ It writes no table of its own, so it is not among the declared jobs.
 from collections.abc import Sequence
 
 from tagmill.errors import InputError
-from tagmill.jobs import JOBS, MAIN_JOB, WRITTEN_BY_JOBS, Job, submit, with_first, with_upstream
-from tagmill.lake.records import publish, published, read_record, stamp
+from tagmill.jobs import JOBS, MAIN_JOB, Job, submit, with_first, with_upstream
+from tagmill.jobs.receipts import ran_on_newest_tables
+from tagmill.lake.records import publish, published
 from tagmill.lake.schema import Table
 from tagmill.lake.store import TABLES, Lake
 
@@ -25,7 +26,7 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     wanted = [part for job in wanted for part in with_first(job, separately=True)]
     jobs = [job for job in with_upstream(wanted or usual) if job.writes]
     jobs = [job for job in jobs if not job.needed_if or any(map(lake.exists, job.writes))]
-    if late := [job.name for job in jobs if not job.takes_files and not _is_up_to_date(lake, job)]:
+    if late := [job.name for job in jobs if not job.takes_files and not ran_on_newest_tables(lake, job)]:
         raise InputError(
             f"Not published. These jobs have not run on the lake's newest tables: {', '.join(late)}. "
             "Run them with --no-publish first, or name the jobs to publish."
@@ -33,15 +34,6 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     tables = [table for table in TABLES.values() if any(table in job.reads + job.writes for job in jobs)]
     publish(lake, tables)
     return [table for table in tables if table in waiting]
-
-
-def _is_up_to_date(lake: Lake, job: Job) -> bool:
-    """As to tables only: its settings were given to its own command."""
-    receipt = read_record(lake, f"job-{job.name}")
-    stamps = receipt.get("reads", {}) | receipt.get("writes", {})
-    # People go on correcting during a run. What they enter late counts in the next one.
-    by_jobs = stamps.keys() & {table.name for table in WRITTEN_BY_JOBS}
-    return bool(receipt) and all(stamp(lake, TABLES[name]) == stamps[name] for name in by_jobs)
 
 
 if __name__ == "__main__":

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
 import json
 import pkgutil
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, WRITTEN_BY_JOBS, Job, submit, with_upstream
+from tagmill.jobs.receipts import job_settings, make_receipt, result_state
 from tagmill.lake.gate import require_judged
 from tagmill.lake.inputs import POSTS
-from tagmill.lake.records import lease, publish, read_record, stamp, turn, update_record, write_record
+from tagmill.lake.records import lease, publish, read_record, turn, update_record, write_record
 from tagmill.lake.results import RUNS
-from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
-from tagmill.settings import PATH_SETTINGS, Settings
-from tagmill.sources.files import describe_files
+from tagmill.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -71,7 +65,7 @@ def run_jobs(
         for job in jobs:
             if job.needed_if and not pkgutil.resolve_name(job.needed_if)(lake, config):
                 continue
-            now = _receipt(lake, config, job)
+            now = make_receipt(lake, config, job)
             if now == read_record(lake, f"job-{job.name}"):
                 outcomes.append(Outcome(job, 0, None))
                 continue
@@ -79,9 +73,9 @@ def run_jobs(
                 leases.enter_context(lease(lake, job.writes))
             with watch(job):
                 outcomes.append(_run_job(lake, config, job, run_id))
-            write_record(lake, f"job-{job.name}", now | _results(lake, job))
+            write_record(lake, f"job-{job.name}", now | result_state(lake, job))
             if not job.takes_files:
-                update_record(lake, "settings", _settings(config, job))
+                update_record(lake, "settings", job_settings(config, job))
         if publishing:
             publish(lake, used)
     return outcomes
@@ -92,7 +86,7 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
         "run_id": run_id,
         "job": job.name,
         "started_at": datetime.now(UTC),
-        "settings": json.dumps(_settings(config, job)),
+        "settings": json.dumps(job_settings(config, job)),
         "input_versions": json.dumps({table.name: lake.version(table) for table in job.reads}),
     }
     start = time.perf_counter()
@@ -113,53 +107,6 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
     after = {file: rows for table in job.writes for file, rows in lake.rows_by_file(table).items()}
     record("succeeded", sum(rows for file, rows in after.items() if file not in before), details)
     return Outcome(job, row["seconds"], details)
-
-
-def _receipt(lake: Lake, config: Settings, job: Job) -> dict[str, Any]:
-    """All that a job's result depends on, and the state of that result."""
-    settings = _settings(config, job)
-    named = [path for name in PATH_SETTINGS for path in _as_list(settings.get(name))]
-    recipe = [settings, describe_files(named, lake.root), _code()]
-    if job.watches:
-        recipe.append(pkgutil.resolve_name(job.watches)(lake, config))
-    return {
-        "recipe": hashlib.sha256(json.dumps(recipe).encode()).hexdigest(),
-        "reads": _stamps(lake, job.reads),
-    } | _results(lake, job)
-
-
-def _results(lake: Lake, job: Job) -> dict[str, Any]:
-    return {
-        "writes": _stamps(lake, job.writes),
-        "files": [name for name in job.files if (lake.root / name).exists()],
-    }
-
-
-def _stamps(lake: Lake, tables: Iterable[Table]) -> dict[str, str | None]:
-    return {table.name: stamp(lake, table) for table in tables}
-
-
-def _settings(config: Settings, job: Job) -> dict[str, Any]:
-    return {
-        f"{section}.{key}": value
-        for section, values in msgspec.to_builtins(config).items()
-        for key, value in values.items()
-        if job.uses(f"{section}.{key}")
-    }
-
-
-def _as_list(paths: str | list[str] | None) -> list[str]:
-    return [paths] if isinstance(paths, str) and paths else list(paths or [])
-
-
-@cache
-def _code() -> str:
-    package = Path(str(files("tagmill")))
-    sources = {*package.rglob("*"), *(package / "jobs").rglob("*")}  # rglob does not follow the link
-    digest = hashlib.sha256()
-    for source in sorted(path for path in sources if path.is_file() and "__pycache__" not in path.parts):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from tagmill.jobs.dataset import scan_chosen
 from tagmill.jobs.models import WORK_FOLDER, next_version, store_model
 from tagmill.lake.dataset import DATASET
 from tagmill.lake.images import IMAGES
-from tagmill.lake.records import stamp
 from tagmill.lake.results import LABELS
+from tagmill.lake.stamps import stamp
 from tagmill.lake.store import Lake
 from tagmill.locations import remove_tree, write_whole
 from tagmill.settings import Settings, TrainSettings

@@ -27,6 +27,12 @@ class Bags:
         return Bags(offsets, np.require(ids, np.int32, ["C", "W"]))
 
     @staticmethod
+    def of_pairs(rows: ArrayLike, ids: ArrayLike, count: int) -> Bags:
+        """`count` bags, with each id in the bag of its row; sorted and distinct."""
+        pairs = np.unique(pair_keys(rows, ids))
+        return Bags.of_sizes(np.bincount(pairs >> 32, minlength=count), pairs.astype(np.int32))
+
+    @staticmethod
     def from_lists(lists: Sequence[Sequence[int]]) -> Bags:
         return Bags.from_arrow(pa.array(lists, pa.list_(pa.int32())))
 
@@ -66,6 +72,19 @@ class Bags:
         """The bags at `rows`, in that order."""
         return Bags.from_arrow(self.to_arrow().take(pa.array(rows, pa.int64())))
 
+    def spread_out(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For every id in the bags at `rows`: which of `rows` it is for, and its place in `ids`."""
+        starts = self.offsets[rows]
+        sizes = self.offsets[rows + 1] - starts
+        source = np.repeat(np.arange(len(rows)), sizes)
+        return source, np.arange(len(source)) + (starts - np.cumsum(sizes) + sizes)[source]
+
+    def holds(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """Whether each id is in the bag of its row. The bags must be sorted, as `translate` leaves them."""
+        held = np.append(pair_keys(self.rows, self.ids), np.iinfo(np.int64).max)
+        asked = pair_keys(rows, ids)
+        return held[np.searchsorted(held, asked)] == asked
+
     def restrict(self, ids: np.ndarray) -> Bags:
         """The same bags with only these ids, each renumbered as its place among them."""
         places = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1, np.int32)
@@ -76,11 +95,9 @@ class Bags:
     def translate(self, dictionary: Bags) -> Bags:
         """Each id replaced by its bag in `dictionary`; what comes out is sorted and distinct."""
         if len(dictionary) > 2 * len(self.ids):  # a batch of posts must not pay for the whole vocabulary
-            starts = dictionary.offsets[self.ids]
-            sizes = dictionary.offsets[self.ids + 1] - starts
-            ends = np.append(0, np.cumsum(sizes))
-            found = dictionary.ids[np.arange(ends[-1]) + np.repeat(starts - ends[:-1], sizes)]
-            product = Bags(ends[self.offsets], found).to_matrix(int(found.max(initial=0)) + 1, bool)
+            source, places = dictionary.spread_out(self.ids)
+            found = Bags(np.searchsorted(source, self.offsets), dictionary.ids[places])
+            product = found.to_matrix(int(found.ids.max(initial=0)) + 1, bool)
             product.sum_duplicates()
         else:
             width = int(dictionary.ids.max(initial=-1)) + 1

@@ -17,6 +17,7 @@ from typing import IO, Any, cast
 from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
 
+WEB_URL = "(?i)^https?://"
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _BLOCK_BYTES = 8 << 20  # of a request; S3 takes no smaller part than 5 MB
 

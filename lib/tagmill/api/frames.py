@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from tagmill.batches import cached, count_tasks, hash_text, regroup
 from tagmill.lake.inputs import POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.store import Lake
-from tagmill.settings import IngestSettings
+from tagmill.settings.main_job import IngestSettings
 from tagmill.sources.intake import clean_frame, rejected_table
 from tagmill.sources.upsert import among, subject_pairs
 from tagmill.sources.upsert.merging import merge

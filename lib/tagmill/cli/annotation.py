@@ -17,7 +17,7 @@ from tagmill.evaluation import annotation
 from tagmill.lake.records import published
 from tagmill.sources.crowd.answers import read_gold
 from tagmill.sources.files import absolute
-from tagmill.tags.lists import as_tag
+from tagmill.text.hashtags import normalise
 from tagmill.training import comparing, neighbours
 from tagmill.training.model import Model, read_model
 from tagmill.training.plan import CLASSIFIER, RAW_TAGS
@@ -109,15 +109,15 @@ def _unseen_photos(
 
 def _truth(db: DuckDBPyConnection, labels: list[list[str]], model: Model) -> np.ndarray:
     """A gold label is the class that is spelled like it, or else the one class that it gives as a tag."""
-    places = {as_tag(name): place for place, name in enumerate(model.names)}
+    places = {normalise(name): place for place, name in enumerate(model.names)}
     query = "SELECT tag, min(label) FROM tag_labels WHERE label IN ? GROUP BY tag HAVING count(*) = 1"
     places = {
         tag: model.names.index(label) for tag, label in db.execute(query, [model.names]).fetchall()
     } | places
     truth = np.zeros((len(labels), len(model.names)), bool)
     for photo, names in enumerate(labels):
-        truth[photo, [places[tag] for tag in map(as_tag, names) if tag in places]] = True
-    if unknown := sorted({name for names in labels for name in names if as_tag(name) not in places}):
+        truth[photo, [places[tag] for tag in map(normalise, names) if tag in places]] = True
+    if unknown := sorted({name for names in labels for name in names if normalise(name) not in places}):
         notice(f"Not scored: {len(unknown):,} gold labels that the model lacks, such as {unknown[0]}.")
     if not truth.any():
         raise InputError("None of the photos has a gold label that is one of the model's classes.")

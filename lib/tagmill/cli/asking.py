@@ -12,7 +12,8 @@ from tagmill.cli.opening import open_lake, open_published, open_reader
 from tagmill.cli.printing import ROWS_A_PAGE, print_rows, printable
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS, with_upstream
-from tagmill.lake.records import is_out_of_date, published
+from tagmill.lake.records import published
+from tagmill.lake.stamps import is_out_of_date
 
 
 def sql(arguments: Namespace) -> None:
@@ -44,11 +45,13 @@ def search(arguments: Namespace) -> None:
 
 
 def split(arguments: Namespace) -> None:
-    from tagmill.tags.lists import as_tag
+    from tagmill.text.hashtags import normalise
 
     reader = open_reader(arguments)
     typed = [line.strip().lstrip("#") for line in arguments.hashtags or sys.stdin]
-    words = reader.split(pa.array(map(as_tag, typed), pa.string()), pa.array(typed, pa.string())).to_pylist()
+    words = reader.split(
+        pa.array(map(normalise, typed), pa.string()), pa.array(typed, pa.string())
+    ).to_pylist()
     if arguments.format == "table":
         sys.stdout.writelines(f"{printable(' '.join(split))}\n" for split in words)
     else:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tagmill.cli.opening import open_lake, open_published, open_reader
 from tagmill.cli.printing import print_records
 from tagmill.errors import InputError
-from tagmill.settings import VoteSettings
+from tagmill.settings.crowd import VoteSettings
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -28,7 +28,7 @@ def classify(posts: pa.Table, thirds: Thirds | None = None) -> pa.Table:
         thirds = find_thirds(posts)
     found = _by_time_and_place(posts)
     for context, limits in thirds.items():
-        values = _numbers(posts, context)
+        values = column_numbers(posts, context)
         found[context] = _named(context, np.searchsorted(limits, values), np.isnan(values))
     maps = [posts[name].combine_chunks() for name in ("given", "contexts") if name in posts.column_names]
     maps = [column for column in maps if column.null_count < len(column)]
@@ -56,7 +56,7 @@ def find_thirds(posts: pa.Table) -> dict[str, list[float]]:
 
 def tally(posts: pa.Table, context: str) -> dict[float, int]:
     """How many of the posts have each value in a COUNTED column. Tallies of a table's parts add up."""
-    values = _numbers(posts, context)
+    values = column_numbers(posts, context)
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
 
@@ -72,8 +72,8 @@ def thirds_of_tallies(tallies: Mapping[str, Mapping[float, int]]) -> dict[str, l
 
 
 def _by_time_and_place(posts: pa.Table) -> dict[str, pa.Array]:
-    latitude = _numbers(posts, "latitude")
-    places = find_places(latitude, _numbers(posts, "longitude"))
+    latitude = column_numbers(posts, "latitude")
+    places = find_places(latitude, column_numbers(posts, "longitude"))
     taken, uploaded = _times(posts, "taken_at"), _times(posts, "uploaded_at")
     places.zones[~np.isnat(taken) | ~_has_clock(uploaded)] = None  # only an upload's time needs one
     local = to_local_time(uploaded, places.zones)
@@ -98,7 +98,7 @@ def _named(context: str, places: np.ndarray, is_unknown: np.ndarray) -> pa.Array
     return pa.array(CONTEXTS[context]).take(pa.array(places.astype(np.int8), mask=is_unknown))
 
 
-def _numbers(posts: pa.Table, column: str) -> np.ndarray:
+def column_numbers(posts: pa.Table, column: str) -> np.ndarray:
     if column not in posts.column_names:
         return np.full(len(posts), np.nan)
     return posts[column].cast(pa.float64(), safe=False).to_numpy()

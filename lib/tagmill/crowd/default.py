@@ -10,7 +10,7 @@ from tagmill.crowd.multiple import Boxes
 from tagmill.crowd.polls import Polls
 from tagmill.crowd.rates import ratio
 from tagmill.crowd.single import Confusions, Skills
-from tagmill.settings import CrowdSettings
+from tagmill.settings.crowd import CrowdSettings
 
 Model: TypeAlias = Skills | Confusions | Boxes
 

@@ -17,7 +17,7 @@ from tagmill.crowd.default import Fit, fit_default
 from tagmill.crowd.polls import Polls
 from tagmill.crowd.reliability import count_ticks
 from tagmill.graph.folkrank import FolkRank
-from tagmill.settings import CrowdSettings
+from tagmill.settings.crowd import CrowdSettings
 
 
 class Fitted(NamedTuple):

@@ -7,7 +7,7 @@ from tagmill.crowd.polls import Polls
 from tagmill.crowd.rates import add_up, ratio
 from tagmill.graph.folkrank import Folded, FolkRank, photo_edges
 from tagmill.graph.small_hits import DIGITS, small_authorities
-from tagmill.settings import CrowdSettings
+from tagmill.settings.crowd import CrowdSettings
 
 
 def majority(polls: Polls, single: bool) -> tuple[np.ndarray, np.ndarray]:

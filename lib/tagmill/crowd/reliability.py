@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from tagmill.bags import Bags
 from tagmill.batches import distribute
 from tagmill.crowd.polls import Polls
-from tagmill.settings import HitsSettings
+from tagmill.settings.main_job import HitsSettings
 
 if TYPE_CHECKING:
     from pyspark import SparkContext

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 from tagmill.batches import hash_text
 from tagmill.dataset import reasons as r
 from tagmill.dataset.licences import allow
-from tagmill.fetching.ledger import WEB_URL
 from tagmill.labels.joining import owner_keys
+from tagmill.locations import WEB_URL
 from tagmill.settings import DatasetSettings
 
 IMAGE_COLUMNS = ["image", "width", "height", "blur", "sharpness", "kind", "duplicate_group", "error"]

@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import CONFIDENCE
-from tagmill.tags.lists import as_tag
+from tagmill.text.hashtags import normalise
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -101,7 +101,7 @@ def _choose_posts(db: DuckDBPyConnection, gold: pa.Table | None) -> str:
     """Where the posts were found under too few subjects, the most used tags stand in."""
     showing = _SHOWING_BY_LABELS
     if gold is not None:
-        subjects = pa.array(map(as_tag, gold["label"].to_pylist()), pa.string())
+        subjects = pa.array(map(normalise, gold["label"].to_pylist()), pa.string())
         db.register("gold", pa.table({"post_id": gold["post_id"], "subject": subjects}))
         showing = "SELECT DISTINCT * FROM gold"
     db.execute(f"CREATE OR REPLACE TEMP VIEW showing AS {showing}")

@@ -14,7 +14,7 @@ import pyarrow as pa
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import bootstrap
 from tagmill.sources.crowd.answers import read_gold
-from tagmill.tags.lists import as_tag
+from tagmill.text.hashtags import normalise
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -81,7 +81,7 @@ def read_right_labels(path: Path) -> pa.Table:
 
 def evaluate_labels(connection: DuckDBPyConnection, gold: pa.Table) -> list[dict[str, Any]]:
     """Each method's measures over the gold concepts that occur as tags. `gold` has post_id and label."""
-    concepts = pa.array(map(as_tag, gold["label"].to_pylist()), pa.string())
+    concepts = pa.array(map(normalise, gold["label"].to_pylist()), pa.string())
     connection.register("gold", pa.table({"post_id": gold["post_id"], "concept": concepts}))
     connection.execute(_SCORED).execute(_CONCEPTS)
     post_count = connection.sql("SELECT count(*) FROM scored").fetchall()[0][0]

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from tagmill.batches import Batches, hash_text, pair_up, regroup
 from tagmill.fetching.statuses import FETCHED, UNSETTLED
 from tagmill.fetching.store import SHELVES, PhotoStore, shelf_of
-
-WEB_URL = "(?i)^https?://"
+from tagmill.locations import WEB_URL
 
 
 def web_urls(posts: pa.Table) -> pa.Table:

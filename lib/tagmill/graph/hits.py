@@ -24,7 +24,7 @@ from scipy.sparse import csr_array
 from tagmill.bags import Bags, list_values
 from tagmill.batches import Batches, cached, map_with, sum_with, to_frame
 from tagmill.graph.lanczos import leading_vector
-from tagmill.settings import HitsSettings
+from tagmill.settings.main_job import HitsSettings
 
 MARGIN = 30  # the start is found this much more exactly than the result must be: its error is an estimate
 EDGES_A_BATCH = 100_000

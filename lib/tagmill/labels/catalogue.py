@@ -41,7 +41,7 @@ class Catalogue:
         tags, labels = vocabulary["tag"].combine_chunks(), TagLabels.of(vocabulary)
         names, implies = _add_implied(labels.names, naming.reader)
         is_piece = _are_pieces(vocabulary, labels)
-        excludes = _link([], [], len(tags))
+        excludes = Bags.of_pairs([], [], len(tags))
         plain = Catalogue(
             tags, names, len(names), labels.of_tag, labels.of_tag.ids, is_piece, implies, excludes
         )
@@ -49,18 +49,18 @@ class Catalogue:
 
     def readings(self, tag_ids: Bags) -> tuple[np.ndarray, np.ndarray]:
         """Each reading of these tags, and the place in `tag_ids.ids` of the tag that it is of."""
-        places, readings = spread_out(self.of_tag, tag_ids.ids)
+        places, readings = self.of_tag.spread_out(tag_ids.ids)
         return readings, places
 
     def broadened(self) -> Bags:
         """By label: itself and all that it implies."""
         own = np.arange(len(self.names))
-        return _link(np.append(own, self.implies.rows), np.append(own, self.implies.ids), len(own))
+        return Bags.of_pairs(np.append(own, self.implies.rows), np.append(own, self.implies.ids), len(own))
 
     def own_classes(self) -> Bags:
         """By lemma: the classes that the user gave it."""
         is_class = self.shown >= self.first_class
-        return _link(self.of_tag.ids[is_class], self.shown[is_class], len(self.names))
+        return Bags.of_pairs(self.of_tag.ids[is_class], self.shown[is_class], len(self.names))
 
     def unmatched_classes(self) -> list[str]:
         """The classes that no tag gives or implies."""
@@ -74,7 +74,7 @@ class Catalogue:
         class_of, broadened = _find(self.names, naming.members, first), self.broadened()
 
         # A lemma that gives classes is shown as each of them.
-        reading, places = spread_out(class_of, self.of_tag.ids)
+        reading, places = class_of.spread_out(self.of_tag.ids)
         others = np.flatnonzero(class_of.sizes[self.of_tag.ids] == 0)
         shown = np.append(class_of.ids[places], self.of_tag.ids[others])
         reading = np.append(reading, others)
@@ -101,14 +101,6 @@ class Catalogue:
         )
 
 
-def spread_out(bags: Bags, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For every id in the bags at `rows`: which of `rows` it is for, and its place in `bags.ids`."""
-    starts = bags.offsets[rows]
-    sizes = bags.offsets[rows + 1] - starts
-    source = np.repeat(np.arange(len(rows)), sizes)
-    return source, np.arange(len(source)) + (starts - np.cumsum(sizes) + sizes)[source]
-
-
 def _add_implied(names: pa.Array, reader: TagReader) -> tuple[pa.Array, Bags]:
     lexicon = reader.lexicon.labels
     narrow = lexicon["name"].take(np.flatnonzero(list_sizes(lexicon["implied"])))
@@ -118,7 +110,7 @@ def _add_implied(names: pa.Array, reader: TagReader) -> tuple[pa.Array, Bags]:
     known = names.filter(pc.is_in(names, found))
     names = pa.concat_arrays([names, found.filter(pc.invert(pc.is_in(found, known))).sort()])
     implied = Bags.from_text(broader, names)
-    return names, _link(rows[implied.rows], implied.ids, len(names))
+    return names, Bags.of_pairs(rows[implied.rows], implied.ids, len(names))
 
 
 def _are_pieces(vocabulary: pa.Table, labels: TagLabels) -> np.ndarray:
@@ -134,14 +126,8 @@ def _find(names: pa.Array, groups: Sequence[set[str]], first_id: int) -> Bags:
     """For each name, the ids of the groups that hold it."""
     members = Bags.from_text(pa.array(map(sorted, groups), pa.list_(pa.string())), names)
     members = members.keep(members.ids >= 0)
-    return _link(members.ids, first_id + members.rows, len(names))
+    return Bags.of_pairs(members.ids, first_id + members.rows, len(names))
 
 
 def _union(left: Bags, right: Bags, count: int) -> Bags:
-    return _link(np.append(left.rows, right.rows), np.append(left.ids, right.ids), count)
-
-
-def _link(rows: Sequence[int] | np.ndarray, ids: Sequence[int] | np.ndarray, count: int) -> Bags:
-    """`count` bags, with each id in the bag of its row."""
-    pairs = np.unique(pair_keys(rows, ids))
-    return Bags.of_sizes(np.bincount(pairs >> 32, minlength=count), pairs.astype(np.int32))
+    return Bags.of_pairs(np.append(left.rows, right.rows), np.append(left.ids, right.ids), count)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tagmill.errors import InputError
-from tagmill.tags.lists import as_tag, read_lines
+from tagmill.tags.lists import read_lines
 from tagmill.text.entries import key_of
+from tagmill.text.hashtags import normalise
 from tagmill.text.reading import TagReader
 
 EXCLUDING = "-"
@@ -29,15 +30,15 @@ def read_classes(path: Path) -> list[WantedClass]:
     classes: dict[str, WantedClass] = {}
     for line in read_lines(path):
         label, _, rest = (part.strip() for part in line.partition(":"))
-        words = [word.strip() for word in rest.split(",") if as_tag(word.strip().lstrip(EXCLUDING))]
-        if not as_tag(label):
+        words = [word.strip() for word in rest.split(",") if normalise(word.strip().lstrip(EXCLUDING))]
+        if not normalise(label):
             raise InputError(f"{path}: write `{line}` as `class` or `class: alias, -exclusion`.")
-        wanted = classes.setdefault(as_tag(label), WantedClass(label, [], []))
+        wanted = classes.setdefault(normalise(label), WantedClass(label, [], []))
         if wanted.label != label:
             raise InputError(f"{path}: `{wanted.label}` and `{label}` are one class. Keep one spelling.")
         for word in words:
             listed = wanted.exclusions if word.startswith(EXCLUDING) else wanted.aliases
-            listed.append(as_tag(word.lstrip(EXCLUDING)))
+            listed.append(normalise(word.lstrip(EXCLUDING)))
     return list(classes.values())
 
 
@@ -53,7 +54,7 @@ class Naming:
     def forms(self, phrases: Iterable[str]) -> set[str]:
         """The tags and labels that mean these phrases: Old_Cars is old cars and oldcars, and Dogs is dog."""
         forms = set()
-        for phrase in map(as_tag, phrases):
+        for phrase in map(normalise, phrases):
             spaced = phrase.replace("_", " ")
             forms |= {phrase, spaced, key_of(phrase) or phrase, self.reader.label_of(spaced)}
         return forms
@@ -72,9 +73,9 @@ class Naming:
 
     def label_for(self, phrase: str) -> str:
         """The class that is spelled so, else the first that it gives, else the label that it gives."""
-        spelled = (wanted.label for wanted in self.classes if as_tag(wanted.label) == as_tag(phrase))
+        spelled = (wanted.label for wanted in self.classes if normalise(wanted.label) == normalise(phrase))
         forms = self.forms([phrase])
         given = (
             wanted.label for wanted, tags in zip(self.classes, self.members, strict=True) if forms & tags
         )
-        return next(spelled, None) or next(given, None) or self.reader.label_of(as_tag(phrase))
+        return next(spelled, None) or next(given, None) or self.reader.label_of(normalise(phrase))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags, pair_keys
 from tagmill.batches import Batches, sum_with, whole_partitions
-from tagmill.labels.catalogue import Catalogue, spread_out
+from tagmill.labels.catalogue import Catalogue
 
 ENOUGH = 0.15  # a word that is echoed on this share of its posts is meant, however much owners repeat
 OTHER_SENSE = 0.25  # of the usual echoes, below which a word is taken in another sense than WordNet's
@@ -39,7 +39,7 @@ def drop_other_senses(sample: Batches, catalogue: Catalogue) -> Catalogue:
     shares, sources = (np.bincount(implies.ids, each) for each in (echoes / np.maximum(uses, 1), uses > 0))
     usual = (shares / np.maximum(sources, 1))[implies.ids]
     is_borne_out = _share_of_usual(echoes, uses, usual) >= OTHER_SENSE
-    is_stated = holds(catalogue.own_classes(), implies.rows, implies.ids)
+    is_stated = catalogue.own_classes().holds(implies.rows, implies.ids)
     return replace(catalogue, implies=implies.keep(is_borne_out | is_stated))
 
 
@@ -61,12 +61,10 @@ def _share_of_usual(echoes: np.ndarray, uses: np.ndarray, usual: np.ndarray | fl
 def _count_implied(posts: pa.Table, catalogue: Catalogue) -> np.ndarray:
     """By implication: its posts, and those where another lemma is or implies the same."""
     lemmas = Bags.from_arrow(posts["tag_ids"]).translate(catalogue.of_tag.keep(~catalogue.is_piece))
-    use, implications = spread_out(catalogue.implies, lemmas.ids)
+    use, implications = catalogue.implies.spread_out(lemmas.ids)
     post, broader = lemmas.rows[use], catalogue.implies.ids[implications]
     _, pair, sources = np.unique(pair_keys(post, broader), return_inverse=True, return_counts=True)
-    return _tally(
-        implications, (sources[pair] > 1) | holds(lemmas, post, broader), len(catalogue.implies.ids)
-    )
+    return _tally(implications, (sources[pair] > 1) | lemmas.holds(post, broader), len(catalogue.implies.ids))
 
 
 def _tally(found: np.ndarray, is_echoed: np.ndarray, size: int) -> np.ndarray:
@@ -80,12 +78,5 @@ def _count_pieces(posts: pa.Table, catalogue: Catalogue) -> np.ndarray:
     readings, places = catalogue.readings(tag_ids)
     pieces = catalogue.is_piece[readings]
     readings, post = readings[pieces], tag_ids.rows[places[pieces]]
-    is_echoed = holds(said, post, catalogue.of_tag.ids[readings])
+    is_echoed = said.holds(post, catalogue.of_tag.ids[readings])
     return _tally(readings, is_echoed, len(catalogue.is_piece))
-
-
-def holds(bags: Bags, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Whether each id is in the bag of its row. Bags are sorted, as `translate` leaves them."""
-    held = np.append(pair_keys(bags.rows, bags.ids), np.iinfo(np.int64).max)
-    asked = pair_keys(rows, ids)
-    return held[np.searchsorted(held, asked)] == asked

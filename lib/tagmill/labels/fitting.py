@@ -10,7 +10,7 @@ from tagmill.labels.evidence import Evidence
 from tagmill.labels.judging import Prior
 from tagmill.labels.labeller import ByEvidence
 from tagmill.labels.suggesting import fit_suggester
-from tagmill.settings import LabelSettings
+from tagmill.settings.main_job import LabelSettings
 from tagmill.text.entries import VISIBLE
 from tagmill.topics.model import TopicModel
 

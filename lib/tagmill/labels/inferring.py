@@ -4,7 +4,6 @@ import numpy as np
 
 from tagmill.bags import Bags, pair_keys
 from tagmill.labels import witnesses as w
-from tagmill.labels.catalogue import spread_out
 from tagmill.labels.company import Space
 from tagmill.labels.judging import NO_ID, Rows, rounded
 from tagmill.labels.suggesting import Suggester
@@ -23,7 +22,7 @@ def imply(
 ) -> Rows:
     """The broader labels of the owner's accepted ones, each once a post, by its surest source."""
     accepted = np.flatnonzero(w.is_kept(given.reason))
-    source, places = spread_out(implies, lemma[accepted])
+    source, places = implies.spread_out(lemma[accepted])
     source, label = accepted[source], implies.ids[places]
     post = given.post[source]
 
@@ -75,7 +74,7 @@ def _sincerity(given: Rows, posts: int) -> np.ndarray:
 
 def _most_telling(space: Space, words: Bags, post: np.ndarray, label: np.ndarray) -> np.ndarray:
     """For each post, the one of its labels that speaks most for the suggested one."""
-    row, places = spread_out(words, post)
+    row, places = words.spread_out(post)
     word = words.ids[places]
     cosine = space.cosines(space.vectors, word, label[row])
     order = np.lexsort((-cosine * space.weights[word], row))

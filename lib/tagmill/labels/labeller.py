@@ -14,11 +14,10 @@ from tagmill.labels import witnesses as w
 from tagmill.labels.catalogue import Catalogue
 from tagmill.labels.company import Space
 from tagmill.labels.corrections import Corrections
-from tagmill.labels.echoes import holds
 from tagmill.labels.inferring import imply, suggest
 from tagmill.labels.judging import Prior, Rows, Uses, agree, judge, owner_habit
 from tagmill.labels.suggesting import Suggester
-from tagmill.settings import LabelSettings
+from tagmill.settings.main_job import LabelSettings
 
 POSTS_A_BATCH = 16_384  # bounds a task's memory; a post's number must fit 16 bits, which sort fastest
 
@@ -95,6 +94,6 @@ def _within_classes(rows: Rows, tag_ids: Bags, catalogue: Catalogue) -> Rows:
     """Drop what is no class, and the classes that another tag of the post rules out."""
     is_open = rows.reason != w.CODES[w.KEEP_LIST]
     is_other = is_open & w.is_kept(rows.reason) & (rows.label < catalogue.first_class)
-    is_excluded = is_open & holds(tag_ids.translate(catalogue.excludes), rows.post, rows.label)
+    is_excluded = is_open & tag_ids.translate(catalogue.excludes).holds(rows.post, rows.label)
     reason = np.select([is_other, is_excluded], [w.CODES[w.NO_CLASS], w.CODES[w.EXCLUDED]], rows.reason)
     return rows._replace(reason=reason, score=np.where(is_excluded, 0, rows.score))

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags
 from tagmill.labels.catalogue import Catalogue
-from tagmill.labels.echoes import holds
 from tagmill.labels.evidence import Evidence
 from tagmill.labels.judging import Prior, Rows, Uses, judge
 from tagmill.labels.witnesses import HEARD_BY_TOPICS
@@ -45,6 +44,6 @@ class ByTopics:
             belongs[under[words.rows]] = self.topics.belongs(
                 words.take(np.flatnonzero(under)), subject or None
             )
-        stays = holds(words.keep(belongs), uses.post, self.word_of[uses.lemma])
+        stays = words.keep(belongs).holds(uses.post, self.word_of[uses.lemma])
         agreement = np.where(stays, BELONGS, -BELONGS).astype(np.float32)
         return [judge(uses, catalogue.shown, self.prior, agreement, np.zeros_like(agreement), self.threshold)]

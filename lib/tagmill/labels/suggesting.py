@@ -15,7 +15,6 @@ from scipy.special import expit
 
 from tagmill.bags import Bags
 from tagmill.batches import Batches, sum_with
-from tagmill.labels.catalogue import spread_out
 from tagmill.labels.company import Space, directions
 
 STEPS = 64  # of cosine from 0 to 1, in the counts
@@ -97,7 +96,7 @@ def _count(posts: pa.Table, model: tuple[Space, Bags, np.ndarray]) -> np.ndarray
     sums, targets = space.add_up(words), axes.shape[1]
     cosines = on_grid(directions(sums)) @ axes
 
-    use, places = spread_out(gives, words.ids)
+    use, places = gives.spread_out(words.ids)
     keys = words.rows[use].astype(np.int64) * targets + gives.ids[places]
     pairs, sizes = np.unique(keys, return_counts=True)
     post, target = np.divmod(pairs, max(targets, 1))

@@ -1,4 +1,4 @@
-"""The lake's own bookkeeping, under LAKE/_tagmill: who is writing, what is done, what is published."""
+"""The lake's own bookkeeping, under LAKE/_tagmill: who is writing, and what is published."""
 
 import json
 import threading
@@ -129,36 +129,6 @@ def published(lake: Lake) -> Lake:
         raise InputError(f"There is no lake at {lake.root}. Make one with `tagmill run FILES --lake DIR`.")
     runs = lake.version(RUNS)  # failures show at once
     return lake.pinned(read_record(lake, "published") | ({} if runs is None else {RUNS.name: runs}))
-
-
-def stamp(lake: Lake, table: Table) -> str | None:
-    """A value that changes whenever the table's rows do, and not when it is compacted."""
-    now = _snapshot(lake, table)
-    compacted, rows_since = read_record(lake, "compacted").get(table.name, (None, None))
-    return rows_since if now == compacted else now
-
-
-def is_out_of_date(lake: Lake, job: str) -> bool:
-    """Whether the job's tables, as `lake` shows them, were computed from other rows than it shows."""
-    receipt = read_record(lake, f"job-{job}")
-    reads, writes = (
-        all(stamp(lake, TABLES[name]) == then for name, then in receipt.get(side, {}).items())
-        for side in ("reads", "writes")
-    )
-    return writes and not reads
-
-
-@contextmanager
-def same_stamp(lake: Lake, table: Table) -> Iterator[None]:
-    """For commits that leave the table's rows as they are."""
-    before = stamp(lake, table)
-    yield
-    update_record(lake, "compacted", {table.name: (_snapshot(lake, table), before)})
-
-
-def _snapshot(lake: Lake, table: Table) -> str | None:
-    delta = lake.delta(table)
-    return f"{delta.metadata().id}@{delta.version()}" if delta else None
 
 
 def _path(lake: Lake, name: str) -> Path:

@@ -12,7 +12,7 @@ import psutil
 
 from tagmill.artifacts import find_java
 from tagmill.lake.jars import class_archive, spark_jars
-from tagmill.settings import SparkSettings
+from tagmill.settings.main_job import SparkSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -27,7 +27,7 @@ from tagmill.lake.schema import FORMAT_VERSION, Table
 from tagmill.lake.session import is_one_machine, start_spark
 from tagmill.lake.tables import TABLES as TABLES
 from tagmill.locations import is_local, list_names
-from tagmill.settings import SparkSettings
+from tagmill.settings.main_job import SparkSettings
 
 if TYPE_CHECKING:
     import duckdb

@@ -9,9 +9,10 @@ from typing import Any
 import pyarrow as pa
 
 from tagmill.lake.parquet import list_row_groups, read_row_group
-from tagmill.lake.records import drop_publications, publish, published, same_stamp
+from tagmill.lake.records import drop_publications, publish, published
 from tagmill.lake.results import RUNS
 from tagmill.lake.schema import Table
+from tagmill.lake.stamps import same_stamp
 from tagmill.lake.store import Lake
 from tagmill.locations import is_local, list_objects, locate
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, hash_text, pair_up, regroup
+from tagmill.locations import WEB_URL
 
 POST_COLUMNS = ["post_id", "user_id", "image", "taken_at", "uploaded_at", "latitude", "longitude"]
 FACT_COLUMNS = ["post_id", "taken_at", "utc_offset", "latitude", "longitude", "camera"]
@@ -35,7 +36,7 @@ def describe(posts: pa.Table, facts: pa.Table) -> pa.Table:
     taken_at = pc.coalesce(pc.if_else(is_date, None, said), facts["taken_at"])
     day = pc.coalesce(taken_at, said, posts["uploaded_at"].cast(pa.timestamp("us"))).cast(pa.date32())
     # A web address's folder is a site's, which strangers share.
-    is_on_web = pc.match_substring_regex(posts["image"], "(?i)^https?://")
+    is_on_web = pc.match_substring_regex(posts["image"], WEB_URL)
     folder = pc.if_else(is_on_web, posts["image"], pc.replace_substring_regex(posts["image"], "/[^/]*$", ""))
     folder = pc.if_else(posts["user_id"].is_null(), folder, None)
     has_place = pc.and_(posts["latitude"].is_valid(), posts["longitude"].is_valid())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagmill.contexts.places import on_sphere as on_sphere
+from tagmill.contexts.places import on_sphere
 
 EARTH_KM = 6_371
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.contexts.places import on_sphere as on_sphere
+from tagmill.contexts.places import on_sphere
 from tagmill.moments.choosing import Day, rank_day
 from tagmill.moments.clocks import GIVEN, STATED, find_clock, parse_offset
 from tagmill.moments.gathering import DAY, day_numbers, seconds_of

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from gpxpy.gpx import GPXException
 
-from tagmill.contexts.places import on_sphere as on_sphere
+from tagmill.contexts.places import on_sphere
 from tagmill.errors import InputError
 from tagmill.moments.globe import km_apart
 from tagmill.sources.files import list_files

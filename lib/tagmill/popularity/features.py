@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_sizes
 from tagmill.batches import hash_text
-from tagmill.contexts.classes import CONTEXTS, COUNTED, classify
+from tagmill.contexts.classes import CONTEXTS, COUNTED, classify, column_numbers
 from tagmill.popularity import TARGETS
 
 UNKNOWN = -999  # below every value, so that a tree can part it from them
@@ -42,9 +42,9 @@ def describe_posts(posts: pa.Table, late_tags: pa.Array) -> pa.Table:
     before = earlier.count(1)
     found = {context: [_class_numbers(context, classes[context])] for context in CLASSES} | {
         "delay": [np.floor(np.maximum(uploaded - taken, 0) / DAY)],
-        "place": [_numbers(posts, "latitude"), _numbers(posts, "longitude")],
-        "pixels": [_numbers(posts, "width") * _numbers(posts, "height")],
-        "blur": [_numbers(posts, "blur")],
+        "place": [column_numbers(posts, "latitude"), column_numbers(posts, "longitude")],
+        "pixels": [column_numbers(posts, "width") * column_numbers(posts, "height")],
+        "blur": [column_numbers(posts, "blur")],
         "owner_photos": [before],
         "pause": [earlier.pause() / DAY],
         "pace": [before - earlier.count(days * DAY) for days in PACE_DAYS],
@@ -53,7 +53,7 @@ def describe_posts(posts: pa.Table, late_tags: pa.Array) -> pa.Table:
         "tag_count": [tag_counts],
     }
     for target in TARGETS:
-        logs, age = np.log1p(_numbers(posts, target)), SETTLING_DAYS * DAY
+        logs, age = np.log1p(column_numbers(posts, target)), SETTLING_DAYS * DAY
         found[f"{RECORD}_{target}"] = [earlier.mean(logs, age), earlier.mean(logs, age, RECENT_POSTS)]
     described = posts.select(["post_id", "post_key", "owner_key", "site", *TARGETS]).append_column(
         "tags", tags
@@ -150,12 +150,6 @@ def _class_numbers(context: str, classes: pa.ChunkedArray) -> np.ndarray:
     names = pa.array(CONTEXTS[context], pa.string()) if CONTEXTS[context] else classes.unique().drop_null()
     numbers = np.arange(len(names)) if CONTEXTS[context] else hash_text(names) % 2**24
     return np.append(numbers, np.nan)[pc.index_in(classes, names).fill_null(-1).to_numpy()]
-
-
-def _numbers(posts: pa.Table, column: str) -> np.ndarray:
-    if column not in posts.column_names:
-        return np.full(len(posts), np.nan)
-    return posts[column].cast(pa.float64(), safe=False).to_numpy()
 
 
 def _seconds(times: pa.ChunkedArray) -> np.ndarray:

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags
 from tagmill.batches import Batches
-from tagmill.tags.lists import as_tag
 from tagmill.tags.vocabulary import count_strings
+from tagmill.text.hashtags import normalise
 
 HONOURS = (
     r"award|winner|faves|fav(e|ed|s)?$|interestingness|explored|^(in|on)?explore\d*$|featured"
@@ -24,7 +24,7 @@ def find_late_tags(posts: Batches, vocabulary: pa.Table, named: Sequence[str]) -
     tags = vocabulary["tag"].combine_chunks()
     is_honour = pc.match_substring_regex(tags, HONOURS)
     is_late = pc.or_(is_honour, pc.equal(vocabulary["kind"].combine_chunks(), "bait").fill_null(False))
-    late = [tags.filter(is_late), pa.array(map(as_tag, named), pa.string())]
+    late = [tags.filter(is_late), pa.array(map(normalise, named), pa.string())]
     if len(honours := tags.filter(is_honour)):
         company = count_strings(posts.map(lambda rows: _with_any(rows, honours)), "tags")
         uses = vocabulary["posts"].take(pc.index_in(company["text"], tags)).to_numpy()

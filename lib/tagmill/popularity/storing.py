@@ -36,7 +36,7 @@ def store_panels(root: Path, digest: str | None, panels: Mapping[Contest, Panels
     models = [cast(Trees, model) for pair in panels.values() for panel in pair for model in panel.models]
     for number, trees in enumerate(models):
         write_part(build, trees.ranker, number)
-        write_part(build, cast(Any, trees.rates), number)
+        write_part(build, trees.rates, number)
     described = [[trees.features, trees.usual] for trees in models]
     switch_to(build, {"digest": digest, "models": described, "measures": measures})
 
@@ -53,7 +53,7 @@ def read_panels(
         models = [
             Trees(
                 features,
-                read_part(build, cast(Any, TagRates), number),
+                read_part(build, TagRates, number),
                 read_part(build, Ranker, number),
                 usual,
             )

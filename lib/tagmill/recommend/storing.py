@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ FOLDER, POINTER = "recommender", "current.json"
 ALIGNMENT = 64
 _BUILD = re.compile(r"build-[0-9a-f]{32}")
 
-Part = TypeVar("Part", Names, Counts, Matrices, Examples, Photos, Histories, Ranker)
+Part = TypeVar("Part", bound=NamedTuple)
 
 
 def write_part(build: Path, part: Part, number: int = 0) -> None:

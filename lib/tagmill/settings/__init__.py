@@ -1,4 +1,4 @@
-"""The settings' types and how they are loaded. Defaults and reasons are in conf/tagmill.toml."""
+"""How the settings are loaded. Defaults and reasons are in conf/tagmill.toml."""
 
 import difflib
 import tomllib
@@ -14,11 +14,22 @@ from tagmill.errors import InputError
 from tagmill.locations import is_local, locate
 from tagmill.settings.annotate import AnnotateSettings
 from tagmill.settings.copies import CopySettings
+from tagmill.settings.crowd import CrowdSettings, VoteSettings
 from tagmill.settings.dataset import DatasetSettings
 from tagmill.settings.events import EventSettings
 from tagmill.settings.fetch import FetchSettings
 from tagmill.settings.images import ImageSettings
 from tagmill.settings.kinds import Count, Positive, Share
+from tagmill.settings.main_job import (
+    CooccurrenceSettings,
+    HitsSettings,
+    IngestSettings,
+    LabelSettings,
+    SparkSettings,
+    StophashtagSettings,
+    TopicSettings,
+    WordSettings,
+)
 from tagmill.settings.moments import MomentSettings
 from tagmill.settings.outside import OutsideSettings
 from tagmill.settings.pixels import PixelSettings
@@ -41,82 +52,6 @@ PATH_SETTINGS = (
     "moments.tracks",
     "train.weights",
 )
-
-
-class SparkSettings(Struct, frozen=True):
-    cores: Count
-    heap_mb: Count
-
-
-class IngestSettings(Struct, frozen=True):
-    files: list[str]
-    columns: dict[str, str]
-    source: str
-    id_prefix: str
-    tag_separator: str
-    date_order: Literal["", "dmy", "mdy"]
-    private: bool
-    outside_images: bool
-
-
-class WordSettings(Struct, frozen=True):
-    stop: str
-    keep: str
-    compounds: str
-    synonyms: str
-
-
-class CooccurrenceSettings(Struct, frozen=True):
-    top: Annotated[int, Meta(ge=1, le=10_000)]
-    min_posts: Positive
-
-
-class StophashtagSettings(Struct, frozen=True):
-    subjects: Annotated[int, Meta(ge=3, le=1_000)]
-    subject_weight: Share
-    threshold: Share
-
-
-class HitsSettings(Struct, frozen=True):
-    tolerance: Annotated[float, Meta(ge=1e-12)]
-    max_rounds: Positive
-
-
-class TopicSettings(Struct, frozen=True):
-    count: Annotated[int, Meta(ge=0, le=2_000)]
-    passes: Positive
-    min_owners: Positive
-    max_words: Positive
-    subjects: Count
-    subject_counts: Annotated[list[Annotated[int, Meta(ge=1, le=200)]], Meta(min_length=1)]
-    subject_posts: Positive
-    reference: str
-    embeddings: str
-
-
-class LabelSettings(Struct, frozen=True):
-    method: Literal["evidence", "topics"]
-    threshold: Share
-    inferred_threshold: Share
-    inferred_rows: Annotated[float, Meta(ge=0)]
-    most_unsure: Count
-
-
-Method = Literal["majority", "hits-plain", "hits", "folkrank", "trust", "default"]
-
-
-class CrowdSettings(Struct, frozen=True):
-    methods: list[Method]
-    choice: Literal["auto", "single", "multiple"]
-    passes: Positive
-    tolerance: Share
-    threshold: Share
-    top: Count
-
-
-class VoteSettings(Struct, frozen=True):
-    files: list[str]
-    columns: dict[str, str]
 
 
 class Settings(Struct, frozen=True):
@@ -153,8 +88,6 @@ def load_settings(
 ) -> Settings:
     """The defaults, then `kept`, then the file `config`, then `changes`. Keys are `section.key`."""
     values = _flatten(tomllib.loads((files("tagmill") / "conf/tagmill.toml").read_text("utf-8")))
-    for part in sorted(Path(str(files("tagmill") / "conf")).glob("part-*.toml")):
-        values |= _read_config(part)
     values |= {name: value for name, value in (kept or {}).items() if name in values}
     if config is not None:
         _apply(values, _read_config(config), config.parent, f"{config}: ")

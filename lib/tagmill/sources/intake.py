@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from tagmill.batches import from_frame
 from tagmill.errors import InputError
 from tagmill.locations import is_local
-from tagmill.settings import IngestSettings
+from tagmill.settings.main_job import IngestSettings
 from tagmill.sources import limits
 from tagmill.sources.clean import Cleaned, clean
 from tagmill.sources.clean.conventions import SAMPLE_ROWS, Conventions

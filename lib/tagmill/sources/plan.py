@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tagmill.errors import InputError
 from tagmill.locations import locate
-from tagmill.settings import IngestSettings
+from tagmill.settings.main_job import IngestSettings
 from tagmill.sources import limits, streams
 from tagmill.sources.columns import NoPostsError
 from tagmill.sources.exports import Part, find_exports

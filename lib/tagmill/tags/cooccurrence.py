@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags
 from tagmill.batches import Batches, count_tasks
-from tagmill.settings import CooccurrenceSettings
+from tagmill.settings.main_job import CooccurrenceSettings
 
 ROWS_A_BATCH = 500_000
 POSTS_AHEAD = 64

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tagmill.errors import InputError
-from tagmill.settings import WordSettings
+from tagmill.settings.main_job import WordSettings
 from tagmill.text.hashtags import normalise
 from tagmill.text.reading import WordLists
 
@@ -18,24 +18,19 @@ def read_lines(path: str | Path) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def as_tag(text: str) -> str:
-    """Typed text in the form that the lake's tags have."""
-    return normalise(text)
-
-
 def read_list(path: str) -> frozenset[str]:
     """The entries of a list. Commas, or a # before each, also part them within a line."""
     entries = (entry for line in read_lines(path) for entry in re.split(r"[,;\t]|\s(?=#)", line))
-    return frozenset(filter(None, map(as_tag, entries)))
+    return frozenset(filter(None, map(normalise, entries)))
 
 
 def read_word_lists(settings: WordSettings) -> WordLists:
     synonyms: dict[str, str] = {}
     for line in read_lines(settings.synonyms):
         label, colon, words = line.partition(":")
-        if not colon or not as_tag(label):
+        if not colon or not normalise(label):
             raise InputError(f"{settings.synonyms}: write `{line}` as `label: word, other word`.")
-        for word in filter(None, map(as_tag, words.split(","))):
-            if synonyms.setdefault(word, as_tag(label)) != as_tag(label):
+        for word in filter(None, map(normalise, words.split(","))):
+            if synonyms.setdefault(word, normalise(label)) != normalise(label):
                 raise InputError(f"{settings.synonyms}: `{word}` is given for two labels. Keep one.")
     return WordLists(read_list(settings.compounds), synonyms)

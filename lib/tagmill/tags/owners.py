@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tagmill.bags import Bags
 from tagmill.batches import Batches, cached, count_tasks, map_with, regroup
 from tagmill.graph.hits import Hits, solve_hits
-from tagmill.settings import HitsSettings
+from tagmill.settings.main_job import HitsSettings
 from tagmill.tags.encoding import owner_keys
 
 OWNER_NAMES = ("user_id", "post_id")

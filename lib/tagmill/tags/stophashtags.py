@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from tagmill.bags import Bags
 from tagmill.batches import Batches, sum_with, whole_partitions
-from tagmill.settings import StophashtagSettings
+from tagmill.settings.main_job import StophashtagSettings
 from tagmill.tags.subjects import Subjects
 
 SMALLEST_SUBJECT = 10  # a rate over fewer posts is taken over this many, or one post would outweigh all

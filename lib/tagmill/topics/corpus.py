@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from tagmill.bags import Bags
 from tagmill.batches import Batches, cached, regroup, sum_with, whole_partitions
-from tagmill.settings import TopicSettings
+from tagmill.settings.main_job import TopicSettings
 from tagmill.tags.association import count_company
 from tagmill.topics.choosing import fit_best
 from tagmill.topics.documents import HELD_OUT, bags_where, draws, folds

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.bags import Bags
-from tagmill.settings import TopicSettings
+from tagmill.settings.main_job import TopicSettings
 from tagmill.tags.labelling import TagLabels
 
 FOLDS = 10

@@ -10,9 +10,10 @@ import pyarrow as pa
 from tagmill.bags import Bags
 from tagmill.batches import Batches, count_tasks, regroup
 from tagmill.errors import InputError
-from tagmill.settings import TopicSettings
-from tagmill.tags.lists import as_tag, read_lines
+from tagmill.settings.main_job import TopicSettings
+from tagmill.tags.lists import read_lines
 from tagmill.tags.vocabulary import count_strings
+from tagmill.text.hashtags import normalise
 from tagmill.text.reading import TagReader
 from tagmill.topics.choosing import SmallModel, fit_best
 from tagmill.topics.documents import draws
@@ -38,7 +39,7 @@ def fit_subjects(
     def fit_each(table: pa.Table) -> Iterator[tuple[str, SmallModel]]:
         for subject, rows in rows_by_value(table["subject"].to_numpy()):
             name = names[subject].as_py()
-            extra = references.get(as_tag(name), Bags.from_lists([]))
+            extra = references.get(normalise(name), Bags.from_lists([]))
             yield name, fit_best(table.take(rows), extra, settings.subject_counts, settings.passes)
 
     parts = count_tasks(
@@ -71,5 +72,5 @@ def read_references(folder: Path, reader: TagReader, words: pa.Array) -> dict[st
         sentences = [part for line in read_lines(file) for part in re.split(r"(?<=[.!?。])\s+", line)]
         labels = [sorted(set(reader.read_text(sentence))) for sentence in sentences]
         found = Bags.from_text(pa.array(labels, pa.list_(pa.string())), words)
-        references[as_tag(file.stem)] = found.keep(found.ids >= 0)
+        references[normalise(file.stem)] = found.keep(found.ids >= 0)
     return references

@@ -1,10 +1,9 @@
 """The report's section on events: each as a title with its top message, its word cloud and its top images."""
 
-import base64
-
 from duckdb import DuckDBPyConnection
 
 from tagmill.web.facts import Row, ask
+from tagmill.web.gallery import jpeg_uri
 
 EVENTS_SHOWN = 100  # their thumbnails are in the page, which then has some 5 MB
 IMAGES_SHOWN = 5
@@ -52,7 +51,5 @@ def events(db: DuckDBPyConnection) -> Row:
     for event in shown:
         event["words"] = [(row["term"], round(row["score"], 6)) for row in event["words"]]
         for picture in event["pictures"]:
-            picture["source"] = (
-                f"data:image/jpeg;base64,{base64.b64encode(picture.pop('thumbnail')).decode()}"
-            )
+            picture["source"] = jpeg_uri(picture.pop("thumbnail"))
     return {"count": ask(db, "SELECT count(*) AS n FROM events")[0]["n"], "shown": shown, "quoted": QUOTED}

@@ -2,7 +2,6 @@
 
 from itertools import groupby
 
-import jinja2
 from duckdb import DuckDBPyConnection
 
 from tagmill.moments.clocks import ASSUMED, UNKNOWN, format_offset
@@ -10,6 +9,7 @@ from tagmill.settings.moments import MomentSettings
 from tagmill.web.day_charts import route, timeline
 from tagmill.web.facts import Row, ask
 from tagmill.web.gallery import jpeg_uri
+from tagmill.web.templates import load_templates
 
 DROPPED_SHOWN = 10  # of a day; a thumbnail adds about 10 kB to the page
 MOST_MARKS = 400  # photos on a day's charts
@@ -20,14 +20,8 @@ _SAME_DAY = " AND ".join(f"m.{key} IS NOT DISTINCT FROM d.{key}" for key in ("us
 
 def render_moments(db: DuckDBPyConnection, settings: MomentSettings) -> str:
     """The page for a connection that has a lake's tables as views."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("tagmill.web", "pages"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"number": "{:,}".format, "offset": format_offset}
+    templates = load_templates()
+    templates.filters["offset"] = format_offset
     return templates.get_template("moments.html").render(
         totals=totals(db), days=_days(db, settings), assumed=ASSUMED, unknown=UNKNOWN
     )

@@ -4,13 +4,13 @@ import base64
 import hashlib
 from importlib.resources import files
 
-import jinja2
 from duckdb import DuckDBPyConnection
 
 from tagmill.web import facts
 from tagmill.web.events import events
 from tagmill.web.gallery import gallery
 from tagmill.web.popularity import popularity
+from tagmill.web.templates import load_templates
 from tagmill.web.topic_map import MOST_MODELS, topic_maps
 from tagmill.web.training import training
 from tagmill.web.voters import voters
@@ -31,29 +31,24 @@ GLOSSES = {
 
 def render_report(db: DuckDBPyConnection) -> str:
     """The page for a connection that has a lake's tables as views."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("tagmill.web", "pages"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["number"] = "{:,}".format
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     script = files("tagmill.web").joinpath("pages/report.js").read_text(encoding="utf-8")
-    return templates.get_template("report.html").render(
-        inputs=facts.inputs(db),
-        stops=facts.stophashtags(db),
-        verdicts=facts.verdicts(db),
-        jobs=facts.job_times(db),
-        crowd=voters(db),
-        gallery=gallery(db),
-        training=training(db),
-        events=events(db),
-        popularity=popularity(db),
-        models=topic_maps(db),
-        most_models=MOST_MODELS,
-        glosses=GLOSSES,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    return (
+        load_templates()
+        .get_template("report.html")
+        .render(
+            inputs=facts.inputs(db),
+            stops=facts.stophashtags(db),
+            verdicts=facts.verdicts(db),
+            jobs=facts.job_times(db),
+            crowd=voters(db),
+            gallery=gallery(db),
+            training=training(db),
+            events=events(db),
+            popularity=popularity(db),
+            models=topic_maps(db),
+            most_models=MOST_MODELS,
+            glosses=GLOSSES,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
     )

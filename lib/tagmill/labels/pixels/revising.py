@@ -15,7 +15,7 @@ from tagmill.labels.labeller import Labeller
 from tagmill.labels.pixels.calibrating import Calibration
 from tagmill.labels.pixels.looking import Said, Seen, Signs, look
 from tagmill.labels.pixels.photos import Photos
-from tagmill.settings import LabelSettings
+from tagmill.settings.main_job import LabelSettings
 
 WORTH_A_ROW = 0.001
 _STANDING = [w.CODES[reason] for reason in w.DEAF_TO_PIXELS]

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.locations import is_local, locate
-from tagmill.settings import IngestSettings
+from tagmill.settings.main_job import IngestSettings
 from tagmill.sources import limits, values
 from tagmill.sources.clean import dates
 from tagmill.sources.clean.conventions import Conventions

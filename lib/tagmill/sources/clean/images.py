@@ -13,15 +13,15 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.locations import WEB_URL
 from tagmill.sources.values import Parsed, parse_distinct
 
 _URL = r"(?i)^(https?|s3a?|gs|hdfs|abfss?)://"
-_WEB = r"(?i)^https?://"
 
 
 def image_paths(texts: pa.Array, files: Sequence[str], within: Sequence[Path] | None) -> Parsed:
     """Resolve each path against its row's file. One that leaves all the folders `within` is a fault."""
-    if pc.all(pc.match_substring_regex(texts, _WEB), min_count=0).as_py():
+    if pc.all(pc.match_substring_regex(texts, WEB_URL), min_count=0).as_py():
         return Parsed(texts, {})
     inside = tuple(os.path.join(str(folder), "") for folder in within or ())
     real_folder = lru_cache(maxsize=None)(os.path.realpath)

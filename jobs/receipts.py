@@ -1,0 +1,76 @@
+"""A job's receipt: all that its result depends on. A job whose receipt still holds is skipped."""
+
+import hashlib
+import json
+import pkgutil
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tagmill.jobs import WRITTEN_BY_JOBS, Job
+from tagmill.lake.records import read_record
+from tagmill.lake.schema import Table
+from tagmill.lake.stamps import stamp
+from tagmill.lake.store import TABLES, Lake
+from tagmill.settings import PATH_SETTINGS, Settings
+from tagmill.sources.files import describe_files
+
+
+def make_receipt(lake: Lake, config: Settings, job: Job) -> dict[str, Any]:
+    """All that a job's result depends on, and the state of that result."""
+    settings = job_settings(config, job)
+    named = [path for name in PATH_SETTINGS for path in _as_list(settings.get(name))]
+    recipe = [settings, describe_files(named, lake.root), _code()]
+    if job.watches:
+        recipe.append(pkgutil.resolve_name(job.watches)(lake, config))
+    return {
+        "recipe": hashlib.sha256(json.dumps(recipe).encode()).hexdigest(),
+        "reads": _stamps(lake, job.reads),
+    } | result_state(lake, job)
+
+
+def result_state(lake: Lake, job: Job) -> dict[str, Any]:
+    return {
+        "writes": _stamps(lake, job.writes),
+        "files": [name for name in job.files if (lake.root / name).exists()],
+    }
+
+
+def _stamps(lake: Lake, tables: Iterable[Table]) -> dict[str, str | None]:
+    return {table.name: stamp(lake, table) for table in tables}
+
+
+def job_settings(config: Settings, job: Job) -> dict[str, Any]:
+    return {
+        f"{section}.{key}": value
+        for section, values in msgspec.to_builtins(config).items()
+        for key, value in values.items()
+        if job.uses(f"{section}.{key}")
+    }
+
+
+def _as_list(paths: str | list[str] | None) -> list[str]:
+    return [paths] if isinstance(paths, str) and paths else list(paths or [])
+
+
+@cache
+def _code() -> str:
+    package = Path(str(files("tagmill")))
+    sources = {*package.rglob("*"), *(package / "jobs").rglob("*")}  # rglob does not follow the link
+    digest = hashlib.sha256()
+    for source in sorted(path for path in sources if path.is_file() and "__pycache__" not in path.parts):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def ran_on_newest_tables(lake: Lake, job: Job) -> bool:
+    """As to tables only: its settings were given to its own command."""
+    receipt = read_record(lake, f"job-{job.name}")
+    stamps = receipt.get("reads", {}) | receipt.get("writes", {})
+    # People go on correcting during a run. What they enter late counts in the next one.
+    by_jobs = stamps.keys() & {table.name for table in WRITTEN_BY_JOBS}
+    return bool(receipt) and all(stamp(lake, TABLES[name]) == stamps[name] for name in by_jobs)
