@@ -66,6 +66,7 @@ def _time_all(bench: Bench, corpus: Path) -> Times:
     yield "`run`, with nothing new", _once(lake, "run")
     yield "`run`", _once(lake := bench.empty("lake"), "run", corpus)
     yield "`recommender`", _once(lake, "recommender")
+    yield "`popularity`", _once(lake, "popularity")
     yield from _time_questions(lake)
 
 
@@ -105,7 +106,7 @@ def _time_questions(lake: Path) -> Times:
         "`changes`": ["changes", "--since", "previous"],
         "`publish --check`": ["publish", "--check"],
         "`vacuum`": ["vacuum"],
-        "`forget`, with the recommender": ["forget", "--post", post],
+        "`forget`, which runs those three again": ["forget", "--post", post],
     }.items():
         yield name, _once(lake, *words)
 

@@ -17,7 +17,10 @@ from tagmill.locations import list_names, write_whole
 
 FOLDER = "_tagmill"
 # What tagmill overwrites in a lake, besides its tables.
-OWN_NAMES = ("report.html", "models", "recommender", "_archives", "_photos", "_staging")
+OWN_NAMES = (
+    *("report.html", "moments.html", "models", "popularity-model", "recommender"),
+    *("_archives", "_photos", "_staging"),
+)
 
 Record = dict[str, Any]
 

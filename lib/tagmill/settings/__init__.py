@@ -5,10 +5,10 @@ import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from tagmill.errors import InputError
 from tagmill.locations import is_local, locate
@@ -19,7 +19,6 @@ from tagmill.settings.dataset import DatasetSettings
 from tagmill.settings.events import EventSettings
 from tagmill.settings.fetch import FetchSettings
 from tagmill.settings.images import ImageSettings
-from tagmill.settings.kinds import Count, Positive, Share
 from tagmill.settings.main_job import (
     CooccurrenceSettings,
     HitsSettings,
