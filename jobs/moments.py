@@ -34,7 +34,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     scans = lake.scan(POSTS, POST_COLUMNS), lake.scan(IMAGES, FACT_COLUMNS), lake.scan(IMAGES, LOOK_COLUMNS)
     days = gather_days(*scans, settings.night_ends, parts)
     lake.replace(MOMENTS, map_with(days, partial(summarise, settings=settings), Tracks(points)))
-    lake.replace(TRACKS, _near_photos(lake, points))
+    lake.replace(TRACKS, near_photos(lake, points))
 
     with lake.connect() as db:
         write_whole(lake.root / PAGE, render_moments(db, settings).encode())
@@ -115,7 +115,7 @@ def _track_points(lake: Lake, settings: MomentSettings) -> pa.Table:
     return pa.concat_tables([stored, *given])
 
 
-def _near_photos(lake: Lake, points: pa.Table) -> pa.Table:
+def near_photos(lake: Lake, points: pa.Table) -> pa.Table:
     """So a track goes when the photos that it places are forgotten."""
     if not len(points):
         return points

@@ -124,6 +124,12 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     lines.append(
         "Those are balanced accuracies on unseen owners, where 50% is a guess; popularity_features has all."
     )
+    ((nameless,),) = lake.connect().sql("SELECT count(*) FROM posts WHERE user_id IS NULL").fetchall()
+    if nameless:
+        lines.append(
+            f"But {nameless:,} posts name no owner, so each counts as one. If they share owners, the "
+            "figures are too high: ingest them with --column user_id=NAME."
+        )
     lines.append(f"Scored {scored:,} posts, of which {new:,} have no counts yet; see the popularity table.")
     if left := lake.rows(POSTS) - scored:
         lines.append(f"Not scored, as their site has too few posts or owners with counts: {left:,}")

@@ -1,26 +1,27 @@
 """Take a post that has turned private out of all that `run` will not compute again."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
+from tagmill.jobs import JOBS
 from tagmill.lake.dataset import DATASET
 from tagmill.lake.events import EVENT_IMAGES, EVENT_POSTS, EVENT_TERMS, EVENTS, SUB_EVENTS
 from tagmill.lake.inputs import OVERRIDES, POST_SUBJECTS
-from tagmill.lake.moments import MOMENTS, PAGE
+from tagmill.lake.moments import MOMENTS, PAGE, TRACKS
 from tagmill.lake.outside import EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
 from tagmill.lake.popularity import POPULARITY
 from tagmill.lake.recommending import GIVEN_CONTEXTS
-from tagmill.lake.records import lease, publish, write_record
+from tagmill.lake.records import lease, publish, published, write_record
 from tagmill.lake.schema import Table
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
 from tagmill.lake.training import PREDICTIONS
-from tagmill.sources.spread import needs_spark
+from tagmill.sources.spread import Spread, needs_spark
 from tagmill.sources.upsert import Stored, among, without_posts
 from tagmill.sources.upsert.withdrawn import Withdrawn
 from tagmill.text.hashtags import normalise
@@ -58,8 +59,7 @@ def withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
         write_record(lake, "withdrawn", dict(withdrawn.including(marks).since))
         remove_events_of(lake, marks["post_id"])  # first, as it finds the events by the posts' subjects
         _withhold_from_suggestions(lake, marks["post_id"])
-        if MOMENTS in _remove(lake, RESULTS_ON_REQUEST, lambda rows: among(rows, marks["post_id"])):
-            (lake.root / PAGE).unlink(missing_ok=True)  # it shows the photo, and where it was taken
+        _remove_results_of(lake, lambda rows: among(rows, marks["post_id"]))
     if withdrawn.since and (lake.rows(ADDED_TAGS) or lake.rows(GIVEN_CONTEXTS)):
         # A withdrawn post can be edited until its removal is published.
         edited = "SELECT post_id FROM added_tags UNION SELECT post_id FROM given_contexts"
@@ -74,25 +74,43 @@ def withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
 def remove_rows_about(lake: Lake, gone: Gone) -> None:
     """Remove the subjects of the posts that are `gone`, and what people entered on them."""
     _swap_out(lake, POST_SUBJECTS, gone)
-    _remove(lake, ENTERED_BY_HAND, gone)
+    for table in filter(lake.exists, ENTERED_BY_HAND):
+        with _changing(lake, [table]):
+            _swap_out(lake, table, gone)
 
 
-def _remove(lake: Lake, tables: Sequence[Table], gone: Gone) -> list[Table]:
-    """From tables that the ingest neither holds nor publishes. Returns those that had such rows."""
-    changed = []
-    for table in filter(lake.exists, tables):
-        with lease(lake, [table], wait=WAIT_SECONDS):
-            changed += [table] * _swap_out(lake, table, gone)
-            publish(lake, [table])
-    return changed
+def _remove_results_of(lake: Lake, gone: Gone) -> None:
+    """Only where there are any: publishing a table could show the work of a run that has not finished."""
+    for table in filter(lake.exists, RESULTS_ON_REQUEST):
+        if not any(_without(view, table, gone)[0] for view in (lake, published(lake))):
+            continue
+        with _changing(lake, next(job.writes for job in JOBS.values() if table in job.writes)):
+            if table is MOMENTS:
+                (lake.root / PAGE).unlink(missing_ok=True)  # it shows the photo, and where it was taken
+            _swap_out(lake, table, gone)
+            if table is MOMENTS and lake.rows(TRACKS):
+                from tagmill.jobs.moments import near_photos
+
+                lake.replace(TRACKS, near_photos(lake, lake.load(TRACKS)))
 
 
-def _swap_out(lake: Lake, table: Table, gone: Gone) -> bool:
-    stored = stored_rows(lake, table)
-    files, others = without_posts(stored, gone, lake.spark if needs_spark(rows=stored.rows) else None)
+@contextmanager
+def _changing(lake: Lake, tables: Sequence[Table]) -> Iterator[None]:
+    """For tables that the ingest neither holds nor publishes."""
+    with lease(lake, tables, wait=WAIT_SECONDS):
+        yield
+        publish(lake, tables)
+
+
+def _swap_out(lake: Lake, table: Table, gone: Gone) -> None:
+    files, others = _without(lake, table, gone)
     if files:
         lake.swap(table, files, others)
-    return bool(files)
+
+
+def _without(lake: Lake, table: Table, gone: Gone) -> tuple[list[str], Spread]:
+    stored = stored_rows(lake, table)
+    return without_posts(stored, gone, lake.spark if needs_spark(rows=stored.rows) else None)
 
 
 def stored_rows(lake: Lake, table: Table) -> Stored:

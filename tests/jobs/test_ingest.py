@@ -15,6 +15,7 @@ from tagmill.jobs import ingest as job
 from tagmill.jobs.withdrawing import ENTERED_BY_HAND, RESULTS_ON_REQUEST
 from tagmill.lake.events import EVENTS
 from tagmill.lake.inputs import FORGOTTEN, OVERRIDES, POST_SUBJECTS, POSTS, REJECTED_ROWS
+from tagmill.lake.moments import TRACKS
 from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.records import publish, published, write_record
 from tagmill.lake.serving import ADDED_TAGS
@@ -352,11 +353,14 @@ def test_results_on_request_lose_a_post_at_once_and_so_does_the_page(ingest, lak
     for table in RESULTS_ON_REQUEST:
         lake.replace(table, pa.Table.from_pylist([{"post_id": "1"}, {"post_id": "2"}], table.arrow))
     (page := lake.root / "moments.html").write_text("photos 1 and 2")
+    lake.replace(TRACKS, pa.Table.from_pylist([{"user_id": "ann"}], TRACKS.arrow))
     ingest("id,private,tags\n3,yes,c\n")
     assert page.exists()
+    assert not any(map(published(lake).exists, RESULTS_ON_REQUEST))  # their runs never finished
     ingest("id,private,tags\n1,yes,a\n")
     assert [rows(published(lake), table, "post_id") for table in RESULTS_ON_REQUEST] == [[("2",)]] * 4
     assert not page.exists()
+    assert not published(lake).rows(TRACKS)
 
 
 def test_a_withdrawal_that_an_earlier_release_noted_still_holds(ingest, lake):

@@ -85,7 +85,9 @@ def open_model(arguments: Namespace) -> Path:
     if arguments.model and not arguments.photos:
         raise InputError("--model is for PHOTOS. For the lake's own photos, choose a model with --version.")
     lake, config = open_lake(arguments, [JOBS["annotate"]])
-    folder = arguments.model or find_model(published(lake), config.annotate.version)
+    folder = arguments.model or find_model(
+        published(lake) if arguments.publishing else lake, config.annotate.version
+    )
     if (model := read_model(folder)).summary["stale"]:
         notice(f"Model {model.version} is stale: it {STALE}")
     return folder

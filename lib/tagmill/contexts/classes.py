@@ -104,6 +104,11 @@ def column_numbers(posts: pa.Table, column: str) -> np.ndarray:
     return posts[column].cast(pa.float64(), safe=False).to_numpy()
 
 
+def seconds_of(times: pa.ChunkedArray) -> np.ndarray:
+    """Since 1970 on the same clock; NaN where there is no time."""
+    return times.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy() // 1e6
+
+
 def _times(posts: pa.Table, column: str) -> np.ndarray:
     if column not in posts.column_names:
         return np.full(len(posts), np.datetime64("NaT", "us"))

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, hash_text, pair_up, regroup
+from tagmill.contexts.classes import seconds_of
 from tagmill.locations import WEB_URL
 
 POST_COLUMNS = ["post_id", "user_id", "image", "taken_at", "uploaded_at", "latitude", "longitude"]
@@ -33,7 +34,9 @@ def describe(posts: pa.Table, facts: pa.Table) -> pa.Table:
     posts, facts = posts.filter(found.is_valid()), facts.take(found.drop_null())
     said = posts["taken_at"]
     is_date = pc.equal(said, pc.floor_temporal(said, unit="day"))  # many exports give no time of day
-    taken_at = pc.coalesce(pc.if_else(is_date, None, said), facts["taken_at"])
+    # The file adds a time to such a date only if it agrees: a camera's clock may have been reset.
+    disagrees = np.abs(seconds_of(facts["taken_at"]) - seconds_of(said) - DAY / 2) > DAY
+    taken_at = pc.coalesce(pc.if_else(is_date, None, said), pc.if_else(disagrees, None, facts["taken_at"]))
     day = pc.coalesce(taken_at, said, posts["uploaded_at"].cast(pa.timestamp("us"))).cast(pa.date32())
     # A web address's folder is a site's, which strangers share.
     is_on_web = pc.match_substring_regex(posts["image"], WEB_URL)
@@ -77,11 +80,6 @@ def attach(photos: pa.Table, looks: pa.Table) -> pa.Table:
         "post_id"
     )
     return pa.table(photos.columns + own.columns, photos.column_names + own.column_names)
-
-
-def seconds_of(times: pa.ChunkedArray) -> np.ndarray:
-    """Since 1970 on the same clock; NaN where there is no time."""
-    return times.cast(pa.int64()).to_numpy() / 1e6
 
 
 def day_numbers(photos: pa.Table) -> np.ndarray:

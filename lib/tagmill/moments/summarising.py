@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.contexts.classes import seconds_of
 from tagmill.contexts.places import on_sphere
 from tagmill.moments.choosing import Day, rank_day
 from tagmill.moments.clocks import GIVEN, STATED, find_clock, parse_offset
-from tagmill.moments.gathering import DAY, day_numbers, seconds_of
+from tagmill.moments.gathering import DAY, day_numbers
 from tagmill.moments.globe import in_degrees
 from tagmill.moments.tracks import Track, Tracks
 from tagmill.settings.moments import MomentSettings

@@ -5,12 +5,13 @@ The date is left out too: it tells how long the post had to gather its counts be
 """
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_sizes
 from tagmill.batches import hash_text
-from tagmill.contexts.classes import CONTEXTS, COUNTED, classify, column_numbers
+from tagmill.contexts.classes import CONTEXTS, COUNTED, classify, column_numbers, seconds_of
 from tagmill.popularity import TARGETS
 
 UNKNOWN = -999  # below every value, so that a tree can part it from them
@@ -38,10 +39,9 @@ def describe_posts(posts: pa.Table, late_tags: pa.Array) -> pa.Table:
     tags = _tag_keys(posts["tags"], late_tags)
     tag_counts = list_sizes(tags)
     classes = classify(posts, thirds={})
-    uploaded, taken = _seconds(posts["uploaded_at"]), _seconds(posts["taken_at"])
     before = earlier.count(1)
     found = {context: [_class_numbers(context, classes[context])] for context in CLASSES} | {
-        "delay": [np.floor(np.maximum(uploaded - taken, 0) / DAY)],
+        "delay": [np.floor(np.maximum(earlier.times - seconds_of(posts["taken_at"]), 0) / DAY)],
         "place": [column_numbers(posts, "latitude"), column_numbers(posts, "longitude")],
         "pixels": [column_numbers(posts, "width") * column_numbers(posts, "height")],
         "blur": [column_numbers(posts, "blur")],
@@ -92,7 +92,7 @@ class Earlier:
     """
 
     def __init__(self, starts: np.ndarray, times: np.ndarray, new: np.ndarray) -> None:
-        self._times, self._is_placed = times, ~np.isnan(times) | new
+        self.times, self._is_placed = times, ~np.isnan(times) | new
         self._first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
         # One axis holds every owner's times, each in a stretch of its own.
         self._moments = np.unique(times[~np.isnan(times)])
@@ -105,12 +105,12 @@ class Earlier:
     def pause(self) -> np.ndarray:
         """The seconds since the last of them."""
         end = self._end(1)
-        return np.where(end > self._first, self._times - self._times[end - 1], np.nan)
+        return np.where(end > self._first, self.times - self.times[end - 1], np.nan)
 
     def opens_day(self) -> np.ndarray:
         """1 for the first post of each of an owner's days, and 0 for the rest."""
         is_first = self._first == np.arange(len(self._first))
-        return (is_first | (np.diff(self._times // DAY, prepend=np.nan) != 0)).astype(float)
+        return (is_first | (np.diff(self.times // DAY, prepend=np.nan) != 0)).astype(float)
 
     def mean(self, values: np.ndarray, seconds: int, last: int | None = None) -> np.ndarray:
         """The mean of their values, or of the `last` that there are. NaN is no value."""
@@ -124,17 +124,29 @@ class Earlier:
         return np.where(self._is_placed & (end > first), means, np.nan)
 
     def _end(self, seconds: int) -> np.ndarray:
-        moment = np.searchsorted(self._moments, self._times - seconds, "right")
+        moment = np.searchsorted(self._moments, self.times - seconds, "right")
         return np.searchsorted(self._axis, self._stretch + moment)
 
 
 def _in_order(posts: pa.Table) -> tuple[pa.Table, Earlier]:
     sites = posts["site"].combine_chunks().dictionary_encode().indices.to_numpy()
-    owners, times = posts["owner_key"].to_numpy(), _seconds(posts["uploaded_at"])
+    owners = posts["owner_key"].to_numpy()
+    times = _with_drafts_dated(seconds_of(posts["uploaded_at"]), [owners, sites], is_new(posts))
     order = np.lexsort([posts["post_key"].to_numpy(), times, sites, owners])
     starts = np.append(True, (np.diff(owners[order]) != 0) | (np.diff(sites[order]) != 0))
     posts = posts.take(order)
     return posts, Earlier(starts, times[order], is_new(posts))
+
+
+def _with_drafts_dated(times: np.ndarray, accounts: list[np.ndarray], new: np.ndarray) -> np.ndarray:
+    """A new post without a time follows its owner's last by the usual pause, and so is no first post."""
+    if not (is_draft := new & np.isnan(times)).any():
+        return times
+    by_time = pd.Series(times).sort_values()
+    keys = [pd.Series(account) for account in accounts]
+    pauses = by_time.groupby(keys).diff()
+    usual = pauses.where(pauses > 0).groupby(keys).transform("median").fillna(DAY)
+    return np.where(is_draft, (by_time.groupby(keys).transform("max") + usual).sort_index(), times)
 
 
 def _tag_keys(lists: pa.ChunkedArray, late_tags: pa.Array) -> pa.ListArray:
@@ -150,7 +162,3 @@ def _class_numbers(context: str, classes: pa.ChunkedArray) -> np.ndarray:
     names = pa.array(CONTEXTS[context], pa.string()) if CONTEXTS[context] else classes.unique().drop_null()
     numbers = np.arange(len(names)) if CONTEXTS[context] else hash_text(names) % 2**24
     return np.append(numbers, np.nan)[pc.index_in(classes, names).fill_null(-1).to_numpy()]
-
-
-def _seconds(times: pa.ChunkedArray) -> np.ndarray:
-    return times.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy() // 1e6
