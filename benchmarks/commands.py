@@ -76,7 +76,7 @@ def _time_questions(lake: Path) -> Times:
     most = (
         "SELECT tag, max(post_id) FROM labels WHERE kept AND tag = label GROUP BY tag ORDER BY -count(*), tag"
     )
-    tag, post = snapshot.sql(most).fetchone()
+    [(tag, post)] = snapshot.sql(most).limit(1).fetchall()
     query = "SELECT label, count(*) FROM labels WHERE kept GROUP BY label ORDER BY 2 DESC LIMIT 10"
     for name, words in {
         "`--help`": ["--help"],

@@ -22,6 +22,7 @@ def test_a_photo_without_a_time_has_the_best_day_that_is_known():
             "evening": {"taken_at": at(23)},
             "date": {"taken_at": at(24)},
             "exif": {"taken_at": at(0), "exif": {"taken_at": at(9)}},
+            "reset clock": {"taken_at": at(0), "exif": {"taken_at": at(-9_000)}},
             "uploaded": {"uploaded_at": at(60)},
             "none": {},
         }
@@ -30,6 +31,7 @@ def test_a_photo_without_a_time_has_the_best_day_that_is_known():
         "evening": (date(2024, 8, 10), at(23)),
         "date": (date(2024, 8, 11), None),
         "exif": (date(2024, 8, 10), at(9)),
+        "reset clock": (date(2024, 8, 10), None),
         "uploaded": (date(2024, 8, 12), None),
         "none": (None, None),
     }

@@ -55,12 +55,15 @@ def test_an_owners_past_is_what_a_loop_over_earlier_posts_finds(posts):
 
     for post in rows:
         is_placed = post["day"] is not None or post["likes"] is None
-        now = np.inf if post["day"] is None else post["day"]
         own = [
             row
             for row in rows
             if (row["user_id"] or row, row["source"]) == (post["user_id"] or post, post["source"])
         ]
+        dated = sorted({row["day"] for row in own} - {None})
+        # A draft follows the last post by the usual pause, or by a day.
+        draft = dated[-1] + (np.median(np.diff(dated)) if dated[1:] else 1) if dated else np.inf
+        now = draft if post["day"] is None else post["day"]
         past = [row for row in own if is_placed and row["day"] is not None and row["day"] < now]
         days, got = {row["day"] for row in past}, found[post["post_id"]]
         assert got["owner_photos"] == [len(past) if is_placed else UNKNOWN]

@@ -19,6 +19,7 @@ from tagmill.recommend.ranker import Ranker
 
 # What there is to learn from is owners, not posts, and few of them: hence small trees with random cuts.
 CAUTIOUS = BOOSTING | {
+    "num_threads": 1,  # they grow in Spark's tasks
     "num_leaves": 8,
     "extra_trees": True,
     "learning_rate": 0.2,

@@ -18,9 +18,8 @@ BOOSTING = {
     "lambda_l2": 20,
     "feature_fraction": 0.5,
     "use_missing": False,
-    "deterministic": True,
+    "deterministic": True,  # the same trees on any number of threads
     "force_col_wise": True,
-    "num_threads": 1,  # so that every machine grows the same trees
     "verbose": -1,
 }
 

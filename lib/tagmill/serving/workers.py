@@ -16,12 +16,14 @@ from tagmill.serving.messages import BODY_BYTES
 from tagmill.serving.refusals import Refusal
 
 MOST_BY_DEFAULT = 4  # the server's own process could not feed many more
+AHEAD = 2  # requests with each worker; the rest wait in one line, so that a slow worker holds up few
 
 
 class Workers:
     def __init__(self, lake_root: Path, count: int) -> None:
         self._root, self._count = lake_root, count or min(os.cpu_count() or 1, MOST_BY_DEFAULT)
         self._workers: list[_Worker] = []
+        self._places = asyncio.Semaphore(AHEAD * self._count)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -35,9 +37,10 @@ class Workers:
 
     async def suggest(self, arguments: Mapping[str, object]) -> tuple[int, bytes]:
         """The status and the JSON of the answer."""
-        self._workers = [_Worker(self._root) if one.listening.done() else one for one in self._workers]
-        worker = min(self._workers, key=lambda one: len(one.waiting))
-        status, _, body = (await worker.ask(msgspec.json.encode(arguments) + b"\n")).partition(b" ")
+        async with self._places:
+            self._workers = [_Worker(self._root) if one.listening.done() else one for one in self._workers]
+            worker = min(self._workers, key=lambda one: len(one.waiting))
+            status, _, body = (await worker.ask(msgspec.json.encode(arguments) + b"\n")).partition(b" ")
         if not body.endswith(b"\n"):
             raise Refusal(503, "The process that suggests has ended, and another is starting. Try again.")
         return int(status), body
