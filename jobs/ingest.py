@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tagmill.jobs import submit
-from tagmill.jobs.withdrawing import stored_rows, withdraw
+from tagmill.jobs.withdrawing import stored_rows, withdraw, withdraw_from_models
 from tagmill.lake.inputs import FORGOTTEN, POST_SUBJECTS, POSTS, REJECTED_ROWS
 from tagmill.lake.records import read_record, write_record
 from tagmill.lake.session import is_one_machine
@@ -102,6 +102,8 @@ def _upsert(
         lake.append(REJECTED_ROWS, missing_rejections(intake, stored_rows(lake, REJECTED_ROWS), spark))
     times = _input_times(lake.files(POSTS), known_until, changes, intake.newest_file)
     write_record(lake, "ingested", {"newest_file": max(newest, intake.newest_file), "files": times})
+    if counts["withdrawn"]:
+        withdraw_from_models(lake)
     return counts
 
 

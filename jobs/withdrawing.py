@@ -20,7 +20,7 @@ from tagmill.lake.records import lease, publish, published, write_record
 from tagmill.lake.schema import Table
 from tagmill.lake.serving import ADDED_TAGS
 from tagmill.lake.store import Lake
-from tagmill.lake.training import PREDICTIONS
+from tagmill.lake.training import MODEL_VERSIONS, PREDICTIONS
 from tagmill.sources.spread import Spread, needs_spark
 from tagmill.sources.upsert import Stored, among, without_posts
 from tagmill.sources.upsert.withdrawn import Withdrawn
@@ -69,6 +69,15 @@ def withdraw(lake: Lake, marks: pa.Table, withdrawn: Withdrawn) -> None:
     if ids:
         gone = pa.array(ids, pa.string())
         remove_rows_about(lake, lambda rows: among(rows, gone))
+
+
+def withdraw_from_models(lake: Lake) -> None:
+    """Once the posts have left `posts`. The models that learned from one are marked stale."""
+    if lake.exists(MODEL_VERSIONS):
+        from tagmill.jobs import models
+
+        with lease(lake, JOBS["train"].writes + JOBS["annotate"].writes, wait=WAIT_SECONDS):
+            models.forget(lake)
 
 
 def remove_rows_about(lake: Lake, gone: Gone) -> None:

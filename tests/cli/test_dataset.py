@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from tagmill.errors import InputError
+from tagmill.lake.dataset import SPLITS
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.records import lease, publish, write_record
 from tests.corpora import store_posts
@@ -40,3 +41,11 @@ def test_the_filter_of_licences_stays_until_it_is_changed(
         lake.append(POSTS, pa.Table.from_pylist([{"post_id": "1", "image": "/a.jpg"}], POSTS.arrow))
         write_record(lake, "settings", {"dataset.licences": "commercial"})
     assert tagmill("dataset", "--export", tmp_path / "out", *options).err == f"tagmill: {licences}\n"
+
+
+def test_a_mistyped_file_of_classes_does_not_cost_the_splits(tagmill, lake, tmp_path):
+    with lease(lake):
+        lake.append(POSTS, pa.Table.from_pylist([{"post_id": "1", "image": "/a.jpg"}], POSTS.arrow))
+        lake.append(SPLITS, pa.Table.from_pylist([{"post_id": "1"}], SPLITS.arrow))
+    assert tagmill("dataset", "--new-splits", "--classes", tmp_path / "absent.txt").status == 2
+    assert lake.rows(SPLITS) == 1

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from contextlib import suppress
 
 import numpy as np
@@ -191,8 +192,23 @@ def test_forgetting_a_training_photo_leaves_no_trace_and_marks_the_model(trained
     left = {post for (post,) in ask(lake, f"{left} UNION SELECT unnest(examples) FROM model_confusion")}
     assert left == {post["post_id"] for post in posts} - {example, "post0"}
     assert "Stale" in (lake.root / "models/v1/README.md").read_text()
-    assert "have since been forgotten" in render_report(lake.connect())
+    assert "have since been removed" in render_report(lake.connect())
     assert "Model 1 is stale" in tagmill("annotate", posts[1]["image"], "--lake", lake.root).err
+
+
+def test_a_photo_that_turns_private_leaves_training_too(trained, tagmill, tmp_path):
+    lake = copy_of(trained, tmp_path / "withdrawing")
+    (tmp_path / "private.csv").write_text("post_id,tags,private,updated_at\npost0,dog,true,2026-01-01\n")
+    assert "now private: 1" in tagmill("ingest", tmp_path / "private.csv", "--lake", lake.root).out
+    assert ask(lake, "SELECT stale FROM model_versions WHERE version = 1") == [(True,)]
+    assert not ask(lake, "FROM model_photos WHERE post_id = 'post0'")
+
+
+def test_a_run_says_when_fine_tuning_was_not_kept(trained):
+    ((details,),) = ask(trained, "SELECT to_json(model_versions) FROM model_versions LIMIT 1")
+    details = defaultdict(int, json.loads(details))
+    said = [train.describe(trained, details | {"tuning_epochs": 2, "tuned_blocks": kept}) for kept in (0, 1)]
+    assert ["not kept" in "".join(lines) for lines in said] == [True, False]
 
 
 def test_a_model_of_a_newer_format_is_refused(trained, posts, tagmill, tmp_path):
@@ -255,8 +271,8 @@ def test_the_forget_command_takes_an_owner_out_of_the_set_and_all_that_training_
         if "post_id" in pq.read_schema(file).names:
             assert not gone.keys() & set(read_shard(file, ["post_id"])[0].to_pylist()), file
     assert ask(lake, "SELECT count(DISTINCT post_id) FROM predictions") == [(60 - len(gone),)]
-    assert "have since been forgotten" in (lake.root / "report.html").read_text()
+    assert "have since been removed" in (lake.root / "report.html").read_text()
 
     run("train", *small)
     assert ask(lake, "SELECT version, stale FROM model_versions ORDER BY 1") == [(1, True), (2, False)]
-    assert "have since been forgotten" not in (lake.root / "report.html").read_text()
+    assert "have since been removed" not in (lake.root / "report.html").read_text()

@@ -10,6 +10,7 @@ from tagmill.cli.running import jobs_for, require_photos, run_in
 from tagmill.errors import InputError
 from tagmill.jobs import JOBS
 from tagmill.lake.dataset import DATASET_CLASSES, SPLITS
+from tagmill.lake.gate import require_judged
 from tagmill.lake.records import lease
 from tagmill.lake.store import Lake
 
@@ -32,7 +33,7 @@ def dataset(arguments: Namespace) -> None:
     require_photos(lake)
     with lease(lake, [table for job in jobs for table in job.writes]):
         if arguments.new_splits:
-            lake.replace(SPLITS, SPLITS.arrow.empty_table())
+            _clear_splits(lake, arguments)
         run_in(lake, config, jobs, arguments)
         if arguments.format == "table":
             _print_classes(lake, config.dataset.per_class)
@@ -48,6 +49,17 @@ def colour(arguments: Namespace) -> None:
 
     gold = read_right_labels(arguments.gold) if arguments.gold else None
     print_records(evaluate_colour(open_published(arguments).connect(), gold), arguments.format)
+
+
+def _clear_splits(lake: Lake, arguments: Namespace) -> None:
+    """They cannot be had back, so whatever would refuse the run must do so first."""
+    from tagmill.labels.classes import read_classes
+
+    if arguments.classes:
+        read_classes(arguments.classes)
+    if arguments.publishing:
+        require_judged(lake)
+    lake.replace(SPLITS, SPLITS.arrow.empty_table())
 
 
 def _check_destination(folder: Path, lake: Lake) -> None:

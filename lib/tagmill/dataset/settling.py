@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_values, pair_keys
-from tagmill.crowd.verdicts import VOTED
+from tagmill.crowd import VOTED
 from tagmill.dataset import reasons as r
 from tagmill.dataset.ranking import least_within, rank_within
 from tagmill.labels import witnesses as w

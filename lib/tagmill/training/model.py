@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 MANIFEST_FILE, WEIGHTS_FILE, CARD_FILE = "model.json", "model.safetensors", "README.md"
 # The arrays in which a baseline differs from the model.
 BASELINE_FILES = {CLASSIFIER: "baseline-frozen.safetensors", RAW_TAGS: "baseline-raw-tags.safetensors"}
-STALE = "was trained on photos that have since been forgotten. Run `tagmill train` to replace it."
+STALE = "was trained on photos that have since been removed. Run `tagmill train` to replace it."
 
 
 class Model(msgspec.Struct, frozen=True):
