@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def read_part(build: Path, kind: type[Part], number: int = 0) -> Part:
         name: np.frombuffer(content, dtype, int(np.prod(shape)), len(line) + start).reshape(shape)
         for name, (dtype, shape, start) in json.loads(line).items()
     }
-    return kind(**arrays)
+    return cast(Any, kind)(**arrays)
 
 
 def read_pointer(lake_root: Path) -> dict[str, Any]:
