@@ -18,7 +18,7 @@ from tagmill.dataset.splitting import SPLITS as SPLIT_NAMES
 from tagmill.dataset.tally import count_fates, tally
 from tagmill.errors import InputError
 from tagmill.jobs import submit
-from tagmill.labels.joining import beside, by_post, left_join
+from tagmill.joins import beside, by_post, left_join
 from tagmill.lake.dataset import DATASET, DATASET_CLASSES, SPLITS
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import CLASSES, POSTS

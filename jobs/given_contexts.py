@@ -8,7 +8,7 @@ import pyarrow as pa
 from tagmill.batches import cached, count_tasks, hash_text, pair_up, regroup
 from tagmill.contexts.given import ContextFile, match_posts, merge_given, put_in_thirds, tally_contacts
 from tagmill.errors import InputError
-from tagmill.labels.joining import by_post, owner_keys
+from tagmill.joins import by_post, owner_keys
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.recommending import GIVEN_CONTEXTS
 from tagmill.lake.store import Lake

@@ -7,12 +7,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up, regroup
+from tagmill.batches import Batches, cached, map_with, pair_up, regroup
 from tagmill.errors import InputError
 from tagmill.jobs import submit
 from tagmill.jobs.photo_files import holds_removed_posts, may_analyse
 from tagmill.jobs.photo_shelves import Shelves, write_draft
-from tagmill.labels.joining import left_join
+from tagmill.joins import by_text, left_join
 from tagmill.lake.downloads import DOWNLOADS
 from tagmill.lake.images import DRAFTS, IMAGES
 from tagmill.lake.inputs import POSTS
@@ -41,7 +41,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     parts = _count_tasks(count, FILES_A_TASK, lake.spark.sparkContext.defaultParallelism)
 
     shelves = Shelves(lake, analysis.name, parts)
-    photos = pair_up(_locate_photos(lake, parts), shelves.index, _by("image"), parts)
+    photos = pair_up(_locate_photos(lake, parts), shelves.index, by_text("image"), parts)
     analysing, analysed = may_analyse(lake, config), 0
     with cached(photos.map(lambda sides: identify_files(*sides, trusting=not analysing))) as files:
         if analysing:
@@ -76,10 +76,6 @@ def _count_tasks(photos: int, most: int, cores: int) -> int:
     return max(1, min(waves * cores, photos // PHOTOS_WORTH_A_TASK))
 
 
-def _by(column: str) -> Key:
-    return lambda rows: hash_text(rows[column])
-
-
 def _locate_photos(lake: Lake, parts: int) -> Batches:
     """Rows of post_id, image and error, in which a URL has given way to the file that was fetched from it."""
     posts = lake.scan(POSTS, ["post_id", "image"]).map(lambda rows: rows.filter(rows["image"].is_valid()))
@@ -88,7 +84,7 @@ def _locate_photos(lake: Lake, parts: int) -> Batches:
         return posts.map(lambda rows: resolve((rows, None)))
     downloads = lake.scan(DOWNLOADS, ["url", "status", "file"])
     downloads = downloads.map(lambda rows: rows.rename_columns(["image", "status", "file"]))
-    return pair_up(posts, downloads, _by("image"), parts).map(resolve)
+    return pair_up(posts, downloads, by_text("image"), parts).map(resolve)
 
 
 def _resolve(root: str, sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
@@ -128,7 +124,7 @@ def _analyse(files: Batches, analysis: Analysis, drafts: Path) -> int:
         if not (count := files.map(len).sum()):
             return 0
         tasks = _count_tasks(count, PHOTOS_A_TASK, files.context.defaultParallelism)
-        shares = regroup(files, _by("content"), tasks)
+        shares = regroup(files, by_text("content"), tasks)
         return map_with(shares, partial(_draft, drafts, analysis.name), analysis).sum()
 
 

@@ -18,10 +18,10 @@ from tagmill.moments.clocks import ASSUMED, UNKNOWN, format_offset
 from tagmill.moments.gathering import FACT_COLUMNS, LOOK_COLUMNS, POST_COLUMNS, gather_days
 from tagmill.moments.summarising import BLURRED, summarise
 from tagmill.moments.tracks import Tracks, find_tracks, folders_above, read_track
+from tagmill.queries import Row, ask
 from tagmill.settings import Settings
 from tagmill.settings.moments import MomentSettings
 from tagmill.sources.files import describe_files
-from tagmill.web.facts import Row, ask
 from tagmill.web.moments import render_moments, totals
 
 POSTS_A_PHOTO = 8  # with its look, a photo takes a task's memory as so many posts do

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from tagmill.batches import Batches, cached, count_tasks
 from tagmill.errors import InputError
+from tagmill.joins import left_join
 from tagmill.labels.evidence import Evidence
-from tagmill.labels.joining import left_join
 from tagmill.labels.labeller import Labeller
 from tagmill.labels.pixels.fitting import fit_pixels
 from tagmill.labels.pixels.photos import IMAGE_COLUMNS, PACKED, pack, worth_labelling

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tagmill.batches import Batches, cached, count_tasks, map_with
 from tagmill.evaluation import popularity as trying
 from tagmill.jobs import submit
-from tagmill.labels.joining import left_join
+from tagmill.joins import left_join
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.popularity import POPULARITY, POPULARITY_FEATURES, POPULARITY_TARGETS

@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from tagmill.batches import Batches, count_tasks, map_with, pair_up
 from tagmill.crowd.verdicts import as_labels, default_scores, meanings, overrule, within_lists
+from tagmill.joins import by_post
 from tagmill.labels.classes import Naming
 from tagmill.labels.evidence import Lists
-from tagmill.labels.joining import by_post
 from tagmill.labels.labeller import Labeller, label_posts
 from tagmill.labels.witnesses import CORRECTED, KEEP_LIST, STOP_LIST
 from tagmill.lake.crowd import VOTE_SCORES

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
+from tagmill.joins import beside
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.moments import TRACKS
@@ -34,7 +35,7 @@ def summarised(photos, points=(), **settings):
     posts, images = as_tables(photos)
     config = load_settings(None, {f"moments.{name}": value for name, value in settings.items()}).moments
     dated = gathering.settle_days(gathering.describe(posts, images), config.night_ends)
-    whole = gathering.attach(dated, gathering.pack_looks(images.select(gathering.LOOK_COLUMNS)))
+    whole = beside(dated, gathering.pack_looks(images.select(gathering.LOOK_COLUMNS)))
     rows = summarise(whole, Tracks(pa.Table.from_pylist(list(points), TRACKS.arrow)), config)
     return {row["post_id"]: row for row in rows.to_pylist()}
 

@@ -1,7 +1,6 @@
 """`tagmill explain`: the stored evidence on a tag or a post, step by step, with no JVM."""
 
 from argparse import Namespace
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -12,9 +11,8 @@ from tagmill.dataset.reasons import GLOSSES
 from tagmill.errors import InputError
 from tagmill.labels import witnesses as w
 from tagmill.lake.records import published
+from tagmill.queries import Row, ask
 from tagmill.text.hashtags import normalise
-
-Row = dict[str, Any]
 
 NEIGHBOURS = 8
 _ABOVE_PIXELS = (*w.DEAF_TO_PIXELS, w.CORRECTED, w.EXCLUDED, VOTED)
@@ -64,10 +62,10 @@ def explain_tag(db: DuckDBPyConnection, tag: str, by_topics: bool = False) -> li
 
     A word that is no tag is explained as a label, if it is one.
     """
-    found = _rows(db, _TAG, tag)
+    found = ask(db, _TAG, tag)
     steps = [*_tag_steps(db, found[0]), *_witness_steps(db, found[0], by_topics)] if found else []
     wanted = "coalesce(tag, lower(label)) = $1" if found else "lower(label) = $1"
-    for verdict in _rows(db, _VERDICTS.format(wanted), tag):
+    for verdict in ask(db, _VERDICTS.format(wanted), tag):
         origin = "" if found and verdict["origin"] == "owner" else f" ({verdict['origin']})"
         posts = _some(verdict["posts"], "post")
         finding = f"{verdict['reason']}{origin}: {posts}, mean score {verdict['score']:.2f}"
@@ -80,16 +78,16 @@ def explain_tag(db: DuckDBPyConnection, tag: str, by_topics: bool = False) -> li
 def explain_post(db: DuckDBPyConnection, post: str, by_topics: bool = False) -> list[Row]:
     """The post's rows of `labels`, each with the evidence that made its score."""
     order = "kept DESC, tag IS NULL, score DESC, label, tag"
-    labels = _rows(db, f"SELECT * FROM labels WHERE post_id = $1 ORDER BY {order}", post)
+    labels = ask(db, f"SELECT * FROM labels WHERE post_id = $1 ORDER BY {order}", post)
     if not labels:
-        found = _rows(db, "SELECT len(tags) AS tags FROM posts WHERE post_id = $1", post)
+        found = ask(db, "SELECT len(tags) AS tags FROM posts WHERE post_id = $1", post)
         if not found or found[0]["tags"]:
             raise InputError(
                 f"Post {post} " + ("has no labels yet. Run `tagmill run`." if found else "is not here.")
             )
-    habits = {row["tag"]: row for row in _rows(db, _HABITS, post) + _rows(db, _ADDED, post)}
-    seen = {row["label"]: row for row in _rows(db, "FROM pixel_evidence WHERE post_id = $1", post)}
-    readings = _rows(db, "SELECT * FROM tag_labels WHERE tag IN (SELECT unnest($1::VARCHAR[]))", list(habits))
+    habits = {row["tag"]: row for row in ask(db, _HABITS, post) + ask(db, _ADDED, post)}
+    seen = {row["label"]: row for row in ask(db, "FROM pixel_evidence WHERE post_id = $1", post)}
+    readings = ask(db, "SELECT * FROM tag_labels WHERE tag IN (SELECT unnest($1::VARCHAR[]))", list(habits))
     evidence = {(row["tag"], row["label"]): row for row in readings}
     rows = []
     for row in labels:
@@ -112,7 +110,7 @@ def explain_fate(db: DuckDBPyConnection, post: str) -> list[Row]:
             or (row["copy_of"] and f"of post {row['copy_of']}")
             or GLOSSES.get(row["reason"], "")
         }
-        for row in _rows(db, query, post)
+        for row in ask(db, query, post)
     ]
 
 
@@ -123,7 +121,7 @@ def _tag_steps(db: DuckDBPyConnection, tag: Row) -> list[Row]:
         _step("vocabulary", f"reads as “{' '.join(tag['words'])}”; {tag['kind'] or f'visibility {seen}'}"),
     ]
     query = f"SELECT other FROM cooccurrence WHERE tag = $1 ORDER BY weight DESC, other LIMIT {NEIGHBOURS}"
-    if neighbours := [row["other"] for row in _rows(db, query, tag["tag"])]:
+    if neighbours := [row["other"] for row in ask(db, query, tag["tag"])]:
         steps.append(_step("cooccurrence", f"goes with {', '.join(neighbours)}"))
     if tag["score"] is not None:
         verdict, published_verdict = (
@@ -147,7 +145,7 @@ def _witness_steps(db: DuckDBPyConnection, tag: Row, by_topics: bool) -> list[Ro
             reading["label"],
             round(reading[witness], 2),
         )
-        for reading in _rows(db, "SELECT * FROM tag_labels WHERE tag = $1 ORDER BY label", tag["tag"])
+        for reading in ask(db, "SELECT * FROM tag_labels WHERE tag = $1 ORDER BY label", tag["tag"])
         for witness, findings in FINDINGS.items()
         if reading[witness] and (witness in w.HEARD_BY_TOPICS or not by_topics)
     ]
@@ -191,9 +189,3 @@ def _some(count: int, noun: str) -> str:
 
 def _step(step: str, finding: str, label: str | None = None, log_odds: float | None = None) -> Row:
     return {"step": step, "label": label, "log_odds": log_odds, "finding": finding}
-
-
-def _rows(db: DuckDBPyConnection, query: str, value: object) -> list[Row]:
-    result = db.execute(query, [value])
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -11,7 +11,6 @@ from tagmill.cli.printing import print_rows, printable
 from tagmill.cli.running import run_watched
 from tagmill.errors import InputError
 from tagmill.events.finding import find_posts
-from tagmill.events.outside import Row
 from tagmill.jobs import JOBS
 from tagmill.lake.inputs import FORGOTTEN
 from tagmill.lake.outside import EVENT_SOURCES, EVENT_TAGS
@@ -20,6 +19,7 @@ from tagmill.lake.store import Lake
 from tagmill.nlp.files import read_article, read_messages
 from tagmill.nlp.pipeline import require_nlp
 from tagmill.nlp.suggesting import METHODS
+from tagmill.queries import Row
 from tagmill.sources.forgotten import Forgotten
 from tagmill.text.hashtags import normalise
 

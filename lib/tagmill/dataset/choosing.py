@@ -14,7 +14,7 @@ from tagmill.dataset import quotas
 from tagmill.dataset import reasons as r
 from tagmill.dataset.settling import add_verdicts, settle_labels
 from tagmill.dataset.splitting import SPLITS, drop_copies, take_sides
-from tagmill.labels.joining import by_post
+from tagmill.joins import by_post
 from tagmill.settings import DatasetSettings
 
 _VERDICTS = pa.schema({"post_id": "string", "label": "int32", "score": "float32", "stance": "int8"})

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from tagmill.batches import hash_text
 from tagmill.dataset import reasons as r
 from tagmill.dataset.licences import allow
-from tagmill.labels.joining import owner_keys
+from tagmill.joins import owner_keys
 from tagmill.locations import WEB_URL
 from tagmill.settings import DatasetSettings
 

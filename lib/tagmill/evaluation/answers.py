@@ -15,8 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import mean_interval
 from tagmill.evaluation.ranking import judged_measures
-
-Row = dict[str, Any]
+from tagmill.queries import Row
 
 
 def evaluate_clouds(answers: pa.Table, lemmas: Callable[[str], Sequence[str]]) -> list[Row]:

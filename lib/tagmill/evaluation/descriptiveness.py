@@ -14,6 +14,7 @@ import numpy as np
 from tagmill.crowd.rates import ratio
 from tagmill.errors import InputError
 from tagmill.evaluation.intervals import bootstrap, mean_interval
+from tagmill.queries import ask
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -65,10 +66,10 @@ def evaluate_descriptiveness(db: DuckDBPyConnection, by: str | None = None) -> l
     if not db.execute(_BOXES).execute("FROM boxes LIMIT 1").fetchall():
         raise InputError("No post in the lake has votes. It needs both `tagmill run` and `tagmill votes`.")
     if by:
-        return _rows(db, _DETAILS[by])
+        return ask(db, _DETAILS[by])
     rows = []
     for unit in ("person", "photo"):
-        details = _rows(db, _DETAILS[unit])
+        details = ask(db, _DETAILS[unit])
         for name in MEASURES:
             if values := [row[name] for row in details if row[name] is not None]:
                 rows.append(_row(f"per {unit}", name, mean_interval(values), len(values)))
@@ -95,7 +96,3 @@ def _row(of: str, measure: str, interval: Any, count: int) -> dict[str, Any]:
         **dict(zip(("value", "low", "high"), interval, strict=True)),
         "count": count,
     }
-
-
-def _rows(db: DuckDBPyConnection, query: str) -> list[dict[str, Any]]:
-    return db.sql(query).to_arrow_table().to_pylist()

@@ -1,7 +1,6 @@
 """Event summaries against judged posts: their images, top messages and terms, beside plain frequency."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,9 @@ from tagmill.evaluation.intervals import mean_interval
 from tagmill.evaluation.ranking import judged_measures, paired_t_test
 from tagmill.nlp.messages import Names, Terms
 from tagmill.nlp.words import as_tags, plain, split_words
+from tagmill.queries import Row
 from tagmill.text.hashtags import normalise
 
-Row = dict[str, Any]
 Scores = dict[tuple[str, str], dict[str, float]]  # by method and measure, then by event
 
 BASELINE = "frequency"

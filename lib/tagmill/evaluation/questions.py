@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from tagmill.bags import list_sizes
 from tagmill.batches import Batches
 from tagmill.errors import InputError
+from tagmill.queries import Row
 from tagmill.recommend.gathering import in_order
 from tagmill.recommend.sampling import first_by, owner_starts
 
-Row = dict[str, Any]
 FEWEST_TAGS = 4
 MOST_OWNERS = 0.2  # the share of the owners who may be held out
 

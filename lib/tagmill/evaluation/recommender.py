@@ -8,7 +8,8 @@ import numpy as np
 
 from tagmill.evaluation import ranking
 from tagmill.evaluation.intervals import mean_interval
-from tagmill.evaluation.questions import Protocol, Question, Row
+from tagmill.evaluation.questions import Protocol, Question
+from tagmill.queries import Row
 from tagmill.recommend import METHODS
 from tagmill.recommend.suggester import Suggester
 

@@ -14,8 +14,7 @@ from scipy.stats import rankdata
 from tagmill.bags import pair_keys
 from tagmill.events.wording import ALONE, MOST_SUB_EVENTS, best, distinctness, inverse_frequency
 from tagmill.nlp.suggesting import merge
-
-Row = dict[str, Any]
+from tagmill.queries import Row
 
 PUBLISHED = tuple(f"{method}-{source}" for method in "ps" for source in ("messages", "pages", "both"))
 MERGED = 10  # of each source's images, for both

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.events import wording
-from tagmill.events.choosing import Images, Row, default_candidates, published_rankings
+from tagmill.events.choosing import Images, default_candidates, published_rankings
 from tagmill.events.wording import best
 from tagmill.nlp.messages import Messages, Names, Terms
 from tagmill.nlp.words import quoted, split_words
+from tagmill.queries import Row
 from tagmill.settings.events import EventSettings
 
 SUB_EVENT_TERMS = 5

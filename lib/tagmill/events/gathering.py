@@ -9,17 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, Key, cached, hash_text, map_with, pair_up
+from tagmill.batches import Batches, cached, map_with, pair_up
 from tagmill.events.finding import named_events
-from tagmill.labels.joining import by_post, owner_keys
+from tagmill.joins import by_post, by_text, owner_keys
 from tagmill.settings.events import EventSettings
 from tagmill.text.hashtags import normalise
 
 POST_COLUMNS = ["post_id", "user_id", "text", "tags", "uploaded_at"]
-
-
-def by(column: str) -> Key:
-    return lambda rows: hash_text(rows[column])
 
 
 def join(left: pa.Table, right: pa.Table, key: str) -> pa.Table:
@@ -33,7 +29,7 @@ def join(left: pa.Table, right: pa.Table, key: str) -> pa.Table:
 
 
 def joined(left: Batches, right: Batches, key: str, parts: int) -> Batches:
-    pairs = pair_up(left, right, by(key), parts).filter(lambda pair: pair[1] is not None)
+    pairs = pair_up(left, right, by_text(key), parts).filter(lambda pair: pair[1] is not None)
     return pairs.map(lambda pair: join(*pair, key))
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, map_with, regroup
 from tagmill.events.finding import named_events
-from tagmill.events.gathering import by
+from tagmill.joins import by_text
 from tagmill.nlp.words import ADDRESS
 from tagmill.settings.events import EventSettings
 
@@ -53,7 +53,7 @@ def most_linked(posts: Batches, parts: int, settings: EventSettings) -> set[str]
     """Each event's top pages, by how many owners link to them. `posts` has a row a post and event."""
     if named := named_events(settings):
         posts = posts.map(lambda rows: rows.filter(pc.field("event").isin(named)))
-    links = regroup(posts.map(partial(find_links, columns=["event", "owner"])), by("event"), parts)
+    links = regroup(posts.map(partial(find_links, columns=["event", "owner"])), by_text("event"), parts)
     return set(links.flatMap(partial(_top_pages, settings.most_pages)).collect())
 
 

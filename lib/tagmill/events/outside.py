@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from tagmill.events.finding import find_posts
 from tagmill.nlp.messages import Messages
 from tagmill.nlp.suggesting import read_event, suggest
 from tagmill.nlp.words import quoted
+from tagmill.queries import Row
 from tagmill.settings import Settings
 from tagmill.text.hashtags import hashtags
 from tagmill.text.reading import TagReader
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 MESSAGES_SHOWN, PARAGRAPHS_SHOWN = 30, 10
 
-Row = dict[str, Any]
 
 _POSTS = pa.schema({"text": pa.string(), "tags": pa.list_(pa.string()), "user_id": pa.string()})
 

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, pair_up, regroup
-from tagmill.events.gathering import by, joined
+from tagmill.events.gathering import joined
 from tagmill.events.links import find_links
 from tagmill.events.pages import BANNERS
+from tagmill.joins import by_text
 from tagmill.settings import Settings
 
 Scan = Callable[[Sequence[str]], Batches]  # reads these columns of a table
@@ -49,8 +50,8 @@ class Photos:
         seen = self._own_sightings(posts, parts) if self.own_rows else posts.context.emptyRDD()
         if self.linked_rows:
             seen = seen.union(self._page_sightings(posts, parts))
-            seen = pair_up(seen, self._joint_groups(), by("duplicate_group"), parts).map(_regrouped)
-        return regroup(seen, by("duplicate_group"), parts).map(spread)
+            seen = pair_up(seen, self._joint_groups(), by_text("duplicate_group"), parts).map(_regrouped)
+        return regroup(seen, by_text("duplicate_group"), parts).map(spread)
 
     def embeddings(self) -> Batches:
         """Each image's `key`, as `key_of` gives it, and its `embedding`."""

@@ -12,13 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.batches import Batches, Key, cached, map_with, pair_up, regroup
-from tagmill.events.choosing import Row, pick_default
+from tagmill.events.choosing import pick_default
 from tagmill.events.event import Background, Event, Summary, ranked, rows_by_event, split_events, summarise
 from tagmill.events.finding import named_events
-from tagmill.events.gathering import by, join
+from tagmill.events.gathering import join
 from tagmill.events.sightings import Photos, key_of
 from tagmill.events.wording import wordings
+from tagmill.joins import by_text
 from tagmill.nlp.messages import Names, Terms
+from tagmill.queries import Row
 from tagmill.settings.events import EventSettings
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ def summarise_events(
 def _default_images(candidates: list[Row], embeddings: Batches, parts: int, top: int) -> list[Row]:
     rows = [row | {"key": key_of(row), "place": place} for place, row in enumerate(candidates)]
     found = map_with(embeddings, lambda some, wanted: join(wanted, some, "key"), pa.Table.from_pylist(rows))
-    return regroup(found, by("event"), parts).flatMap(partial(_pick, top)).collect()
+    return regroup(found, by_text("event"), parts).flatMap(partial(_pick, top)).collect()
 
 
 def _even_homes(sizes: pa.Table, parts: int) -> Key:
@@ -97,7 +99,7 @@ def _shared(read: RDD[tuple[Event, Terms]], parts: int) -> dict[str, int]:
             keys += [terms.spelled, pc.unique(pa.array(wordings(event.messages), pa.string())).drop_null()]
         return [pa.table({"term": pa.chunked_array(keys, pa.string())})]
 
-    return dict(regroup(read.mapPartitions(gather), by("term"), parts).flatMap(count).collect())
+    return dict(regroup(read.mapPartitions(gather), by_text("term"), parts).flatMap(count).collect())
 
 
 def _summarise(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ from tagmill.events.links import with_scheme
 from tagmill.events.pages import Page, Taken
 from tagmill.events.saved import SavedPages
 from tagmill.fetching import statuses
+from tagmill.queries import Row
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify
 
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 SAVED, NOT_A_PAGE = "saved", "not a page"
 PAGES_AT_ONCE = 100  # the driver holds their images, and a killed run loses no more
 IMAGES_WORTH_A_TASK = 32
-
-Row = dict[str, Any]
 
 
 class Visit(NamedTuple):

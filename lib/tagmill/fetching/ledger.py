@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, hash_text, pair_up, regroup
+from tagmill.batches import Batches, pair_up, regroup
 from tagmill.fetching.statuses import FETCHED, UNSETTLED
 from tagmill.fetching.store import SHELVES, PhotoStore, shelf_of
+from tagmill.joins import by_text
 from tagmill.locations import WEB_URL
 
 
@@ -24,17 +25,13 @@ def settle(urls: Batches, downloads: Batches, parts: int, store: PhotoStore, sch
     news = urls.context.parallelize(names, max(1, min(parts, len(names))))
     news_rows = news.glom().map(lambda some: _dated(store.read_notes(some, schema), 1))
     known = downloads.map(lambda rows: _dated(rows.cast(schema), 0)).union(news_rows)
-    kept = pair_up(known, urls, _by_url, parts).map(_latest_in_use)
+    kept = pair_up(known, urls, by_text("url"), parts).map(_latest_in_use)
     return regroup(kept, _by_shelf, parts).mapPartitionsWithIndex(partial(_tidy, store, schema, parts))
 
 
 def pending(urls: Batches, downloads: Batches, parts: int, again: bool) -> Batches:
     """Each `url` that is to be asked for, with its `status` so far."""
-    return pair_up(urls, downloads, _by_url, parts).map(partial(_unsettled, again))
-
-
-def _by_url(rows: pa.Table) -> np.ndarray:
-    return hash_text(rows["url"])
+    return pair_up(urls, downloads, by_text("url"), parts).map(partial(_unsettled, again))
 
 
 def _by_shelf(rows: pa.Table) -> np.ndarray:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tagmill.batches import Batches, hash_text, pair_up, regroup
 from tagmill.contexts.classes import seconds_of
+from tagmill.joins import beside, by_post
 from tagmill.locations import WEB_URL
 
 POST_COLUMNS = ["post_id", "user_id", "image", "taken_at", "uploaded_at", "latitude", "longitude"]
@@ -21,10 +22,10 @@ NO_DAY = -(1 << 30)
 def gather_days(posts: Batches, facts: Batches, looks: Batches, night_ends: int, parts: int) -> Batches:
     """Tables of whole days, with the given columns. The bulky looks join in last, once days are settled."""
     with_photos = posts.map(lambda rows: rows.filter(rows["image"].is_valid()))
-    described = pair_up(with_photos, facts, _by_post, parts).filter(lambda sides: sides[1] is not None)
+    described = pair_up(with_photos, facts, by_post, parts).filter(lambda sides: sides[1] is not None)
     nights = regroup(described.map(lambda sides: describe(*sides)), _by_night, parts)
     dated = nights.map(partial(settle_days, night_ends=night_ends))
-    whole = pair_up(dated, looks.map(pack_looks), _by_post, parts).map(lambda sides: attach(*sides))
+    whole = pair_up(dated, looks.map(pack_looks), by_post, parts).map(lambda sides: beside(*sides))
     return regroup(whole, _by_day, parts)
 
 
@@ -75,13 +76,6 @@ def pack_looks(images: pa.Table) -> pa.Table:
     return images.drop_columns(["embedding", "histogram"]).append_column("look", look)
 
 
-def attach(photos: pa.Table, looks: pa.Table) -> pa.Table:
-    own = looks.take(pc.index_in(photos["post_id"], looks["post_id"].combine_chunks())).drop_columns(
-        "post_id"
-    )
-    return pa.table(photos.columns + own.columns, photos.column_names + own.column_names)
-
-
 def day_numbers(photos: pa.Table) -> np.ndarray:
     return photos["day"].cast(pa.int32()).fill_null(NO_DAY).to_numpy()
 
@@ -98,14 +92,10 @@ def _as_bytes(lists: pa.ChunkedArray, root: bool) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(lists), [pa.array(given).buffers()[1], ends, data])
 
 
-def _by_post(rows: pa.Table) -> np.ndarray:
-    return hash_text(rows["post_id"])
-
-
 def _by_night(photos: pa.Table) -> np.ndarray:
     """From noon to noon."""
     nights = np.nan_to_num((seconds_of(photos["taken_at"]) + DAY / 2) // DAY).astype(np.int64)
-    return np.where(photos["taken_at"].is_valid(), photos["owner"].to_numpy() + nights, _by_post(photos))
+    return np.where(photos["taken_at"].is_valid(), photos["owner"].to_numpy() + nights, by_post(photos))
 
 
 def _by_day(photos: pa.Table) -> np.ndarray:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tagmill.bags import Bags, list_sizes, pair_keys
 from tagmill.batches import Batches, pair_up, regroup
 from tagmill.contexts.classes import CONTEXTS, POST_COLUMNS, Thirds, classify
-from tagmill.labels.joining import by_post, owner_keys
+from tagmill.joins import by_post, owner_keys
 from tagmill.recommend.sampling import PHOTOS, add_owner_counts, owner_starts
 
 COLUMNS = ["post_id", "user_id", "tags", *POST_COLUMNS]

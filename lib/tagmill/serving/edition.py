@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from tagmill.labels.witnesses import CORRECTED
 from tagmill.lake.results import LABELS, TOPICS, WORD_VECTORS
 from tagmill.lake.store import Lake
+from tagmill.queries import Row, ask
 from tagmill.serving.refusals import Refusal
 from tagmill.settings import Settings
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from tagmill.labels.classes import Naming
     from tagmill.topics.matching import TopicFilter
 
-Row = dict[str, Any]
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
@@ -55,7 +55,7 @@ class Edition:
 
     def select(self, query: str, *values: object) -> list[Row]:
         with self.db.cursor() as cursor:  # a cursor is for one thread
-            return fetch(cursor.execute(query, values))
+            return ask(cursor, query, *values)
 
     def require_labels(self, purpose: str) -> None:
         if not self._has_labels:
@@ -96,11 +96,6 @@ def quoted(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
-def fetch(result: DuckDBPyConnection) -> list[Row]:
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-
 def remembered(
     most: int,
 ) -> Callable[
@@ -110,11 +105,11 @@ def remembered(
 
     def decorate(function: Callable[..., Answer]) -> Callable[..., Answer]:
         @wraps(function)
-        def ask(edition: Edition, *arguments: Any) -> Answer:
+        def answer(edition: Edition, *arguments: Any) -> Answer:
             if function not in edition.caches:
                 edition.caches[function] = lru_cache(most)(function)
             return edition.caches[function](edition, *arguments)
 
-        return ask
+        return answer
 
     return decorate

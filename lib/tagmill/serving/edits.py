@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tagmill.lake.parquet import list_row_groups, read_row_group
 from tagmill.lake.schema import Table
 from tagmill.lake.store import Lake
-from tagmill.serving.edition import Row
+from tagmill.queries import Row
 
 # Smaller files are merged into the next edit's. So an edit writes little, and a table has few files.
 ROWS_A_FILE = 1_000

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from tagmill.events.finding import subjects_of
-from tagmill.serving.edition import Edition, Row, remembered
+from tagmill.queries import Row
+from tagmill.serving.edition import Edition, remembered
 from tagmill.serving.messages import EventQuery
 from tagmill.serving.posts import as_cards
 from tagmill.serving.refusals import Refusal

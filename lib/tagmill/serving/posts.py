@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from tagmill.serving.edition import Edition, Row, remembered
+from tagmill.queries import Row
+from tagmill.serving.edition import Edition, remembered
 from tagmill.serving.refusals import Refusal, not_in_lake
 from tagmill.serving.view import View
 

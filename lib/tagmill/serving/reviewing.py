@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from tagmill.serving.edition import VERDICTS, Edition, Row, fetch, remembered
+from tagmill.queries import Row, fetch
+from tagmill.serving.edition import VERDICTS, Edition, remembered
 from tagmill.serving.messages import ReviewQuery
 from tagmill.serving.posts import as_cards
 from tagmill.serving.view import View

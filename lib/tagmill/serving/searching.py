@@ -3,7 +3,8 @@
 from duckdb import DuckDBPyConnection
 
 from tagmill.errors import InputError
-from tagmill.serving.edition import Edition, Row, fetch, remembered
+from tagmill.queries import Row, fetch
+from tagmill.serving.edition import Edition, remembered
 from tagmill.serving.messages import SearchQuery
 from tagmill.serving.posts import as_cards
 from tagmill.serving.view import View

@@ -7,8 +7,9 @@ from msgspec.structs import asdict
 from tagmill.contexts.classes import classify_post
 from tagmill.contexts.names import CONTEXTS
 from tagmill.contexts.places import country_names
+from tagmill.queries import Row
 from tagmill.recommend.suggester import Suggester
-from tagmill.serving.edition import Edition, Row
+from tagmill.serving.edition import Edition
 from tagmill.serving.live import LiveLake
 from tagmill.serving.messages import PostQuery, SuggestQuery
 from tagmill.serving.posts import added_tags, count_posts, draw_post, find_post, given_contexts

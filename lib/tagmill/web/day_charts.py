@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from tagmill.moments.globe import flatten
-from tagmill.web.facts import Row
+from tagmill.queries import Row
 
 STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360)  # in minutes, between the timeline's labels
 MOST_STEPS = 6

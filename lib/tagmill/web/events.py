@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import Row, ask
+from tagmill.queries import Row, ask
 from tagmill.web.gallery import jpeg_uri
 
 EVENTS_SHOWN = 100  # their thumbnails are in the page, which then has some 5 MB

@@ -1,14 +1,12 @@
 """What the report says, as queries on a lake's tables. Every order is total, so a lake has one report."""
 
-from typing import Any
-
 from duckdb import DuckDBPyConnection
+
+from tagmill.queries import Row, ask
 
 BARS = 15
 EXAMPLES = 12
 CLOUD_WORDS = 70
-
-Row = dict[str, Any]
 
 
 def inputs(db: DuckDBPyConnection) -> Row:
@@ -89,8 +87,3 @@ def _example(tag: str | None, label: str, parts: list[str]) -> str:
 
 def _most(db: DuckDBPyConnection, query: str, limit: int = BARS) -> list[Row]:
     return ask(db, f"FROM ({query}) ORDER BY amount DESC, name LIMIT {limit}")
-
-
-def ask(db: DuckDBPyConnection, query: str) -> list[Row]:
-    result = db.sql(query)
-    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]

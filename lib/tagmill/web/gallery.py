@@ -5,7 +5,7 @@ import base64
 from duckdb import DuckDBPyConnection
 
 from tagmill.dataset.reasons import GLOSSES, WRONG_TAG
-from tagmill.web.facts import Row, ask
+from tagmill.queries import Row, ask
 
 MOST_CLASSES, PHOTOS_A_SIDE = 30, 6  # a thumbnail adds about 10 kB to the page
 

@@ -5,9 +5,9 @@ from itertools import groupby
 from duckdb import DuckDBPyConnection
 
 from tagmill.moments.clocks import ASSUMED, UNKNOWN, format_offset
+from tagmill.queries import Row, ask
 from tagmill.settings.moments import MomentSettings
 from tagmill.web.day_charts import route, timeline
-from tagmill.web.facts import Row, ask
 from tagmill.web.gallery import jpeg_uri
 from tagmill.web.templates import load_templates
 

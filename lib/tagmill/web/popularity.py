@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import Row, ask
+from tagmill.queries import Row, ask
 
 
 def popularity(db: DuckDBPyConnection) -> list[Row]:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import Row, ask
+from tagmill.queries import Row, ask
 from tagmill.web.gallery import jpeg_uri
 
 MOST_CLASSES = 60  # listed; those with the most photos

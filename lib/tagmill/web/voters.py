@@ -2,7 +2,8 @@
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.web.facts import BARS, Row, ask
+from tagmill.queries import Row, ask
+from tagmill.web.facts import BARS
 
 BANDS = 10
 _VOTERS = "FROM voters WHERE method = 'default'"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tagmill.bags import Bags, list_sizes, list_values
 from tagmill.batches import hash_text
-from tagmill.labels.joining import by_post, owner_keys
+from tagmill.joins import by_post, owner_keys
 
 IMAGE_COLUMNS = ["post_id", "embedding", "duplicate_group", "kind"]
 PACKED = pa.schema({"post_id": pa.string(), "vector": pa.binary(), "group": pa.int64()})

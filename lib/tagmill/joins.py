@@ -1,14 +1,17 @@
-"""Joins by post, between tables that both grow with the posts."""
+"""Keys to shuffle by, and joins between tables that both grow with the posts."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.batches import Batches, hash_owners, hash_text, pair_up
+from tagmill.batches import Batches, Key, hash_owners, hash_text, pair_up
 
 
-def by_post(rows: pa.Table) -> np.ndarray:
-    return hash_text(rows["post_id"])
+def by_text(column: str) -> Key:
+    return lambda rows: hash_text(rows[column])
+
+
+by_post = by_text("post_id")
 
 
 def owner_keys(posts: pa.Table) -> np.ndarray:

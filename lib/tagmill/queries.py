@@ -1,0 +1,19 @@
+"""DuckDB's answers as a dict for each row."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Row = dict[str, Any]
+
+
+def ask(db: DuckDBPyConnection, query: str, *values: object) -> list[Row]:
+    return fetch(db.execute(query, values))
+
+
+def fetch(result: DuckDBPyConnection) -> list[Row]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
