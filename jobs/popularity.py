@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tagmill.batches import Batches, cached, count_tasks, map_with
+from tagmill.batches import Batches, cached, count_tasks, map_with, pair_up
 from tagmill.evaluation import popularity as trying
 from tagmill.jobs import submit
-from tagmill.joins import left_join
+from tagmill.joins import by_post
 from tagmill.lake.images import IMAGES
 from tagmill.lake.inputs import POSTS
 from tagmill.lake.popularity import POPULARITY, POPULARITY_FEATURES, POPULARITY_TARGETS
@@ -23,7 +22,7 @@ from tagmill.popularity.features import describe_posts
 from tagmill.popularity.folds import Panels, score_posts
 from tagmill.popularity.late import find_late_tags
 from tagmill.popularity.storing import Rows, digest_lessons, read_panels, store_panels
-from tagmill.recommend.gathering import EXIF_COLUMNS, gather_posts
+from tagmill.recommend.gathering import EXIF_COLUMNS, gather_posts, join_images
 from tagmill.settings import Settings
 from tagmill.settings.popularity import PopularitySettings
 
@@ -31,7 +30,7 @@ FOLDS = 5
 BEST_FEATURES = 6
 # Not `added_tags`, `text` or `subject`: each can come from what happened after the post went up.
 COLUMNS = ["post_id", "user_id", "source", "tags", "uploaded_at", *EXIF_COLUMNS, *TARGETS]
-PHOTO_COLUMNS = ["post_id", "width", "height", "blur", "contexts", *EXIF_COLUMNS]
+FROM_PHOTOS = {name: IMAGES.arrow.field(name).type for name in ("width", "height", "blur", "contexts")}
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
@@ -68,23 +67,11 @@ def _scan_posts(lake: Lake) -> Batches:
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
     posts = lake.scan(POSTS, COLUMNS)
     if lake.rows(IMAGES):
-        nothing = _mark_exif(IMAGES.arrow.empty_table().select(PHOTO_COLUMNS))
-        photos = lake.scan(IMAGES, PHOTO_COLUMNS).map(_mark_exif)
-        posts = left_join(posts, photos, nothing.schema, parts).map(_fill_from_exif)
+        pairs = pair_up(posts, lake.scan(IMAGES, ["post_id", *EXIF_COLUMNS, *FROM_PHOTOS]), by_post, parts)
+        posts = pairs.map(lambda pair: join_images(*pair, FROM_PHOTOS))
     return gather_posts(
         posts, parts, given_contexts=lake.scan(GIVEN_CONTEXTS) if lake.rows(GIVEN_CONTEXTS) else None
     )
-
-
-def _mark_exif(photos: pa.Table) -> pa.Table:
-    return photos.rename_columns([f"exif_{name}" if name in EXIF_COLUMNS else name for name in PHOTO_COLUMNS])
-
-
-def _fill_from_exif(posts: pa.Table) -> pa.Table:
-    for name in EXIF_COLUMNS:
-        known = pc.coalesce(posts[name], posts[f"exif_{name}"])
-        posts = posts.drop_columns([name, f"exif_{name}"]).append_column(name, known)
-    return posts
 
 
 def _learn(

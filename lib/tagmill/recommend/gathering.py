@@ -76,13 +76,15 @@ def join_contexts(posts: pa.Table, given: pa.Table | None) -> pa.Table:
     return posts.append_column("given", maps)
 
 
-def join_images(posts: pa.Table, images: pa.Table | None) -> pa.Table:
+def join_images(
+    posts: pa.Table, images: pa.Table | None, columns: Mapping[str, pa.DataType] = _FROM_PHOTOS
+) -> pa.Table:
     """What the post says of its time and place beats what its photo's EXIF says."""
     if images is not None:
         images = images.take(pc.index_in(posts["post_id"], images["post_id"]))
         for name in EXIF_COLUMNS:
             posts = _with(posts, name, pc.coalesce(posts[name], images[name]))
-    for name, kind in _FROM_PHOTOS.items():
+    for name, kind in columns.items():
         posts = posts.append_column(
             name, pa.nulls(len(posts), kind) if images is None else images[name].cast(kind)
         )
