@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import tarfile
@@ -101,3 +102,12 @@ def test_a_sites_defaults_are_read_as_java_reads_them(tmp_path, monkeypatch):
     chosen = properties(["--master", "yarn"])
     assert (chosen["spark.jars"], chosen["spark.yarn.queue"]) == ("delta.jar,a.jar,b.jar", "night")
     assert chosen["spark.sql.extensions"] == "Guard,io.delta.sql.DeltaSparkSessionExtension"
+
+
+def test_archives_that_nobody_uses_are_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGMILL_CACHE", str(tmp_path))
+    unused, used = (packing._pack("libraries", {}, state) for state in (1, 2))
+    for archive in (unused, used):
+        os.utime(archive, (0, 0))
+    assert packing._pack("libraries", {}, 2) == used
+    assert list(used.parent.iterdir()) == [used]

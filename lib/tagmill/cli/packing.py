@@ -1,9 +1,12 @@
 """The archives that give a cluster's workers tagmill and its libraries, as this environment has them."""
 
 import hashlib
+import os
 import tarfile
+import time
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +16,7 @@ from packaging.requirements import Requirement
 from tagmill.artifacts import cache_folder
 from tagmill.errors import InputError
 
+UNUSED_DAYS = 14  # after which an archive is deleted: every upgrade leaves a gigabyte of them
 _SPARKS_OWN = {"pyspark", "py4j"}  # every worker's Spark has these
 
 
@@ -71,6 +75,11 @@ def _pack(kind: str, members: Mapping[str, Path], state: object) -> Path:
                 if path.exists():
                     tar.add(path, name, filter=_unowned)
         draft.replace(archive)
+    os.utime(archive, (time.time(), archive.stat().st_mtime))  # Spark knows an archive by its last change
+    for other in archive.parent.iterdir():
+        with suppress(FileNotFoundError):  # another submission may be clearing up too
+            if other.stat().st_atime < time.time() - UNUSED_DAYS * 86_400:
+                other.unlink()
     return archive
 
 
