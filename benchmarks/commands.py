@@ -8,7 +8,6 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -90,7 +89,6 @@ def _time_questions(lake: Path) -> Times:
     }.items():
         yield name, _quick(TAGMILL, *words, "--lake", lake)
     yield "`sql`, in Python", _call(lambda: snapshot.sql(query).fetchall())
-    yield "`suggest`, in Python", _call(partial(snapshot.suggester().suggest, [tag]))
     with serving([TAGMILL, "serve", "--lake", lake, "--port", "0"]) as (port, _):
         while ask(port, "lake")["sorting"]:
             time.sleep(0.5)
@@ -106,7 +104,7 @@ def _time_questions(lake: Path) -> Times:
         "`changes`": ["changes", "--since", "previous"],
         "`publish --check`": ["publish", "--check"],
         "`vacuum`": ["vacuum"],
-        "`forget`, which runs those three again": ["forget", "--post", post],
+        "`forget`, which runs every job again": ["forget", "--post", post],
     }.items():
         yield name, _once(lake, *words)
 

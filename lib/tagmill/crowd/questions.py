@@ -34,16 +34,25 @@ _DOUBTFUL = """
         SELECT post_id, tag, round(least(score, 1 - score) * 1e4)::INT AS doubt FROM tag_scores
         ANTI JOIN ballots USING (post_id) WHERE score > 0 AND score < 1
     ), photos AS (
-        SELECT post_id, min_by(tag, (-doubt, tag), {own}) AS own, list_sum(max(doubt, {own})) AS doubt
-        FROM doubts GROUP BY post_id
+        SELECT post_id, image, doubt FROM posts
+        JOIN (SELECT post_id, list_sum(max(doubt, {own})) AS doubt FROM doubts GROUP BY ALL) USING (post_id)
+        ORDER BY image IS NULL, doubt DESC, post_id LIMIT $count
     )
-    SELECT post_id, image, own FROM photos JOIN posts USING (post_id)
-    ORDER BY image IS NULL, doubt DESC, post_id LIMIT $count
+    SELECT post_id, image, min_by(tag, (-doubts.doubt, tag), {own}) FROM photos JOIN doubts USING (post_id)
+    GROUP BY post_id, image, photos.doubt ORDER BY image IS NULL, photos.doubt DESC, post_id
 """
+# As above, the photos are chosen before their tags are, which costs far more.
 _SURE = """
-    SELECT post_id, image, min_by(tag, (-score, tag), {own}) AS own
-    FROM tag_scores JOIN posts USING (post_id) WHERE kept AND score >= $sure AND post_id NOT IN $taken
-    GROUP BY post_id, image ORDER BY image IS NULL, max(score) DESC, md5($seed || post_id) LIMIT $count
+    WITH sure AS NOT MATERIALIZED (
+        SELECT post_id, tag, score FROM labels WHERE tag IS NOT NULL AND kept AND score >= $sure
+    ), photos AS (
+        SELECT post_id, image, best, md5($seed || post_id) AS lot FROM posts
+        JOIN (SELECT post_id, max(score) AS best FROM sure GROUP BY post_id) USING (post_id)
+        WHERE post_id NOT IN (SELECT unnest($taken)) ORDER BY image IS NULL, best DESC, lot LIMIT $count
+    )
+    SELECT post_id, image, min_by(tag, (-score, tag), {own})
+    FROM (SELECT photos.*, tag, max(score) AS score FROM photos JOIN sure USING (post_id) GROUP BY ALL)
+    GROUP BY post_id, image, best, lot ORDER BY image IS NULL, best DESC, lot
 """
 # A decoy must be wrong, so it shares no label with the post and goes with none of its tags, if possible.
 _DECOYS = f"""
