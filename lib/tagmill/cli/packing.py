@@ -75,7 +75,7 @@ def _pack(kind: str, members: Mapping[str, Path], state: object) -> Path:
                 if path.exists():
                     tar.add(path, name, filter=_unowned)
         draft.replace(archive)
-    os.utime(archive, (time.time(), archive.stat().st_mtime))  # Spark knows an archive by its last change
+    os.utime(archive, ns=(time.time_ns(), archive.stat().st_mtime_ns))  # Spark knows it by its last change
     for other in archive.parent.iterdir():
         with suppress(FileNotFoundError):  # another submission may be clearing up too
             if other.stat().st_atime < time.time() - UNUSED_DAYS * 86_400:
