@@ -107,11 +107,12 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     if not lines:
         return []
     query = "SELECT count(DISTINCT post_id), count(DISTINCT post_id) FILTER (is_new) FROM popularity"
-    ((scored, new),) = lake.connect().sql(query).fetchall()
+    db = lake.connect()
+    ((scored, new),) = db.sql(query).fetchall()
     lines.append(
         "Those are balanced accuracies on unseen owners, where 50% is a guess; popularity_features has all."
     )
-    ((nameless,),) = lake.connect().sql("SELECT count(*) FROM posts WHERE user_id IS NULL").fetchall()
+    ((nameless,),) = db.sql("SELECT count(*) FROM posts WHERE user_id IS NULL").fetchall()
     if nameless:
         lines.append(
             f"But {nameless:,} posts name no owner, so each counts as one. If they share owners, the "

@@ -123,7 +123,8 @@ def _without(lake: Lake, table: Table, gone: Gone) -> tuple[list[str], Spread]:
 
 
 def stored_rows(lake: Lake, table: Table) -> Stored:
-    return Stored(lake.files(table), lake.rows(table))
+    rows = lake.rows_by_file(table)
+    return Stored(list(rows), sum(rows.values()))
 
 
 def _withhold_from_suggestions(lake: Lake, post_ids: pa.ChunkedArray) -> None:

@@ -23,7 +23,7 @@ def dataset(arguments: Namespace) -> None:
     vars(arguments)["images.analyse"] = "always"
     given = [name for name, value in [*vars(arguments).items(), *arguments.set] if value is not None]
     is_changed = arguments.config or any(name.startswith("dataset.") for name in given)
-    # Exporting alone must not lose the set's filters, least of all that of licences.
+    # Exporting alone must not lose the set's filters.
     lake, config = open_lake(arguments, [JOBS["dataset"]] if is_changed or not arguments.export else [])
     jobs = jobs_for(arguments, "dataset", then=["report"])
     if arguments.export:

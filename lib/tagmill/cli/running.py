@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
 
 
 def stage(arguments: Namespace) -> None:
-    run_and_sum_up(arguments, jobs_for(arguments, arguments.command))
+    run_and_sum_up(arguments, [JOBS[arguments.command]])
 
 
 def demo(arguments: Namespace) -> None:

@@ -1,11 +1,9 @@
 """The commands that find each day's key photos, and score them."""
 
 from pathlib import Path
-from typing import get_args
 
 from tagmill.cli.options import USES, Commands, positive
 from tagmill.jobs import JOBS
-from tagmill.settings.moments import MomentMethod
 
 
 def declare(commands: Commands) -> None:
@@ -17,7 +15,7 @@ def declare(commands: Commands) -> None:
     add(
         "--method",
         dest="moments.method",
-        choices=get_args(MomentMethod),
+        choices=["default", "appearance", "time-place", "both"],
         help="the default, or the published ranking of clusters by appearance, time and place, or both",
     )
     add("--track", dest="moments.tracks", action="append", metavar="GPX", help="a track, or a folder of them")
