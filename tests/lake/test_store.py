@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
@@ -23,6 +24,26 @@ def test_replaced_rows_stay_gone_in_every_reader(lake):
     assert lake.load(POST_SUBJECTS)["subject"].to_pylist() == ["new"]
     assert lake.connect().sql("SELECT subject FROM post_subjects").fetchall() == [("new",)]
     assert pa.concat_tables(lake.scan(POST_SUBJECTS).collect()) == subjects("new")
+
+
+def test_a_table_from_before_a_column_was_added_reads_as_null_there_and_gains_it(lake):
+    older = replace(POST_SUBJECTS, columns=POST_SUBJECTS.columns[:1])
+    lake.replace(older, subjects("not stored"))
+
+    def in_every_reader():
+        scanned = pa.concat_tables(lake.scan(POST_SUBJECTS, ["subject"]).collect())
+        return [
+            {*lake.load(POST_SUBJECTS)["subject"].to_pylist()},
+            {*scanned["subject"].to_pylist()},
+            {name for (name,) in lake.connect().sql("SELECT subject FROM post_subjects").fetchall()},
+        ]
+
+    assert in_every_reader() == [{None}] * 3
+    with lease(lake):
+        lake.append(POST_SUBJECTS, subjects("dog"))
+        lake.append(POST_SUBJECTS, subjects("cat"))
+    assert in_every_reader() == [{None, "dog", "cat"}] * 3
+    assert [field.name for field in lake.delta(POST_SUBJECTS).schema().fields] == POST_SUBJECTS.names
 
 
 def test_a_lake_may_have_any_name(tmp_path, config):

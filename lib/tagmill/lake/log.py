@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from deltalake import DeltaTable, Schema
+from deltalake import DeltaTable, Field, Schema
 
 from tagmill.errors import InputError
 from tagmill.lake.parquet import count_rows
@@ -105,13 +105,20 @@ class DeltaLog:
             found[file] = count_rows([file]) if rows is None else rows  # statistics are optional
         return dict(sorted(found.items()))
 
+    def missing_columns(self, delta: DeltaTable) -> list[Field]:
+        """The declared columns that were added after the table was made. They always come last."""
+        return Schema.from_arrow(self.table.arrow).fields[len(delta.schema().fields) :]
+
     def _numbers(self, ending: str) -> list[int]:
         pattern = re.compile(rf"_delta_log/(\d{{20}}){ending}")
         return sorted(int(found[1]) for found in map(pattern.fullmatch, self.sizes) if found)
 
     def _unsupported(self, delta: DeltaTable) -> str:
-        schemas = (delta.schema(), Schema.from_arrow(self.table.arrow))
-        stored, declared = ({(f.name, f.type.to_json(), f.nullable) for f in each.fields} for each in schemas)
+        schemas = (
+            delta.schema().fields + self.missing_columns(delta),
+            Schema.from_arrow(self.table.arrow).fields,
+        )
+        stored, declared = ({(f.name, f.type.to_json(), f.nullable) for f in each} for each in schemas)
         columns = {name for name, *_ in stored ^ declared}.union(delta.metadata().partition_columns)
         properties = (f"{name}={value}" for name, value in delta.metadata().configuration.items())
         features = set(delta.protocol().writer_features or ()) - _FEATURES

@@ -94,15 +94,22 @@ def list_row_groups(files: Iterable[str]) -> list[tuple[str, int]]:
 
 def read_file(file: str, schema: pa.Schema) -> pa.Table:
     with _open(file) as parquet:
-        return parquet.read(schema.names).cast(schema)
+        return _conform(parquet.read(schema.names), schema)
 
 
 def read_row_group(file: str, group: int, schema: pa.Schema) -> pa.Table:
     with _open(file) as parquet:
-        return parquet.read_row_group(group, schema.names, use_threads=False).cast(schema)
+        return _conform(parquet.read_row_group(group, schema.names, use_threads=False), schema)
 
 
 def read_batches(file: str, schema: pa.Schema, rows: int) -> Iterator[pa.Table]:
     with _open(file) as parquet:
         for batch in parquet.iter_batches(rows, columns=schema.names, use_threads=False):
-            yield pa.Table.from_batches([batch]).cast(schema)
+            yield _conform(pa.Table.from_batches([batch]), schema)
+
+
+def _conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """A file that was written before a column was added has nulls there."""
+    stored = set(rows.column_names)
+    columns = [rows[name] if name in stored else pa.nulls(len(rows)) for name in schema.names]
+    return pa.table(columns, schema.names).cast(schema)

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
 
 TableRows: TypeAlias = "Partitions | pa.Table"
 Found = TypeVar("Found")
+# A checkpoint would delete log entries over 30 days old. Only `vacuum` knows which may go.
+KEEP_LOG = PostCommitHookProperties(cleanup_expired_logs=False)
 
 
 class Lake:
@@ -269,6 +271,10 @@ class Lake:
             actions.append(AddAction(name, size, {}, now, changed, json.dumps({"numRecords": count})))
         if not actions and changed:
             return
+        if missing := log.missing_columns(delta):
+            delta.alter.add_columns(missing, post_commithook_properties=KEEP_LOG)
+            if (newest := newest + 1) != delta.version():
+                raise conflict
         metadata = {DATA_VERSION: newest + 1 if changed else data_version} | dict.fromkeys(flags, True)
         try:
             delta.create_write_transaction(
@@ -276,8 +282,7 @@ class Lake:
                 "append",
                 table.arrow,
                 commit_properties=CommitProperties(metadata, max_commit_retries=0),
-                # A checkpoint would delete log entries over 30 days old. Only `vacuum` knows which may go.
-                post_commithook_properties=PostCommitHookProperties(cleanup_expired_logs=False),
+                post_commithook_properties=KEEP_LOG,
             )
         except CommitFailedError:
             if log.entry(newest + 1).exists():

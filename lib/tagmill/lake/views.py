@@ -15,7 +15,9 @@ def table_view(
         return f"CREATE TABLE {table.name} ({', '.join(map(' '.join, types))})"
     # Other engines' files have other types, and columns of their own.
     columns = ", ".join(f"shown.{name}::{kind} AS {name}" for name, kind in types)
-    rows = _read_parquet(files)
+    # Older files may lack a column, and so may all of them.
+    nulls = ", ".join(f"NULL AS {name}" for name, _ in types)
+    rows = f"(FROM {_read_parquet(files)} UNION ALL BY NAME SELECT {nulls} WHERE false)"
     if photos:
         rows = f"(SELECT * REPLACE ({photos.as_sql('starts_with', quoted)} AS image) FROM {rows})"
     rows += " shown"
@@ -34,7 +36,7 @@ def error_view(table: Table, message: str) -> str:
 def _read_parquet(files: Sequence[str]) -> str:
     # DuckDB takes a file name as a pattern.
     literal = ", ".join(quoted(file.translate({ord(sign): f"[{sign}]" for sign in "[*?"})) for file in files)
-    return f"read_parquet([{literal}], hive_partitioning = false)"
+    return f"read_parquet([{literal}], hive_partitioning = false, union_by_name = true)"
 
 
 def quoted(text: str) -> str:
