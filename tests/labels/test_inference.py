@@ -19,7 +19,7 @@ def implied(*posts, unambiguous=()):
     rows = [(post, *row) for post, (_, *labels) in enumerate(posts) for row in labels]
     post, label, score = map(np.array, zip(*rows, strict=True))
     reason = np.where(score >= 0.5, w.CODES[DESCRIBES], w.CODES[OFF_TOPIC])
-    given = LabelRows(post, label, label, score, reason, score, label)
+    given = LabelRows(post, label, label, score, reason, score, label, score)
     implies = Bags.from_lists([[HORSE, ANIMAL], [ANIMAL], []])
     embedded = np.array([p[0] for p in posts], np.float32)
     found = imply(given, label, implies, np.isin(range(3), unambiguous), embeddings, embedded, 0.7)

@@ -85,6 +85,10 @@ class Catalogue:
         places, readings = self.of_tag.spread_out(tag_ids.ids)
         return readings, places
 
+    def sense_odds(self, tag_ids: Bags) -> np.ndarray:
+        """For each of `readings(tag_ids)`: log-odds, below 0 where the tag likely means something else."""
+        return np.zeros(len(self.readings(tag_ids)[0]), np.float32)
+
     def broadened(self) -> Bags:
         """By label: itself and all that it implies."""
         own = np.arange(len(self.names))

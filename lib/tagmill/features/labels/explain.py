@@ -164,6 +164,7 @@ def _why(row: Row, reading: Row | None, habit: Row | None, by_topics: bool) -> s
         )
     odds = {feature: reading[feature] for feature in (w.TOPIC_FILTER_FEATURES if by_topics else FINDINGS)}
     odds["topic filter" if by_topics else "agreement"] = row["agreement"]
+    odds["sense"] = row["sense"]
     if not by_topics:
         uses, posts = habit["uses"], habit["owner_posts"]
         odds[f"on {uses} of the owner's {posts} posts"] = float(w.pasted(uses, posts))

@@ -98,4 +98,4 @@ def inferred(
     post: np.ndarray, label: np.ndarray, score: np.ndarray, reason: np.ndarray, via: np.ndarray
 ) -> LabelRows:
     no_tag, no_agreement = np.full(len(post), NO_ID, np.int32), np.full(len(post), np.nan, np.float32)
-    return LabelRows(post, no_tag, label, score, reason, no_agreement, via)
+    return LabelRows(post, no_tag, label, score, reason, no_agreement, via, no_agreement)

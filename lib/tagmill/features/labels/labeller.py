@@ -52,7 +52,8 @@ class ByEvidence:
             self.topics.cosines(in_topics, uses.post, uses.lemma),
         )
         habit = owner_habit(posts, uses)
-        given = judge(uses, catalogue.shown, self.prior, agreement, habit, self.settings.threshold)
+        sense = catalogue.sense_odds(uses.tag_ids)
+        given = judge(uses, catalogue.shown, self.prior, agreement, habit, self.settings.threshold, sense)
         implied = imply(given, uses.lemma, self.implies, catalogue.is_unambiguous, embeddings, embedded, sure)
         return [given, implied, suggest(self.suggester, embeddings, words, embedded, [given, implied], sure)]
 
@@ -86,6 +87,7 @@ class Labeller:
                 "reason": pa.array(REASONS).take(rows.reason),
                 "agreement": pa.array(rows.agreement, mask=np.isnan(rows.agreement)),
                 "via": catalogue.names.take(pa.array(rows.via, mask=rows.via < 0)),
+                "sense": pa.array(rows.sense, mask=np.isnan(rows.sense)),
             }
         )
 

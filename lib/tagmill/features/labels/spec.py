@@ -72,6 +72,7 @@ CLASSES = table(
 BAIT, OWN, UNSEEN, OFF_TOPIC, RARE = "bait", "one owner's own", "not visible", "off topic", "rare"
 KINDS = ("camera or app", "place", "date")
 SENSITIVE, HABIT, UNREAD = "sensitive", "owner's habit", "not understood"
+OTHER_SENSE = "another sense"
 STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED = "stop list", "keep list", "not a class", "excluded"
 DESCRIBES, IMPLIED, SUGGESTED, UNSURE = "describes the photo", "implied", "suggested", "not sure enough"
 CORRECTED, ADDED = "corrected", "added by a person"
@@ -79,7 +80,7 @@ SHOWN, NOT_SHOWN = "seen in the photo", "not in the photo"
 REASONS = (
     *(DESCRIBES, BAIT, *KINDS, OWN, UNSEEN, OFF_TOPIC, RARE),
     *(STOP_LIST, KEEP_LIST, NO_CLASS, EXCLUDED, IMPLIED, SUGGESTED, UNSURE, ADDED, SHOWN, NOT_SHOWN),
-    *(SENSITIVE, HABIT, UNREAD),
+    *(SENSITIVE, HABIT, UNREAD, OTHER_SENSE),
 )
 KEPT_REASONS = (DESCRIBES, KEEP_LIST, IMPLIED, SUGGESTED, ADDED, SHOWN)
 # Image evidence changes none of these: a person's choice stands, and #canon is a camera even on a cannon.
@@ -98,6 +99,7 @@ LABELS = table(
     reason=("string", "Why it was kept or dropped."),
     agreement=("float", "The log-odds that the post's other tags and its topic added to the score."),
     via=("string", "The post's label that implies this one or, for a kept suggestion, supports it most."),
+    sense=("float", "The log-odds against the label where the tag more likely means something else."),
 )
 
 TAG_LABELS = table(

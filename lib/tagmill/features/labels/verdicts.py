@@ -12,7 +12,7 @@ from scipy.special import expit
 from tagmill.algorithms.bags import Bags, list_values
 from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
-from tagmill.features.labels.spec import ADDED, DESCRIBES, HABIT, KEEP_LIST, OFF_TOPIC
+from tagmill.features.labels.spec import ADDED, DESCRIBES, HABIT, KEEP_LIST, OFF_TOPIC, OTHER_SENSE
 
 NO_ID = -1
 
@@ -27,6 +27,7 @@ class LabelRows(NamedTuple):
     reason: np.ndarray
     agreement: np.ndarray
     via: np.ndarray
+    sense: np.ndarray
 
     @staticmethod
     def join(parts: list[LabelRows]) -> LabelRows:
@@ -64,10 +65,17 @@ class Prior:
 
 
 def judge(
-    uses: Uses, shown: np.ndarray, prior: Prior, agreement: np.ndarray, habit: np.ndarray, threshold: float
+    uses: Uses,
+    shown: np.ndarray,
+    prior: Prior,
+    agreement: np.ndarray,
+    habit: np.ndarray,
+    threshold: float,
+    sense: np.ndarray | float = 0,
 ) -> LabelRows:
-    """Add the two features that differ from post to post, and give the verdicts."""
-    odds = prior.odds[uses.reading] + agreement + habit
+    """Add the features that differ from post to post, and give the verdicts."""
+    sense = np.broadcast_to(np.asarray(sense, np.float32), agreement.shape)
+    odds = prior.odds[uses.reading] + agreement + habit + sense
     accepted: np.ndarray | np.int8 = w.CODES[DESCRIBES]
     if uses.is_added is not None:
         odds[uses.is_added] += w.CHOSEN
@@ -79,13 +87,20 @@ def judge(
             odds > w.LISTED / 2,
             odds < -w.LISTED / 2,
             score >= threshold,
+            sense < np.minimum(lowest, np.minimum(agreement, habit)),
             lowest <= np.minimum(agreement, habit),
         ],
-        [w.CODES[KEEP_LIST], prior.reason[uses.reading], accepted, prior.reason[uses.reading]],
+        [
+            w.CODES[KEEP_LIST],
+            prior.reason[uses.reading],
+            accepted,
+            w.CODES[OTHER_SENSE],
+            prior.reason[uses.reading],
+        ],
         np.where(agreement <= habit, w.CODES[OFF_TOPIC], w.CODES[HABIT]),
     )
     tag, nothing = uses.tag_ids.ids[uses.place], np.full(len(odds), NO_ID, np.int32)
-    return LabelRows(uses.post, tag, shown[uses.reading], score, reason, agreement, nothing)
+    return LabelRows(uses.post, tag, shown[uses.reading], score, reason, agreement, nothing, sense)
 
 
 def owner_habit(posts: pa.Table, uses: Uses) -> np.ndarray:
