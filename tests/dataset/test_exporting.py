@@ -1,6 +1,8 @@
 import json
 import os
 import subprocess
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tagmill.errors import InputError
-from tagmill.features.dataset.export import export_dataset
-from tagmill.features.dataset.layouts import file_stem, folder_names
+from tagmill.features.dataset.export import DRAFTS, _Writer, export_dataset
+from tagmill.features.dataset.layouts import WRITERS, Sample, file_stem, folder_names
 from tagmill.lake.store import Lake
 from tests.dataset.test_stripping import PLACE, located
 from tests.photo_lakes import make_dataset, store_photos
@@ -84,6 +86,28 @@ def test_every_split_has_the_same_class_folders_even_without_their_photos(export
     splits = [split for split in (exported[1] / "folder").iterdir() if split.is_dir()]
     assert [len(list(split.glob("*/"))) for split in splits] == [len(CLASSES)] * 3
     assert not all(any(folder.iterdir()) for split in splits for folder in split.glob("*/"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_attempt_that_is_killed_spoils_nothing_of_the_one_that_ended(layout, exported, tmp_path):
+    def written():
+        return {file: file.read_bytes() for file in (tmp_path / "train").rglob("*") if file.is_file()}
+
+    @contextmanager
+    def create_and_die(name):
+        with writer.create("train", name) as file:
+            file.write(b"a part")
+            raise SystemExit
+            yield
+
+    assert not (exported[1] / layout / DRAFTS).exists()
+    (tmp_path / DRAFTS).mkdir()
+    writer, photos = _Writer(tmp_path, layout, {}, None), [(Sample("dog", "1", {"post_id": "1"}), b"jpeg")]
+    WRITERS[layout](partial(writer.create, "train"), "shard", photos)
+    whole = written()
+    with pytest.raises(SystemExit):
+        WRITERS[layout](create_and_die, "shard", photos)
+    assert len(whole) == 1 and written() == whole
 
 
 def test_a_users_files_are_never_overwritten(exported, tmp_path):

@@ -2,11 +2,13 @@
 
 import json
 import re
+import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,13 +22,14 @@ from tagmill.features.dataset.layouts import WRITERS, Sample, file_stem, folder_
 from tagmill.features.dataset.spec import DATASET, DATASET_CLASSES, SPLIT_NAMES
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
-from tagmill.locations import list_names, locate, make_folder, remove_tree
+from tagmill.locations import is_local, list_names, locate, make_folder, remove_tree
 from tagmill.spark.batches import cached, cogroup, count_tasks, hash_text, repartition
 from tagmill.spark.joins import by_post, join_by_post
+from tagmill.spark.scheduling import without_speculation
 from tagmill.vision.decoder import BrokenPhoto
 
 PHOTOS_A_SHARD = 1_000
-UNFINISHED, METADATA = "UNFINISHED", "metadata.jsonl"
+UNFINISHED, DRAFTS, METADATA = "UNFINISHED", "drafts", "metadata.jsonl"
 _WEB_ADDRESS = re.compile(r"(?i)(https?://)(?:[^/?#]*@)?([^?#]*)")  # a password or a query is no credit
 
 _CARD = """\
@@ -67,17 +70,19 @@ def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
     make_folder(folder)
     (folder / UNFINISHED).write_text("This export is being written, or was killed. Delete the folder.\n")
     try:
-        for split in splits:
-            make_folder(folder / split)
+        for name in (*splits, DRAFTS):
+            make_folder(folder / name)
         with cached(repartition(photos, writer.shard_of, sum(shards))) as sharded:
-            sharded.foreach(writer.write)
+            with without_speculation(sharded.context):  # in a store, a copy that fails leaves part of a file
+                sharded.foreach(writer.write)
+            remove_tree(folder / DRAFTS)
             if layout == "folder":
                 writer.write_metadata(sharded.toLocalIterator(), splits)
                 _match_class_folders(folder, splits)
     except BaseException:
         with suppress(OSError):  # so that it can be tried again
-            for split in splits:
-                remove_tree(folder / split)
+            for name in (DRAFTS, *splits):
+                remove_tree(folder / name)
             (folder / UNFINISHED).unlink()
         raise
     (folder / "classes.json").write_bytes(json.dumps(classes, ensure_ascii=False, indent=1).encode())
@@ -124,7 +129,18 @@ class _Writer:
         split = shard["split"][0].as_py()
         number = self.shard_of(shard[:1])[0] - self.starts[SPLIT_NAMES.index(split)]
         photos = ((sample, _read(image)) for sample, image in self._samples(shard))
-        WRITERS[self.layout](self.folder / split, f"{split}-{number:05}", photos)
+        WRITERS[self.layout](partial(self.create, split), f"{split}-{number:05}", photos)
+
+    @contextmanager
+    def create(self, split: str, name: str) -> Iterator[IO[bytes]]:
+        """A file that appears whole: two attempts at a task can run at once, and Spark kills the slower."""
+        path = self.folder / split / name
+        draft = self.folder / DRAFTS / uuid.uuid4().hex if is_local(path) else path
+        with draft.open("wb") as file:
+            yield file
+        if draft != path:
+            make_folder(path.parent)
+            draft.replace(path)
 
     def write_metadata(self, shards: Iterator[pa.Table], splits: list[str]) -> None:
         with ExitStack() as stack:

@@ -6,15 +6,13 @@ import json
 import re
 import tarfile
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-from tagmill.locations import make_folder
 
 PHOTOS_A_GROUP = 50  # a reader holds a whole row group
 MOST_BYTES = 120
@@ -46,25 +44,26 @@ class Sample(NamedTuple):
 
 
 Photos = Iterable[tuple[Sample, bytes]]
+Create = Callable[[str], AbstractContextManager[IO[bytes]]]  # opens a new file, by its name in the split
 
 
-def write_folder(split: Path, shard: str, photos: Photos) -> None:
+def write_folder(create: Create, shard: str, photos: Photos) -> None:
     for sample, jpeg in photos:
-        make_folder(split / sample.folder)
-        (split / sample.file_name).write_bytes(jpeg)
+        with create(sample.file_name) as file:
+            file.write(jpeg)
 
 
-def write_parquet(split: Path, shard: str, photos: Photos) -> None:
+def write_parquet(create: Create, shard: str, photos: Photos) -> None:
     rows: Iterator[dict[str, Any]] = (
         sample.record | {"image": {"bytes": jpeg, "path": f"{sample.stem}.jpg"}} for sample, jpeg in photos
     )
-    with (split / f"{shard}.parquet").open("wb") as file, pq.ParquetWriter(file, _PARQUET) as writer:
+    with create(f"{shard}.parquet") as file, pq.ParquetWriter(file, _PARQUET) as writer:
         while group := list(islice(rows, PHOTOS_A_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, _PARQUET))
 
 
-def write_webdataset(split: Path, shard: str, photos: Photos) -> None:
-    with (split / f"{shard}.tar").open("wb") as file, tarfile.open(fileobj=file, mode="w|") as archive:
+def write_webdataset(create: Create, shard: str, photos: Photos) -> None:
+    with create(f"{shard}.tar") as file, tarfile.open(fileobj=file, mode="w|") as archive:
         for sample, jpeg in photos:
             for suffix, content in (("jpg", jpeg), ("json", json.dumps(sample.record).encode())):
                 member = tarfile.TarInfo(f"{sample.stem}.{suffix}")
