@@ -1,12 +1,12 @@
 """The posts' photo files: where each is, whether it has changed, and so whether `images` has work.
 
-The runner calls `is_needed` and `watch`, which use neither Spark nor a model.
+The runner calls `is_needed` and `watch`, which use no model, and Spark only for many photos.
 """
 
 import hashlib
 import stat
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -25,11 +25,13 @@ from tagmill.spark.batches import Batches, cogroup
 from tagmill.spark.joins import by_text
 from tagmill.vision.siglip import has_vision, identify
 
-FILES_AT_ONCE = 1024
+# The most that the driver checks itself: either takes about as long as starting Spark.
+DRIVER_FILES, DRIVER_OBJECTS = 200_000, 5_000
 MOST_BYTES = 256 << 20
 REQUESTS_AT_ONCE = 16
 PHOTOS_WORTH_KEEPING = 20  # fewer are analysed again in moments
 FILES = pa.schema((name, pa.string()) for name in ("post_id", "image", "stamp", "content", "error"))
+_FILES = f"FROM posts WHERE NOT regexp_matches(image, '{WEB_URL}')"
 
 Result = TypeVar("Result")
 
@@ -157,7 +159,7 @@ def is_needed(lake: Lake, config: Settings) -> bool:
     if config.images.analyse == "never":
         return False
     fetched = lake.exists(DOWNLOADS) and _any(lake, "FROM downloads WHERE file IS NOT NULL")
-    return lake.exists(IMAGES) or fetched or any(stamp for _, stamp in _stat_files(lake))
+    return lake.exists(IMAGES) or fetched or _has_files(lake)
 
 
 def may_analyse(lake: Lake, config: Settings) -> bool:
@@ -181,17 +183,43 @@ def watch(lake: Lake, config: Settings) -> list[Any]:
         and _any(lake, "FROM images WHERE content IS NULL AND stamp IS NOT NULL")
     ):
         return [uuid.uuid4().hex]  # a transient failure is always retried
-    stamps = _stat_files(lake) if analysing and config.images.watch_files else ()
-    digests = (hashlib.blake2b(repr(file).encode(), digest_size=8).digest() for file in stamps)
-    return [analysing, identify(config.images.model), sum(map(int.from_bytes, digests))]  # a sum has no order
+    digest = _stat_files(lake).digest if analysing and config.images.watch_files else 0
+    return [analysing, identify(config.images.model), digest]
 
 
-def _stat_files(lake: Lake) -> Iterator[tuple[str, str | None]]:
-    if not lake.exists(POSTS):
-        return
-    files = lake.connect().execute("SELECT image FROM posts WHERE NOT regexp_matches(image, ?)", [WEB_URL])
-    while images := [image for (image,) in files.fetchmany(FILES_AT_ONCE)]:
-        yield from zip(images, (found.stamp for found in _map_files(stat_file, images)), strict=True)
+class _Stamps(NamedTuple):
+    found: int
+    digest: int  # a sum, which has no order
+
+
+def _has_files(lake: Lake) -> bool:
+    first = lake.connect().sql(f"SELECT image {_FILES} LIMIT 1").fetchall()
+    return bool(first) and bool(stat_file(first[0][0]).stamp or _stat_files(lake).found)
+
+
+def _stat_files(lake: Lake) -> _Stamps:
+    """Check the file of every post: in Spark's tasks, unless there are few."""
+    db = lake.connect()
+    [(files, objects)] = db.sql(
+        f"SELECT count(*), count(*) FILTER (contains(image, '://')) {_FILES}"
+    ).fetchall()
+    if files > DRIVER_FILES or objects > DRIVER_OBJECTS:
+        parts = lake.scan(POSTS, ["image"]).map(_stamp_posts).collect()
+    else:
+        parts = [_stamp([image for (image,) in db.sql(f"SELECT image {_FILES}").fetchall()])]
+    return _Stamps(sum(part.found for part in parts), sum(part.digest for part in parts))
+
+
+def _stamp_posts(posts: pa.Table) -> _Stamps:
+    images = posts["image"]
+    return _stamp(images.filter(pc.invert(pc.match_substring_regex(images, WEB_URL))).to_pylist())
+
+
+def _stamp(images: Sequence[str]) -> _Stamps:
+    stamps = [status.stamp for status in _map_files(stat_file, images)]
+    files = (repr(file).encode() for file in zip(images, stamps, strict=True))
+    digests = (hashlib.blake2b(file, digest_size=8).digest() for file in files)
+    return _Stamps(sum(map(bool, stamps)), sum(map(int.from_bytes, digests)))
 
 
 def _any(lake: Lake, query: str) -> bool:
