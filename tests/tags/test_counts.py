@@ -2,6 +2,7 @@
 
 import pytest
 
+from tagmill.features.tags.spec import POST_TAG_IDS
 from tests.corpora import query, random_posts, run, store_posts
 
 USES = """
@@ -47,3 +48,23 @@ def test_counts_equal_plain_sql(lake, many_tasks):
     assert len(found) > 1_000
     assert [row[:3] for row in found] == [row[:3] for row in expected]
     assert [row[3] for row in found] == pytest.approx([row[3] for row in expected])
+
+
+def test_a_large_owners_posts_are_spread_over_the_tasks_and_counted_as_one(lake, many_tasks, monkeypatch):
+    monkeypatch.setattr("tagmill.features.tags.large_owners.LARGE_OWNER_POSTS", 150)
+    owners = ["museum", "museum", "agency", None]
+    store_posts(
+        lake, [(owners[n % 4] or own, tags) for n, (own, tags) in enumerate(random_posts(1_000))], files=5
+    )
+    run(lake, "vocabulary")
+    assert max(lake.rows_by_file(POST_TAG_IDS).values()) < 350  # the museum has about 440 with tags
+    assert query(
+        lake,
+        """SELECT post_id, tag, n, owner_posts
+           FROM (SELECT *, unnest(tag_ids) AS tag_id, unnest(owner_uses) AS n FROM post_tag_ids)
+           JOIN vocabulary USING (tag_id) ORDER BY ALL""",
+    ) == query(
+        lake,
+        f"""WITH {USES} SELECT post_id, tag, count(*) OVER (PARTITION BY owner, tag),
+            count(DISTINCT post_id) OVER (PARTITION BY owner) FROM uses ORDER BY ALL""",
+    )

@@ -1,10 +1,13 @@
 """The distinct tags with their counts and words, and posts as tag ids, so no later job compares strings."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, count_within, list_sizes, list_values
+from tagmill.features.tags.large_owners import LargeOwners, count_large_owners, spread_owners
 from tagmill.spark.batches import (
     Batches,
     cogroup,
@@ -61,8 +64,10 @@ def encode_posts(posts: Batches, post_subjects: Batches, tags: pa.Array, post_co
     encoded = map_with(whole_partitions(posts), _encode, tags)
     subjects = post_subjects.map(lambda rows: rows.append_column("post_key", [hash_text(rows["post_id"])]))
     joined = cogroup(encoded, subjects, lambda rows: rows["post_key"].to_numpy(), parts)
-    by_owner = repartition(joined.map(lambda pair: _add_subjects(*pair)), owner_keys, parts)
-    return by_owner.map(_add_owner_counts)
+    large = count_large_owners(posts, tags, post_count)
+    key = partial(spread_owners, large.keys)
+    by_owner = repartition(joined.map(lambda pair: _add_subjects(*pair)), key, parts)
+    return map_with(by_owner, _add_owner_counts, large)
 
 
 def owner_keys(posts: pa.Table) -> np.ndarray:
@@ -94,11 +99,15 @@ def _add_subjects(posts: pa.Table, post_subjects: pa.Table | None) -> pa.Table:
     return posts.append_column("subjects", bags.to_arrow(subjects))
 
 
-def _add_owner_counts(posts: pa.Table) -> pa.Table:
-    """The table must hold all the posts of its owners."""
+def _add_owner_counts(posts: pa.Table, large: LargeOwners) -> pa.Table:
+    """The table must hold all the posts of its owners, except for the large ones."""
     posts = posts.sort_by("owner_key")
-    _, sizes = np.unique(owner_keys(posts), return_counts=True)
+    keys, sizes = np.unique(owner_keys(posts), return_counts=True)
     bags = Bags.from_arrow(posts["tag_ids"])
-    uses = count_within(bags.offsets[np.append(0, np.cumsum(sizes))], bags.ids)
+    starts = bags.offsets[np.append(0, np.cumsum(sizes))]
+    uses, totals = count_within(starts, bags.ids), sizes.copy()
+    for owner, row in zip(*np.intersect1d(keys, large.keys, return_indices=True)[1:], strict=True):
+        own = slice(starts[owner], starts[owner + 1])
+        uses[own], totals[owner] = large.uses[[row]].toarray()[0, bags.ids[own]], large.posts[row]
     posts = posts.append_column("owner_uses", bags.to_arrow(uses))
-    return posts.append_column("owner_posts", [np.repeat(sizes, sizes)])
+    return posts.append_column("owner_posts", [np.repeat(totals, sizes)])
