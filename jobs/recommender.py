@@ -10,12 +10,13 @@ from tagmill.features.recommender.index_builder import build_index, context_weig
 from tagmill.features.recommender.posts import scan_posts
 from tagmill.features.recommender.spec import CONTEXT_WEIGHTS, SIGNIFICANT_TAGS
 from tagmill.features.tags.spec import STOPHASHTAGS, VOCABULARY
+from tagmill.lake.array_files import NEWEST
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
-    built = build_index(scan_posts(lake), _bait(lake), lake.root, config.recommender)
+    built = build_index(scan_posts(lake), _bait(lake), lake.root, config.recommender, NEWEST)
     for table, rows in ((SIGNIFICANT_TAGS, significant_tags), (CONTEXT_WEIGHTS, context_weights)):
         lake.replace(table, pa.Table.from_pylist(list(rows(built)), table.arrow))
     return {

@@ -14,9 +14,11 @@ from tagmill.errors import InputError
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.spec import ADDED_TAGS
 from tagmill.features.recommender.spec import GIVEN_CONTEXTS
+from tagmill.lake.array_files import NEWEST, POINTER
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.recommend import METHODS
+from tagmill.recommend.index_files import read_build
 from tagmill.recommend.suggester import Suggester
 from tests.corpora import query, run, store_posts
 
@@ -274,3 +276,30 @@ def test_a_sensitive_tag_is_withheld_by_a_new_index_and_by_one_stored_without_th
     pointer.write_text(json.dumps(manifest))
     assert tags_of(Suggester.open(lake.root), ["boy"]) == ["selfie"]
     assert tags_of(Suggester.open(lake.root), ["boy"], prefix="in") == ["instagay"]
+
+
+def test_an_index_goes_live_with_publish_and_a_withdrawal_reaches_one_that_waits(lake, tagmill, tmp_path):
+    def night(rows):
+        (tmp_path / "day.csv").write_text(f"post_id,user_id,tags,is_private\n{rows}")
+        assert tagmill("ingest", tmp_path / "day.csv", "--no-publish").status == 0
+
+    def suggested(pointer=POINTER):
+        index = read_build(lake.root, pointer)[1]
+        found = {tag: index.find(tag) for tag in ("bone", "park")}
+        return [tag for tag, number in found.items() if number is not None and index.counts.is_shared[number]]
+
+    night("".join(f"{user}1,{user},#dog #bone,\n" for user in "abc"))
+    assert tagmill("recommender", "--no-publish", *QUICK).status == 0
+    assert "waits for `tagmill publish`" in tagmill("suggest", "dog").err
+    assert tagmill("publish", "recommender").status == 0
+    assert suggested() == ["bone"]
+
+    night("".join(f"{user}2,{user},#dog #park,\n" for user in "abc"))
+    assert tagmill("recommender", "--no-publish", *QUICK).status == 0
+    assert (suggested(), suggested(NEWEST)) == (["bone"], ["bone", "park"])
+    night("a1,a,#dog #bone,true\n")
+    assert (suggested(), suggested(NEWEST)) == ([], ["park"])
+
+    assert tagmill("recommender", *QUICK).status == 0
+    assert "park" in tags_of(Suggester.open(lake.root), ["dog"])
+    assert len(list(lake.root.glob("recommender/build-*"))) == 1

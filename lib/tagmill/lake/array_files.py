@@ -1,5 +1,7 @@
 """Models stored beside the tables: a folder for each build, and `current.json`, which names the one in use.
 
+A job whose model goes live with its tables writes `newest.json` instead, which publishing copies to that.
+
 A build's files never change. Each is a JSON header and then raw arrays, which are mapped and not read. A
 file is named after its class and an array after its field, so renaming either changes the format.
 """
@@ -15,7 +17,7 @@ import numpy as np
 
 from tagmill.locations import is_local, local_copy, remove_tree, write_whole
 
-POINTER = "current.json"
+POINTER, NEWEST = "current.json", "newest.json"
 ALIGNMENT = 64
 BUILD_NAME = re.compile(r"build-[0-9a-f]{32}")
 
@@ -52,13 +54,34 @@ def read_part(build: Path, kind: type[Part], number: int = 0) -> Part:
     return cast(Any, kind)(**arrays)
 
 
-def switch_to(build: Path, version: int, manifest: dict[str, Any]) -> None:
-    """Make a finished build the current one, and delete all others: they can hold forgotten posts."""
-    pointer = {"format": version, "build": build.name} | manifest
-    write_whole(build.parent / POINTER, json.dumps(pointer).encode())
-    for other in list(build.parent.glob("build-*")):
-        if other.name != build.name and BUILD_NAME.fullmatch(other.name):
-            remove_tree(other)  # those who have it open can go on reading it
+def switch_to(build: Path, version: int, manifest: dict[str, Any], pointer: str = POINTER) -> None:
+    """Make the pointer name a finished build."""
+    content = {"format": version, "build": build.name} | manifest
+    write_whole(build.parent / pointer, json.dumps(content).encode())
+    _delete_unnamed_builds(build.parent)
+
+
+def has_waiting_build(folder: Path) -> bool:
+    return _read_pointer(folder / NEWEST) not in (b"", _read_pointer(folder / POINTER))
+
+
+def publish_build(folder: Path) -> None:
+    """Make the newest build the one in use."""
+    if has_waiting_build(folder):
+        write_whole(folder / POINTER, _read_pointer(folder / NEWEST))
+        _delete_unnamed_builds(folder)
+
+
+def _read_pointer(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
+
+
+def _delete_unnamed_builds(folder: Path) -> None:
+    """They can hold forgotten posts. Those who have one open can go on reading it."""
+    named = _read_pointer(folder / POINTER) + _read_pointer(folder / NEWEST)
+    for build in list(folder.glob("build-*")):
+        if BUILD_NAME.fullmatch(build.name) and build.name.encode() not in named:
+            remove_tree(build)
 
 
 def _file(build: Path, kind: type, number: int) -> Path:

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tagmill.errors import InputError
+from tagmill.lake.array_files import publish_build
 from tagmill.lake.cache import FOLDER, Record, read_cache, write_cache
 from tagmill.lake.format1 import read_old_log
 from tagmill.lake.leases import short_lock
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import PUBLICATIONS, RUNS
 from tagmill.locations import list_names
+from tagmill.spec.job import Job
 from tagmill.spec.registry import TABLES
 from tagmill.spec.table import Table
 
@@ -29,8 +31,8 @@ class Publication(NamedTuple):
     changed: list[str]
 
 
-def publish(lake: Lake, tables: Iterable[Table]) -> None:
-    """Show readers these tables' newest versions, all at once."""
+def publish(lake: Lake, tables: Iterable[Table], jobs: Iterable[Job] = ()) -> None:
+    """Show readers these tables' newest versions, all at once, and then these jobs' newest models."""
     with short_lock(lake, "published"):
         log = _read_log(lake)
         shown = _versions(log)
@@ -50,6 +52,9 @@ def publish(lake: Lake, tables: Iterable[Table]) -> None:
                 drop_publications(lake, TABLES[row["table_name"]], last + 1)
         if read_cache(lake, "published") != (shown := _versions(log + new)):
             write_cache(lake, "published", shown)  # a copy, for readers outside tagmill
+        for job in jobs:
+            if job.builds:
+                publish_build(lake.root / job.builds)
 
 
 def publications(lake: Lake) -> list[Publication]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tagmill.errors import InputError
+from tagmill.lake.array_files import has_waiting_build
 from tagmill.lake.publications import publish, published
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import SETTINGS
@@ -19,6 +20,9 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     """
     shown = published(lake)
     waiting = {table for table in TABLES.values() if lake.version(table) != shown.version(table)}
+    # Its tables need not have changed with a job's model: they can be empty.
+    built = [job for job in JOBS.values() if job.builds and has_waiting_build(lake.root / job.builds)]
+    waiting |= {table for job in built for table in job.writes}
     usual = [
         job for job in JOBS.values() if (job in MAIN_JOB and not job.on_request) or waiting & {*job.writes}
     ]
@@ -31,5 +35,5 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
             "Run them with --no-publish first, or name the jobs to publish."
         )
     tables = [table for table in TABLES.values() if any(table in job.reads + job.writes for job in jobs)]
-    publish(lake, [*tables, SETTINGS])
+    publish(lake, [*tables, SETTINGS], jobs)
     return [table for table in tables if table in waiting and not table.is_internal]

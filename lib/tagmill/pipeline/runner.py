@@ -76,7 +76,7 @@ def run_jobs(
             write_cache(lake, f"job-{job.name}", now | result_state(lake, job))
         remember(lake, config.to_remember)
         if publishing:
-            publish(lake, {*used, SETTINGS})
+            publish(lake, {*used, SETTINGS}, jobs)
     return outcomes
 
 

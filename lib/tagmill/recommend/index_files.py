@@ -9,21 +9,23 @@ import numpy as np
 
 from tagmill.algorithms.trees import Ranker
 from tagmill.errors import InputError
-from tagmill.lake.array_files import BUILD_NAME, POINTER, read_part
+from tagmill.lake.array_files import BUILD_NAME, NEWEST, POINTER, read_part
 from tagmill.recommend.index import Counts, Examples, Histories, Index, Matrices, Names, Photos
 
 FORMAT_VERSION = 1  # of the files, and of the signals that the ranker was trained on
 FOLDER = "recommender"
 
 
-def read_manifest(lake_root: Path) -> dict[str, Any]:
+def read_manifest(lake_root: Path, pointer: str = POINTER) -> dict[str, Any]:
     """The current build's name, and all that is stored of it besides its arrays."""
-    path = lake_root / FOLDER / POINTER
+    path = lake_root / FOLDER / pointer
     try:
         manifest = json.loads(path.read_bytes())
         version, _ = int(manifest["format"]), BUILD_NAME.fullmatch(manifest["build"])[0]  # type: ignore[index]
     except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{lake_root} has no recommender. Build it with `tagmill recommender`.") from None
+        waits = (lake_root / FOLDER / NEWEST).exists()
+        advice = "One waits for `tagmill publish`" if waits else "Build it with `tagmill recommender`"
+        raise InputError(f"{lake_root} has no recommender. {advice}.") from None
     except (ValueError, KeyError, TypeError):
         raise _damaged(path) from None
     if version != FORMAT_VERSION:
@@ -34,8 +36,8 @@ def read_manifest(lake_root: Path) -> dict[str, Any]:
     return manifest
 
 
-def read_build(lake_root: Path) -> tuple[dict[str, Any], Index, Ranker]:
-    manifest = read_manifest(lake_root)
+def read_build(lake_root: Path, pointer: str = POINTER) -> tuple[dict[str, Any], Index, Ranker]:
+    manifest = read_manifest(lake_root, pointer)
     build = lake_root / FOLDER / manifest["build"]
     try:
         index = Index(
@@ -52,11 +54,9 @@ def read_build(lake_root: Path) -> tuple[dict[str, Any], Index, Ranker]:
         index = replace(index, sensitive=sensitive)
         return manifest, _apply_withholding(index, manifest), read_part(build, Ranker)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        if (
-            read_manifest(lake_root)["build"] != manifest["build"]
-        ):  # it was replaced while it was being opened
-            return read_build(lake_root)
-        raise _damaged(lake_root / FOLDER / POINTER) from None
+        if read_manifest(lake_root, pointer)["build"] != manifest["build"]:  # replaced while being opened
+            return read_build(lake_root, pointer)
+        raise _damaged(lake_root / FOLDER / pointer) from None
 
 
 def _find_sensitive(index: Index) -> list[int]:
@@ -81,4 +81,4 @@ def _apply_withholding(index: Index, manifest: dict[str, Any]) -> Index:
 
 
 def _damaged(pointer: Path) -> InputError:
-    return InputError(f"The recommender is damaged. Delete {pointer} and run `tagmill recommender`.")
+    return InputError(f"The recommender is damaged. Delete {pointer.parent} and run `tagmill recommender`.")

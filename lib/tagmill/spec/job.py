@@ -15,6 +15,7 @@ class Job:
     effort: int  # its rough share of the main job's time, for the progress bar
     in_main_job: bool = False  # `tagmill run` runs it
     files: tuple[str, ...] = ()  # what it leaves in the lake besides tables
+    builds: str = ""  # the folder of a model whose newest build goes live when its tables are published
     takes_files: bool = False  # it brings users' data in, so it runs only when asked
     on_request: bool = False  # other jobs use its tables where they exist, but never start it
     first: tuple[str, ...] = ()  # the jobs on request that its own command runs before it

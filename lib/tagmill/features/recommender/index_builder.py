@@ -26,7 +26,7 @@ from tagmill.features.recommender.posts import (
 from tagmill.features.recommender.ranker_training import fit_ranker, weigh_contexts
 from tagmill.features.recommender.samples import Samples, index_examples, index_histories, index_photos
 from tagmill.features.recommender.spec import RecommenderSettings
-from tagmill.lake.array_files import new_build, switch_to, write_part
+from tagmill.lake.array_files import POINTER, new_build, switch_to, write_part
 from tagmill.locations import remove_tree
 from tagmill.recommend.index import Counts, Names
 from tagmill.recommend.index_files import FOLDER, FORMAT_VERSION
@@ -49,15 +49,17 @@ class Built(NamedTuple):
     matrix_seconds: float
 
 
-def build_index(posts: Batches, bait: pa.Array, lake_root: Path, settings: RecommenderSettings) -> Built:
-    """Replace the index under `lake_root` with one of these posts, which `scan_posts` gave."""
+def build_index(
+    posts: Batches, bait: pa.Array, lake_root: Path, settings: RecommenderSettings, pointer: str = POINTER
+) -> Built:
+    """Build an index of these posts, which `scan_posts` gave, and make the pointer name it."""
     build = new_build(lake_root / FOLDER)
     try:
         built, manifest = _build(posts, bait, build, settings)
     except BaseException:
         remove_tree(build)
         raise
-    switch_to(build, FORMAT_VERSION, manifest)
+    switch_to(build, FORMAT_VERSION, manifest, pointer)
     return built
 
 

@@ -4,7 +4,8 @@ import json
 from collections import Counter
 
 from tagmill.errors import InputError
-from tagmill.lake.array_files import POINTER
+from tagmill.lake.array_files import NEWEST, POINTER
+from tagmill.lake.leases import short_lock
 from tagmill.locations import write_whole
 from tagmill.pipeline.removal import Removal
 from tagmill.recommend.index import digest
@@ -23,8 +24,14 @@ def withhold_posts(removal: Removal) -> None:
     """
     if removal.is_final:  # `forget` builds it again
         return
+    with short_lock(removal.lake, "published"):
+        for pointer in (NEWEST, POINTER):
+            _withhold(removal, pointer)
+
+
+def _withhold(removal: Removal, pointer: str) -> None:
     try:
-        manifest, index, _ = read_build(removal.lake.root)
+        manifest, index, _ = read_build(removal.lake.root, pointer)
     except InputError:  # an index that is missing or damaged reveals nothing
         return
     owners, losses = set(index.withheld_owners), Counter[int](dict(manifest.get("lost_owners", [])))
@@ -32,4 +39,4 @@ def withhold_posts(removal: Removal) -> None:
         owners.update([] if owner is None else [digest(owner)])
         losses.update(tag for tag in map(index.find, set(tags)) if tag is not None)
     manifest |= {"withheld_owners": sorted(owners), "lost_owners": sorted(losses.items())}
-    write_whole(removal.lake.root / FOLDER / POINTER, json.dumps(manifest).encode())
+    write_whole(removal.lake.root / FOLDER / pointer, json.dumps(manifest).encode())

@@ -67,7 +67,8 @@ JOB = Job(
     writes=(SIGNIFICANT_TAGS, CONTEXT_WEIGHTS),
     settings=("recommender",),
     effort=40,
-    files=("recommender", "recommender/current.json"),  # a killed first build leaves only the folder
+    files=("recommender", "recommender/newest.json"),  # a killed first build leaves only the folder
+    builds="recommender",
     on_request=True,
 )
 

@@ -71,8 +71,8 @@ def forget(lake: Lake, asked: Ids, run: Callable[[Sequence[Job]], object]) -> Fo
         hide_withdrawn(lake, waiting)
         Removal(lake, posts, users, is_final=True).run(tables)
         removal.notes.append("Input that was not published still waits. Its jobs must run again first.")
-    run(_jobs_with_results(lake))
-    publish(lake, filter(lake.exists, visible))
+    run(jobs := _jobs_with_results(lake))
+    publish(lake, filter(lake.exists, visible), [job for job in jobs if {*job.writes} <= {*visible}])
     _restore_unpublished(lake)
 
     lake.replace(FORGETTING, pa.Table.from_pylist([{"kind": "history"}], FORGETTING.arrow))
