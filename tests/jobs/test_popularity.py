@@ -136,10 +136,15 @@ def test_the_tables_do_not_depend_on_partitions_or_order(lake, spark, monkeypatc
 @pytest.mark.stress
 def test_the_svm_scores_and_is_evaluated_and_forgetting_leaves_no_trace(tagmill, lake, tmp_path):
     posts = save(tmp_path / "posts.parquet", make_posts(60))
-    assert "svm, with tags" in tagmill("popularity", posts, "--method", "svm").out
-    rows = {row["name"]: row for row in tagmill("evaluate", "popularity", "--format", "json").rows}
+    assert "svm, with tags" in tagmill("popularity", posts, "--method", "svm-tags").out
+    assert "svm, text of 3 tags" in tagmill("popularity", "--method", "svm-text").out
+    assert ("feature", "owner_photos") in accuracies(lake) and ("feature", "tags") not in accuracies(lake)
+    found = tagmill("evaluate", "popularity", "--format", "json").rows
+    assert [row["name"] for row in found if row["kind"] == "svm group"] == ["owner"]
+    rows = {row["name"]: row for row in found}
     assert rows["svm"]["balanced_accuracy"] < 0.6 < 0.75 < rows["svm, with tags"]["balanced_accuracy"]
-    gain = rows["default"]["balanced_accuracy"] - rows["svm, with tags"]["balanced_accuracy"]
+    best = max(row["balanced_accuracy"] for name, row in rows.items() if name.startswith("svm"))
+    gain = rows["default"]["balanced_accuracy"] - best
     assert rows["default"]["gain"] == pytest.approx(gain)
     assert tagmill("popularity", "--method", "default").status == 0
     (build,) = lake.root.glob("popularity-model/build-*")

@@ -1,9 +1,13 @@
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from scipy.special import logit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.svm import SVC
 
+from tagmill.features.popularity import svm
 from tagmill.features.popularity.cross_validation import TargetModels, cross_validate, fold_of
 from tagmill.features.popularity.evaluation import (
     DEFAULT,
@@ -12,13 +16,14 @@ from tagmill.features.popularity.evaluation import (
     calibration_error,
     method_experiment,
 )
-from tagmill.features.popularity.features import FEATURES
+from tagmill.features.popularity.features import FEATURES, UNKNOWN
 from tagmill.features.popularity.models import digest_examples, read_models, store_models
-from tagmill.features.popularity.svm import SVM_FEATURES, fit_svm
+from tagmill.features.popularity.svm import fit_svm, fit_text_svm
+from tagmill.features.popularity.svm_features import SVM_FEATURES, Contexts, TagScores
 from tagmill.features.popularity.tag_rates import learn_tag_rates
 from tagmill.features.popularity.targets import Examples
 from tagmill.features.popularity.trees import fit_trees
-from tests.popularity.posts import examples_of, features_of, make_posts
+from tests.popularity.posts import examples_of, features_of, make_posts, on_day
 
 FITS = {
     "trees": partial(fit_trees, features=FEATURES),
@@ -77,6 +82,63 @@ def test_posts_without_any_feature_get_the_share_of_popular_posts():
     examples = examples_of([{"post_id": str(n), "likes": n} for n in range(200)])
     assert FITS["trees"](examples).probabilities(examples.posts) == pytest.approx(0.2)
     assert FITS["svm"](examples).probabilities(examples.posts) == pytest.approx(0.2, abs=0.01)
+    assert fit_text_svm(examples, 3, 400).probabilities(examples.posts) == pytest.approx(0.2, abs=0.01)
+
+
+def test_the_text_system_finds_a_planted_tag_the_more_often_the_more_tags_it_reads():
+    examples = examples_of(make_posts(200))
+    others = Examples(examples.site_target, features_of(make_posts(200, seed=1)))
+    one, three = (
+        roc_auc_score(others.is_popular, fit_text_svm(examples, tags, 400).probabilities(others.posts))
+        for tags in (1, 3)
+    )
+    assert 0.5 < one < three - 0.05
+
+
+def in_order(rows):
+    examples = examples_of([{"post_id": f"{n:03}", "likes": n} | row for n, row in enumerate(rows)])
+    return Examples(examples.site_target, examples.posts.sort_by("post_id"))
+
+
+def test_the_text_system_averages_the_tf_idf_vectors_of_a_few_random_tags():
+    examples = in_order([{"tags": tags} for tags in (["dog", "sea"], ["dog"], ["dog"], []) * 25])
+    # Of 100 posts, 75 have dog, and 25 of those have sea.
+    idf = np.log([100 / 75, 100 / 25])
+    dog, sea = [1, 25 / 75] * idf, [1, 1] * idf
+    one, three = (TagScores.fit(examples, count)._replace(scale=1) for count in (1, 3))
+    assert three.encode(examples.posts[:4]) == pytest.approx(np.array([(dog + sea) / 2, dog, dog, [0, 0]]))
+    drawn = one.encode(examples.posts)[::4]
+    assert np.unique(drawn, axis=0) == pytest.approx(np.array([dog, sea]))
+    unseen = features_of([{"post_id": "new", "tags": ["dog", "yak"]}])
+    assert three.encode(unseen)[0] == pytest.approx(dog / 2)
+
+
+def test_size_is_in_thirds_of_the_photos_and_an_owners_photos_in_thirds_of_the_owners():
+    owners = {"a": 2, "b": 10, "c": 88}
+    rows = [
+        {"user_id": owner, "uploaded_at": on_day(n)} for owner, count in owners.items() for n in range(count)
+    ]
+    examples = in_order(rows)
+    sizes = pa.FixedSizeListArray.from_arrays(np.append(np.arange(99.0) ** 2, UNKNOWN), 1)
+    examples = Examples(
+        examples.site_target, examples.posts.drop_columns("pixels").append_column("pixels", sizes)
+    )
+    classes = Contexts.fit(examples, ["pixels", "owner_photos"]).encode(examples.posts).toarray() > 0
+    assert classes.sum(axis=0).tolist() == [33, 33, 33, 2 + 2 + 2, 8 + 8, 78]
+    assert not {"views", "comments", "country", "tags"} & set(SVM_FEATURES)
+
+
+def test_merging_equal_posts_gives_scikit_learns_own_svm(monkeypatch):
+    monkeypatch.setattr(svm, "GAMMAS", [0.5])
+    monkeypatch.setattr(svm, "COSTS", [1])
+    examples = examples_of([row | {"tags": row["tags"][:2]} for row in make_posts(50)])
+    examples = svm._balanced(examples, 120)
+    fitted = fit_svm(examples, ["tags"], 120)
+    encoded = fitted.encoder.encode(examples.posts)
+    expected = SVC(C=1, gamma=0.5).fit(encoded, examples.is_popular).decision_function(encoded)
+    # Platt scaling is linear in the log-odds.
+    assert np.corrcoef(logit(fitted.probabilities(examples.posts)), expected)[0, 1] > 0.9999
+    assert fitted.vectors.shape[0] <= 2 * 15
 
 
 def test_the_measures_agree_with_scikit_learn_and_with_values_worked_by_hand():

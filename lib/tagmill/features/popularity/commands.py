@@ -11,11 +11,13 @@ from tagmill.features.popularity.evaluation import (
     DEFAULT,
     SVM,
     SVM_WITH_TAGS,
+    TEXT_SVMS,
     WITH_RECORD,
     compare_results,
     feature_experiments,
     method_experiment,
     run_experiments,
+    svm_feature_experiments,
 )
 from tagmill.features.popularity.spec import POPULARITY_TARGETS, TARGETS
 from tagmill.features.popularity.targets import FEWEST_OWNERS, FEWEST_POSTS, prepare_examples
@@ -27,7 +29,7 @@ from tagmill.lake.tables import POSTS
 from tagmill.spec.registry import JOBS
 
 FOLDS = 10
-METHODS = SVM, SVM_WITH_TAGS, DEFAULT, WITH_RECORD
+METHODS = SVM, *TEXT_SVMS, SVM_WITH_TAGS, DEFAULT, WITH_RECORD
 
 
 def predict(arguments: Namespace) -> None:
@@ -55,6 +57,10 @@ def evaluate(arguments: Namespace) -> None:
     experiments = []
     for one in examples:
         experiments += [method_experiment(name, one, settings.svm_sample) for name in METHODS]
+        experiments += [
+            each._replace(kind=f"svm {each.kind}")
+            for each in svm_feature_experiments(one, settings.svm_sample)
+        ]
         experiments += feature_experiments(one)
     print(f"Fitting {len(experiments)} models to each of {FOLDS} folds of the owners", file=sys.stderr)
     results = run_experiments(lake.spark.sparkContext, experiments, FOLDS, settings.seed)

@@ -80,7 +80,7 @@ def fit_sigmoid(scores: np.ndarray, is_popular: np.ndarray) -> tuple[float, floa
     """Platt's slope and intercept of the log-odds. The scores must be of owners that the model never saw."""
     from sklearn.linear_model import LogisticRegression
 
-    if is_popular.any() and not is_popular.all():
+    if is_popular.any() and not is_popular.all() and np.ptp(scores) > 1e-6:
         fitted = LogisticRegression(solver="newton-cholesky").fit(scores[:, None], is_popular)
         if fitted.coef_.item() > MIN_SLOPE:
             return fitted.coef_.item(), fitted.intercept_.item()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,6 +14,7 @@ from tagmill.algorithms.jit import compile_from_now_on
 from tagmill.algorithms.trees import Ranker
 from tagmill.features.popularity.cross_validation import FoldModels, Model, Validation, cross_validate
 from tagmill.features.popularity.features import FEATURES, GROUPS, RECORD, varies
+from tagmill.features.popularity.svm_features import SVM_FEATURES, SVM_GROUPS
 from tagmill.features.popularity.targets import Examples
 from tagmill.features.popularity.trees import fit_trees
 from tagmill.spark.batches import map_with
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 DEFAULT, WITH_RECORD, SVM, SVM_WITH_TAGS = "default", "default, with record", "svm", "svm, with tags"
+TEXT_SVMS = {"svm, text of 1 tag": 1, "svm, text of 2 tags": 2, "svm, text of 3 tags": 3}
 POSTS_PER_FEATURE = 20_000  # there are some thirty features and groups, each with a model a fold
 CALIBRATION_BINS = 10
 
@@ -29,7 +31,7 @@ CALIBRATION_BINS = 10
 class Experiment(NamedTuple):
     """A model to cross-validate."""
 
-    kind: str  # method, group or feature
+    kind: str  # method, group or feature; beside the trees', the SVM's are `svm group` and `svm feature`
     name: str
     examples: Examples
     fit: Callable[[Examples], Model]
@@ -41,21 +43,38 @@ def method_experiment(name: str, examples: Examples, svm_sample: int) -> Experim
         if name == WITH_RECORD:
             features.append(f"{RECORD}_{examples.site_target.target}")
         return Experiment("method", name, examples, partial(fit_trees, features=features))
-    from tagmill.features.popularity.svm import SVM_FEATURES, fit_svm
+    from tagmill.features.popularity.svm import fit_svm, fit_text_svm
 
+    if name in TEXT_SVMS:
+        return Experiment(
+            "method", name, examples, partial(fit_text_svm, tags=TEXT_SVMS[name], size=svm_sample)
+        )
     features = [*SVM_FEATURES, "tags"] if name == SVM_WITH_TAGS else list(SVM_FEATURES)
     return Experiment("method", name, examples, partial(fit_svm, features=features, size=svm_sample))
 
 
 def feature_experiments(examples: Examples) -> Iterator[Experiment]:
     """Trees on each group together and each feature alone, of those that vary among the posts."""
+    return _by_feature(examples, GROUPS, fit_trees)
+
+
+def svm_feature_experiments(examples: Examples, svm_sample: int) -> Iterator[Experiment]:
+    """The same for the SVM, on the thesis's features."""
+    from tagmill.features.popularity.svm import fit_svm
+
+    return _by_feature(examples, SVM_GROUPS, partial(fit_svm, size=svm_sample))
+
+
+def _by_feature(
+    examples: Examples, groups: Mapping[str, Sequence[str]], fit: Callable[..., Model]
+) -> Iterator[Experiment]:
     small = examples.first(POSTS_PER_FEATURE)
     examples = small if small.has_enough_owners() else examples
-    for group, features in GROUPS.items():
+    for group, features in groups.items():
         if present := [feature for feature in features if varies(examples.posts, feature)]:
-            yield Experiment("group", group, examples, partial(fit_trees, features=present))
+            yield Experiment("group", group, examples, partial(fit, features=present))
         for feature in present:
-            yield Experiment("feature", feature, examples, partial(fit_trees, features=[feature]))
+            yield Experiment("feature", feature, examples, partial(fit, features=[feature]))
 
 
 def run_experiments(
@@ -102,7 +121,7 @@ def measure_result(experiment: Experiment, result: Validation) -> dict[str, Any]
 
 
 def compare_results(experiments: Sequence[Experiment], results: Sequence[Validation]) -> list[dict[str, Any]]:
-    """Each experiment's measures and time. The trees also have their gain over the better SVM."""
+    """Each experiment's measures and time. The trees also have their gain over the best SVM."""
     rows = list(map(measure_result, experiments, results))
     svms = [number for number, one in enumerate(experiments) if one.name.startswith(SVM)]
     for (_, name, examples, _), result, row in zip(experiments, results, rows, strict=True):

@@ -12,12 +12,14 @@ from tagmill.algorithms.trees import Ranker
 from tagmill.features.popularity.cross_validation import FoldModels, TargetModels
 from tagmill.features.popularity.evaluation import (
     DEFAULT,
+    SVM,
     SVM_WITH_TAGS,
     WITH_RECORD,
     feature_experiments,
     measure_result,
     method_experiment,
     run_experiments,
+    svm_feature_experiments,
 )
 from tagmill.features.popularity.spec import PopularitySettings
 from tagmill.features.popularity.tag_rates import TagRates
@@ -30,6 +32,13 @@ from tagmill.lake.store import Lake
 FOLDER = "popularity-model"
 MODEL_VERSION = 1  # raise it when the trees are grown, or their features read, in another way
 FOLDS = 5
+# By `popularity.method`. The first model scores the posts that have counts, and the last scores new ones.
+METHODS = {
+    "default": [DEFAULT, WITH_RECORD],
+    "svm": [SVM],
+    "svm-text": ["svm, text of 3 tags"],
+    "svm-tags": [SVM_WITH_TAGS],
+}
 
 
 def load_or_fit(
@@ -47,9 +56,13 @@ def load_or_fit(
 def _fit(
     lake: Lake, examples: Sequence[Examples], settings: PopularitySettings
 ) -> tuple[dict[SiteTarget, TargetModels], list[Row]]:
-    methods = [DEFAULT, WITH_RECORD] if settings.method == "default" else [SVM_WITH_TAGS]
+    methods = METHODS[settings.method]
     experiments = [method_experiment(name, one, settings.svm_sample) for one in examples for name in methods]
-    experiments += [experiment for one in examples for experiment in feature_experiments(one)]
+    for one in examples:
+        if settings.method == "default":
+            experiments += feature_experiments(one)
+        else:
+            experiments += svm_feature_experiments(one, settings.svm_sample)
     results = run_experiments(lake.spark.sparkContext, experiments, FOLDS, settings.seed)
     fitted = [result.fold_models for result in results]
     models = {

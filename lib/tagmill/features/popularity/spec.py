@@ -1,6 +1,6 @@
 """Each post's chance of being in its site's top fifth."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -53,8 +53,11 @@ POPULARITY_FEATURES = table(
 )
 
 
+PopularityMethod = Literal["default", "svm", "svm-text", "svm-tags"]
+
+
 class PopularitySettings(Struct, frozen=True):
-    method: Literal["default", "svm"]
+    method: PopularityMethod
     sample: Annotated[int, Meta(ge=2_000)]
     svm_sample: Annotated[int, Meta(ge=100, le=20_000)]
     late_tags: list[str]
@@ -82,8 +85,8 @@ def _add_commands(commands: Commands) -> None:
     add(
         "--method",
         dest="popularity.method",
-        choices=["default", "svm"],
-        help="boosting, or McParlane's SVM",
+        choices=get_args(PopularityMethod),
+        help="boosting; McParlane's SVM on contexts, or on three tags; or an SVM on contexts and all tags",
     )
 
     summary = "predicted popularity, beside McParlane's SVM"
