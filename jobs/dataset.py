@@ -7,7 +7,13 @@ from typing import Any
 import pyarrow as pa
 
 from tagmill.cli import submit
-from tagmill.features.dataset.classes import class_rows, count_outcomes, count_photos, fair_classes
+from tagmill.features.dataset.classes import (
+    as_fair_classes,
+    class_rows,
+    count_outcomes,
+    count_photos,
+    fair_classes,
+)
 from tagmill.features.dataset.copy_labels import LABEL_COLUMNS, read_votes
 from tagmill.features.dataset.filters import scan_photos, screen
 from tagmill.features.dataset.quotas import OwnerRules
@@ -23,14 +29,14 @@ from tagmill.spark.batches import count_tasks
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     settings = config.dataset
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
-    names = lake.load(CLASSES)["label"].to_pylist() or fair_classes(lake, settings)
+    names, labels = lake.load(CLASSES)["label"].to_pylist(), lake.scan(LABELS, LABEL_COLUMNS)
+    if not names:
+        names, labels = fair_classes(lake, settings), labels.map(as_fair_classes)
     classes = pa.array(names, pa.string())
 
     rules = OwnerRules.of(lake, settings)
     photos = scan_photos(lake, parts).map(partial(screen, settings=settings, owners_together=rules.together))
-    votes = lake.scan(LABELS, LABEL_COLUMNS).map(
-        partial(read_votes, classes=classes, min_score=settings.min_score)
-    )
+    votes = labels.map(partial(read_votes, classes=classes, min_score=settings.min_score))
     with choose(photos, votes, classes, settings, rules.cap, parts) as rows:
         # First, so that a run that is killed in between leaves no photo in the set without its record.
         lake.replace(SPLITS, rows.map(split_history))

@@ -9,18 +9,27 @@ from tagmill.text.lexicon import WORDNET
 from tagmill.text.lexicon_builder.wordnet import LOCATION, WordNet, read_wordnet
 
 TIME = 28  # WordNet's lexicographer file
+# Labels that photos show alike, though WordNet gives them different meanings; each with its class.
+VISUAL_SYNONYMS = {"home": "house"}
 
 
 def fair_labels(vocabulary: pa.Table, most_tags: int) -> list[str]:
     """The nouns, other than times and places, among the tags with the most owners.
 
-    Tags about devices, awards and groups go first. Visual synonyms have one label already.
+    Tags about devices, awards and groups go first, and visual synonyms are merged.
     """
     tags = vocabulary.filter(pc.invert(pc.is_in(vocabulary["kind"], pa.array(["bait", "camera or app"]))))
     tags = tags.take(np.lexsort((tags["tag_id"].to_numpy(), -tags["owners"].to_numpy()))[:most_tags])
-    labels = pc.list_flatten(tags.filter(tags["kind"].is_null())["labels"]).unique().to_pylist()
+    labels = merge_visual_synonyms(pc.list_flatten(tags.filter(tags["kind"].is_null())["labels"]))
     wordnet = read_wordnet(fetch_jar(WORDNET))
-    return sorted(label for label in labels if _is_a_thing(label, wordnet))
+    return sorted(label for label in labels.unique().to_pylist() if _is_a_thing(label, wordnet))
+
+
+def merge_visual_synonyms(labels: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Each label's class. Other synonyms have one label already."""
+    for synonym, name in VISUAL_SYNONYMS.items():
+        labels = pc.if_else(pc.equal(labels, synonym), name, labels)
+    return labels
 
 
 def _is_a_thing(label: str, wordnet: WordNet) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tagmill.features.dataset.spec import SPLIT_NAMES, WRONG_TAG, DatasetSettings
 from tagmill.features.tags.spec import VOCABULARY
 from tagmill.lake.store import Lake
-from tagmill.text.fair_classes import fair_labels
+from tagmill.text.fair_classes import VISUAL_SYNONYMS, fair_labels, merge_visual_synonyms
 
 
 def count_outcomes(rows: pa.Table) -> Counter[tuple[str, str]]:
@@ -60,8 +60,15 @@ def fair_classes(lake: Lake, settings: DatasetSettings) -> list[str]:
     """McParlane's choice: the nouns among the tags with the most owners."""
     nouns = fair_labels(lake.load(VOCABULARY, ["tag_id", "owners", "labels", "kind"]), settings.fair_tags)
     query = """
-        SELECT label FROM labels SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)
-        WHERE kept AND label IN (SELECT unnest($1::VARCHAR[]))
-        GROUP BY label HAVING count(DISTINCT post_id) >= $2 ORDER BY label
+        SELECT coalesce(map($3, $4)[label], label) AS class
+        FROM labels SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)
+        WHERE kept AND class IN (SELECT unnest($1::VARCHAR[]))
+        GROUP BY class HAVING count(DISTINCT post_id) >= $2 ORDER BY class
     """
-    return [label for (label,) in lake.connect().execute(query, [nouns, settings.fair_photos]).fetchall()]
+    terms = [nouns, settings.fair_photos, list(VISUAL_SYNONYMS), list(VISUAL_SYNONYMS.values())]
+    return [label for (label,) in lake.connect().execute(query, terms).fetchall()]
+
+
+def as_fair_classes(labels: pa.Table) -> pa.Table:
+    """Rows of `labels`, with visual synonyms under one name."""
+    return labels.drop_columns("label").append_column("label", merge_visual_synonyms(labels["label"]))

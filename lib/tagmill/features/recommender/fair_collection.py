@@ -12,18 +12,16 @@ from urllib.parse import quote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.algorithms.bags import Bags
+from tagmill.algorithms.bags import Bags, list_sizes
 from tagmill.features.recommender.evaluation import HeldOutQuery
 from tagmill.features.recommender.posts import in_order
 from tagmill.features.recommender.samples import latest
 from tagmill.spark.batches import Batches, map_with
-from tagmill.text.fair_classes import fair_labels
+from tagmill.text.fair_classes import fair_labels, merge_visual_synonyms
 from tagmill.text.licences import allow
 
 MOST_TAGS, POSTS_AN_OWNER = 500, 20
 SHARED_COLUMNS = ["post_id", "user_id", "licence", "tags"]
-# Labels that photos show alike, though WordNet gives them different meanings; each with its class.
-VISUAL_SYNONYMS = {"home": "house"}
 
 
 def make_fair(posts: Batches, vocabulary: pa.Table, licences: str) -> Batches:
@@ -33,21 +31,13 @@ def make_fair(posts: Batches, vocabulary: pa.Table, licences: str) -> Batches:
 
 def classes_of_tags(vocabulary: pa.Table) -> tuple[pa.Array, Bags, pa.Array]:
     """The tags that give a class, the ids of each one's classes, and the classes' names."""
-    vocabulary = _merge_visual_synonyms(vocabulary)
     classes = pa.array(fair_labels(vocabulary, MOST_TAGS), pa.string())
     plain = vocabulary.filter(vocabulary["kind"].is_null())
-    given = Bags.from_text(plain["labels"], classes)
+    labels = merge_visual_synonyms(pc.list_flatten(plain["labels"]))
+    given = Bags.of_sizes(list_sizes(plain["labels"]), pc.index_in(labels, classes).fill_null(-1).to_numpy())
     given = given.keep(given.ids >= 0)
     giving = (given.sizes > 0).nonzero()[0]
     return plain["tag"].take(giving), given.take(giving), classes
-
-
-def _merge_visual_synonyms(vocabulary: pa.Table) -> pa.Table:
-    labels = pc.list_flatten(vocabulary["labels"].combine_chunks())
-    for synonym, name in VISUAL_SYNONYMS.items():
-        labels = pc.if_else(pc.equal(labels, synonym), name, labels)
-    merged = Bags.from_text(vocabulary["labels"], labels.unique()).to_arrow(labels)
-    return vocabulary.drop_columns("labels").append_column("labels", merged)
 
 
 def _make_fair(posts: pa.Table, model: tuple[pa.Array, Bags, pa.Array, str]) -> pa.Table:
