@@ -1,5 +1,7 @@
 """Votes as data frames: generated ones, spammers to add to any, and the methods run without a lake."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,7 +10,7 @@ from scipy.sparse import csr_array
 from tagmill.features.crowd.ballot_batch import BallotBatch, number_ballots
 from tagmill.features.crowd.counts import Names
 from tagmill.features.crowd.merge import merge_ballots
-from tagmill.features.crowd.methods import Methods, fit_methods
+from tagmill.features.crowd.methods import Methods, fit_graph_methods, fit_methods
 from tagmill.readers.ballots import SCHEMA
 from tagmill.settings import load_settings
 
@@ -64,7 +66,7 @@ def with_spammers(votes: pd.DataFrame, spam: str, seed: int = 0) -> pd.DataFrame
 def as_ballots(votes: pd.DataFrame) -> pa.Table:
     rows = pa.Table.from_pandas(votes[["post_id", "voter_id", "tag"]].astype(str), preserve_index=False)
     ticked = pa.ListArray.from_arrays(np.arange(len(rows) + 1, dtype=np.int32), rows["tag"].combine_chunks())
-    unknown = [pa.nulls(len(rows), SCHEMA.field(name).type) for name in ("offered", "expected", "trust")]
+    unknown = [pa.nulls(len(rows), SCHEMA.field(name).type) for name in SCHEMA.names[3:]]
     return merge_ballots(pa.table([rows["post_id"], rows["voter_id"], ticked, *unknown], schema=SCHEMA))
 
 
@@ -78,7 +80,9 @@ def fit(parts: list[pa.Table], **changes: object) -> tuple[Methods, list[BallotB
         first, *rest = (kernel(part, model) for part in batches)
         return sum(rest, first)
 
-    return fit_methods(total, names, settings, _hubs), batches
+    methods = fit_methods(total, names, settings)
+    graphs = fit_graph_methods(methods, total, names, settings, _hubs)
+    return replace(graphs, fitted=graphs.fitted | methods.fitted), batches
 
 
 def scores(methods: Methods, batches: list[BallotBatch]) -> pd.DataFrame:

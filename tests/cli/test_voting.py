@@ -122,6 +122,41 @@ def test_a_label_studio_job_comes_back_as_votes_with_its_checks(tagmill, answere
     assert [row["value"] for row in rows if row["measure"] in ("precision", "recall")] == [0.5] * 4
 
 
+def test_words_typed_in_the_form_are_cleaned_and_fail_no_check(tagmill, answered, tmp_path):
+    def answer(data):
+        return {"tags": {"choices": data["expected"] or ["dog", "sun"]}, "own_words": {"text": ["Kites"]}}
+
+    votes = ("--lake", tmp_path / "votes")
+    assert tagmill("votes", answered(answer, "-n", 1), *votes, *QUICK).status == 0
+    kept = "SELECT tag FROM vote_scores WHERE method = 'default' AND kept AND post_id = '=torn' ORDER BY tag"
+    assert [row["tag"] for row in tagmill("sql", kept, *votes, "--format", "json").rows] == [
+        "dog",
+        "kite",
+        "sun",
+    ]
+    passed = tagmill("sql", "SELECT DISTINCT checks_passed FROM voters", *votes, "--format", "json")
+    assert passed.rows == [{"checks_passed": 1}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "tasks"),
+    [("ratings", {"sharpness": 0, "interest": 4}, 3), ("likeness", {"likeness": 2}, 2)],
+)
+def test_key_photos_are_rated_once_however_many_methods_chose_them(
+    tagmill, answered, tmp_path, kind, given, tasks
+):
+    rows = ["a,plain", "a,leaning", "b,leaning", "b,plain", "c,plain", "c,=torn"]
+    (ranking := tmp_path / "top.csv").write_text("\n".join(["method,post_id", *rows]))
+    choices = {name: {"choices": [str(rating)]} for name, rating in given.items()}
+    export = answered(lambda data: choices, kind, "--ranking", ranking, "--image-url", "/photos=/served")
+    assert (len(json.loads(export.read_text())), "/photos" in export.read_text()) == (tasks, False)
+    found = tagmill("evaluate", "ratings", "--answers", export, "--ranking", ranking, "--format", "json").rows
+    assert {row["measure"]: row["value"] for row in found} == given
+    (bad := tmp_path / "bad.csv").write_text("post_id,voter_id,interest\nplain,a,7\n")
+    refused = tagmill("evaluate", "ratings", "--answers", bad, "--ranking", ranking)
+    assert "row 2: interest '7' is not between 0 and 5" in refused.err
+
+
 def test_a_cloud_hides_its_subject_and_its_guesses_are_scored(tagmill, answered):
     (task,) = tagmill("tasks", "clouds", "--format", "json").rows
     assert (task["words"], "&lt;b&gt;" in task["cloud"]) == (["bone", "<b>"], True)
@@ -155,6 +190,7 @@ def test_a_searchs_results_can_be_judged(tagmill, answered, tmp_path):
     [
         (["tasks", "relevance"], "--ranking FILE or --query SQL"),
         (["tasks", "relevance", "--query", "SELECT 1"], "each have a post_id"),
+        (["tasks", "cloud-pairs"], "No subject has 5 tagged posts"),
         (["evaluate", "votes"], "needs --gold"),
         (["evaluate", "clouds"], "--answers FILE"),
         (["evaluate", "descriptiveness"], "No post in the lake has votes"),

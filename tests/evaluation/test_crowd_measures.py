@@ -2,10 +2,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tagmill.algorithms.judgements import evaluate_aspects, evaluate_clouds, evaluate_relevance
+from tagmill.algorithms.judgements import (
+    compare_clouds,
+    evaluate_aspects,
+    evaluate_clouds,
+    evaluate_relevance,
+)
+from tagmill.features.crowd.clouds import cloud_tasks, paired_cloud_tasks
 from tagmill.features.crowd.descriptiveness import evaluate_descriptiveness
 from tagmill.features.crowd.evaluation import Ranked
-from tagmill.features.crowd.questions import cloud_tasks, complete_ranking
+from tagmill.features.crowd.questions import complete_ranking
+from tagmill.features.crowd.ratings import evaluate_ratings
 from tagmill.spec.registry import TABLES
 
 
@@ -109,6 +116,68 @@ def test_a_cloud_offers_its_own_subject_among_thirty(lake):
     assert [(task["subject"] in task["offered"], len(set(task["offered"]))) for task in tasks] == [
         (True, 30)
     ] * 40
+
+
+def test_two_clouds_of_a_subject_count_its_relevant_and_its_irrelevant_posts(lake):
+    tags = [["dog", "bones", "love", *["park"] * (number < 2)] for number in range(5)]
+    tags += [["dog", "mustard", "doglover"]] * 5
+    names = {"bones": "bone"} | {tag: tag for tag in ("dog", "love", "park", "mustard", "doglover")}
+    tables = {
+        "posts": [{"post_id": str(number), "tags": own} for number, own in enumerate(tags)],
+        "post_subjects": [{"post_id": str(n), "subject": s} for n in range(10) for s in ("dog", "sea")],
+        "vocabulary": [{"tag": tag, "labels": [label]} for tag, label in names.items()],
+        "stophashtags": [{"tag": "love", "is_stop": True}],
+        "labels": [{"post_id": str(n), "tag": "dog", "label": "dog", "kept": n < 5} for n in range(10)],
+    }
+    for name, rows in tables.items():
+        lake.replace(TABLES[name], pa.Table.from_pylist(rows, TABLES[name].arrow))
+
+    def clouds(gold):
+        tasks = paired_cloud_tasks(lake.connect(), gold, 10, "")
+        assert [(task["subject"], task["offered"]) for task in tasks] == [("dog", ["dog", "sea"])] * 2
+        return {task["made_from"]: task["words"] for task in tasks}
+
+    assert clouds(None) == {"relevant": ["bone", "park"], "irrelevant": ["mustard"]}
+    gold = {"post_id": list("0123456789"), "tag": ["dog"] * 10, "correct": [False] * 5 + [True] * 5}
+    assert clouds(pa.table(gold)) == {"relevant": ["mustard"], "irrelevant": ["bone", "park"]}
+
+
+def test_relevant_and_irrelevant_clouds_are_compared_by_a_paired_t_test_over_subjects():
+    hits = {"dog": (4, 1), "sea": (3, 1), "car": (2, 1), "unpaired": (4,)}
+    answers = [
+        {"subject": subject, "made_from": posts, "topic_id": None, "voter_id": str(voter)}
+        | {"guess": [subject if voter < right else "cat"]}
+        for subject, pair in hits.items()
+        for posts, right in zip(("relevant", "irrelevant"), pair, strict=False)
+        for voter in range(4)
+    ]
+    *subjects, means = compare_clouds(pa.Table.from_pylist(answers), str.split)
+    assert {row["subject"]: row["difference"] for row in subjects} == {"car": 0.25, "dog": 0.75, "sea": 0.5}
+    assert (means["relevant"], means["irrelevant"], means["difference"]) == (0.75, 0.25, 0.5)
+    # t = 0.5 / (0.25 / √3) = √12, and with two degrees of freedom p = 1 - t / √(2 + t²).
+    assert means["p"] == pytest.approx(1 - (12 / 14) ** 0.5)
+
+
+def test_ratings_are_averaged_over_voters_then_over_a_days_top_and_then_over_days():
+    tops = {("ours", "mon"): "abcz", ("ours", "tue"): "d", ("random", "mon"): "ae"}
+    rows = [{"method": m, "group": g, "post_id": post} for (m, g), top in tops.items() for post in top]
+    sharpness = [("a", "u", 0), ("a", "u", 5), ("a", "v", 3), ("b", "u", 2), ("c", "u", 0), ("d", "u", 5)]
+    sharpness += [("e", "u", 1), ("z", "u", 5)]
+    likeness = [("a", "b", "u", 1), ("b", "a", "v", 2), ("c", "a", "u", 0.5), ("a", "e", "u", 4)]
+    empty = dict.fromkeys(("other_id", "sharpness", "interest", "likeness"))
+    answers = [empty | {"post_id": p, "voter_id": v, "sharpness": r} for p, v, r in sharpness]
+    answers += [
+        empty | {"post_id": p, "other_id": o, "voter_id": v, "likeness": r} for p, o, v, r in likeness
+    ]
+    found = evaluate_ratings(
+        pa.Table.from_pylist(answers), complete_ranking(pa.Table.from_pylist(rows), ""), 3
+    )
+    assert {(row["measure"], row["method"]): (row["value"], row["gain"], row["rated"]) for row in found} == {
+        ("sharpness", "ours"): (((4 + 2 + 0) / 3 + 5) / 2, 2 - 2.5, 1),
+        ("sharpness", "random"): (2.5, None, 1),
+        ("likeness", "ours"): (1, 1 - 4, 2 / 3),
+        ("likeness", "random"): (4, None, 1),
+    }
 
 
 def test_tags_belong_together_when_two_of_three_say_so():

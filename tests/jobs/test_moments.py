@@ -56,6 +56,12 @@ def test_many_tasks_give_what_one_does_and_evaluate_scores_it(tagmill, lake, tmp
     assert scenes["default"] == scenes["both"] == 5
     assert 2 < scenes["random"] < 4 and 2 < scenes["random after filtering"] < 4
 
+    ranked = tagmill("evaluate", "moments", "--rankings", 2, "--format", "json").rows
+    tops = {method: {row["post_id"] for row in ranked if row["method"] == method} for method in scenes}
+    assert (len(ranked), len({row["group"] for row in ranked})) == (2 * 6 * 5, 2)
+    assert tops["default"] == {post for post, row in alone.items() if (row["rank"] or 6) <= 5}
+    assert max(photos[post]["blur"] for post in tops["random after filtering"]) <= 0.38
+
 
 @pytest.mark.skipif(not has_vision(), reason="needs the [vision] extra")
 def test_a_folder_becomes_a_page_is_left_as_it_was_and_can_be_forgotten(tagmill, lake, tmp_path):

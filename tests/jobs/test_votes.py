@@ -40,6 +40,25 @@ def test_new_files_add_to_the_votes_and_a_repeated_one_changes_nothing(tagmill, 
     assert query(lake, "SELECT count(*), count(DISTINCT method) FROM vote_scores") == [(15, 5)]
 
 
+def test_the_graphs_are_built_from_cleaned_votes_and_scored_against_cleaned_gold(tagmill, lake, tmp_path):
+    rows = ["p,a,dogs|dog,Waves", "p,b,dog|ox,", "q,a,cats|sofa,", "q,b,cats|sofa,"]
+    (tmp_path / "v.csv").write_text("\n".join(["post_id,voter_id,tags,own_words", *rows]))
+    (tmp_path / "gold.csv").write_text("post_id,tag\np,dogs\np,waves\n")
+    assert tagmill("votes", tmp_path / "v.csv", *QUICK).status == 0
+
+    def scores(method):
+        wanted = f"method = '{method}' AND post_id = 'p'"
+        return dict(query(lake, f"SELECT tag, score FROM vote_scores WHERE {wanted}"))
+
+    golden = (5**0.5 - 1) / 2  # of the edges a-dog, a-wave and b-dog
+    assert scores("hits-plain") == pytest.approx({"dog": golden, "wave": 1 - golden})
+    assert scores("majority") == {"dog": 1, "dogs": 0.5, "ox": 0.5}
+    measured = tagmill("evaluate", "votes", "--gold", tmp_path / "gold.csv", "--format", "json").rows
+    assert {row["method"]: row["value"] for row in measured if row["measure"] == "F"}["hits-plain"] == 1
+    assert tagmill("crowd", "--set", "crowd.clean=never").status == 0
+    assert scores("hits-plain").keys() == {"dog", "dogs", "ox", "wave"}
+
+
 def test_one_bad_file_stores_nothing(tagmill, lake, file):
     printed = tagmill("votes", file("good.csv", "p,a,dog"), file("bad.csv", "p,,dog"))
     assert (printed.status, lake.exists(VOTES)) == (2, False)

@@ -6,14 +6,16 @@ Where a voter answered a question twice, the later answer counts.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse.csgraph import connected_components
 
 from tagmill.algorithms.bootstrap import mean_interval
-from tagmill.algorithms.ranking_metrics import judged_measures
+from tagmill.algorithms.ranking_metrics import judged_measures, paired_t_test
 from tagmill.errors import InputError
 
 MOST_GUESSES = 4  # a voter who ticks more subjects has not recognised the cloud
@@ -39,6 +41,32 @@ def evaluate_clouds(answers: pa.Table, lemmas: Callable[[str], Sequence[str]]) -
     return [
         {"subject": subject, **_mean(some, "guessed"), "guesses": len(some)} for subject, some in subjects
     ]
+
+
+def compare_clouds(answers: pa.Table, lemmas: Callable[[str], Sequence[str]]) -> list[dict[str, Any]]:
+    """How often each subject is guessed from its relevant posts' cloud, and from its irrelevant posts'.
+
+    The last row has the means over the subjects with both, and the two-sided p of a paired t-test.
+    """
+
+    def shares(posts: str) -> dict[str, float]:
+        own = answers.filter(pc.equal(answers["made_from"], posts))
+        return (
+            {row["subject"]: row["guessed"] for row in evaluate_clouds(own, lemmas)[:-1]} if len(own) else {}
+        )
+
+    relevant, irrelevant = shares("relevant"), shares("irrelevant")
+    if not (subjects := sorted(relevant.keys() & irrelevant.keys())):
+        raise InputError("No subject has answers for both its relevant and its irrelevant posts' cloud.")
+    ones, others = ([found[subject] for subject in subjects] for found in (relevant, irrelevant))
+    untested = dict.fromkeys(("low", "high", "p"))
+    rows = [
+        {"subject": subject, "relevant": one, "irrelevant": other, "difference": one - other} | untested
+        for subject, one, other in zip(subjects, ones, others, strict=True)
+    ]
+    means = {"subject": None, "relevant": fmean(ones), "irrelevant": fmean(others)}
+    difference = _mean([one - other for one, other in zip(ones, others, strict=True)], "difference")
+    return [*rows, means | difference | {"p": paired_t_test(ones, others)}]
 
 
 def evaluate_aspects(answers: pa.Table, groups: Sequence[str]) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from tagmill.readers.rows import TAG_LIST
 from tagmill.readers.sheets import Page
 
 GROUPS = tuple(f"group{number}" for number in range(1, 7))  # into which a photo's tags can be sorted
+RATINGS, TOP_RATING = ("sharpness", "interest", "likeness"), 5  # each is from 0
 _VERDICTS = {"relevant": True, "not relevant": False, "irrelevant": False}
 
 
@@ -32,6 +33,16 @@ def _tags(page: Page, name: str) -> pa.Array:
 
 def _numbers(page: Page, name: str) -> pa.Array:
     return cells.parsed(page, name, cells.number, pa.float64())
+
+
+def _ratings(page: Page, name: str) -> pa.Array:
+    def rating(cell: str) -> float | None:
+        value = cells.number(cell.strip("[]\"' "))  # Label Studio gives a list of one choice
+        if value is not None and not 0 <= value <= TOP_RATING:
+            raise ValueError(f"is not between 0 and {TOP_RATING}")
+        return value
+
+    return cells.parsed(page, name, rating, pa.float64())
 
 
 # By field: its usual names, how it is read, and its type.
@@ -53,6 +64,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Page, str], pa.Array], pa.DataType]] = {
     "alternatives": ("alternatives", cells.ids, pa.string()),
     "offered": (USUAL_NAMES["offered"], _tags, TAG_LIST),
     **{name: (name, _tags, TAG_LIST) for name in GROUPS},
+    **{name: (name, cells.ids, pa.string()) for name in ("other_id", "made_from")},
+    **{name: (name, _ratings, pa.float64()) for name in RATINGS},
 }
 
 

@@ -1,5 +1,7 @@
 """From a crowd's files to rows of `ballots`. A voter can still have several rows for a post."""
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +17,14 @@ from tagmill.readers.files import absolute, list_files
 from tagmill.readers.formats import FORMATS
 from tagmill.readers.label_studio import Annotations
 from tagmill.readers.layouts import USUAL_NAMES, Layout, find_layouts, match_names
-from tagmill.readers.rows import TAG_LIST
+from tagmill.readers.rows import TAG_LIST, as_text
 from tagmill.readers.sheets import Objects, Page, Sheet, open_sheet
 
-LISTS = ("ticked", "offered", "expected")
+LISTS = ("ticked", "offered", "expected", "own_words")
 SCHEMA = pa.schema(
-    {"post_id": pa.string(), "voter_id": pa.string(), **dict.fromkeys(LISTS, TAG_LIST), "trust": pa.float64()}
+    {"post_id": pa.string(), "voter_id": pa.string()}
+    | dict.fromkeys(LISTS[:3], TAG_LIST)
+    | {"trust": pa.float64(), "own_words": TAG_LIST}
 )
 _PLATFORM_COLUMNS = {"unitid", "hitid"}
 _UNUSED = ("rejected", "skipped", "expired", "active")  # the last two were never submitted
@@ -95,17 +99,20 @@ def _ballots(page: Page, layout: Layout) -> pa.Table:
 
 def _answers(page: Page, layout: Layout, commas: bool) -> dict[str, pa.Array]:
     """What was ticked and, where the answers show it, what was offered."""
+    typed = {}
     if layout.boxes:
         states = [
             cells.parsed(page, name, cells.truth, pa.bool_()).to_pylist() for name in layout.boxes.values()
         ]
         forms = [dict(zip(layout.boxes, row, strict=True)) for row in zip(*states, strict=True)]
     elif plain_name(name := layout.columns["tag"]).endswith("taskanswers"):
-        forms = [_form(page, row, cell, layout.number) for row, cell in enumerate(page[name].to_pylist())]
+        filled = [_form(page, row, cell, layout.number) for row, cell in enumerate(page[name].to_pylist())]
+        forms = [form for form, _ in filled]
+        typed["own_words"] = pa.array([words or None for _, words in filled], TAG_LIST)
     else:
         return _listed_answers(page, name, commas)
     boxes = [[tag for tag, state in form.items() if type(state) is bool] for form in forms]
-    return {
+    return typed | {
         "ticked": pa.array([cells.tidy(tag for tag in form if form[tag]) for form in forms], TAG_LIST),
         "offered": pa.array([cells.tidy(tags) or None for tags in boxes], TAG_LIST),
     }
@@ -128,13 +135,15 @@ def _listed_answers(page: Page, name: str, commas: bool) -> dict[str, pa.Array]:
     return {"ticked": cells.tag_lists(page, name, commas)}
 
 
-def _form(page: Page, row: int, cell: str | None, photo: str) -> dict[str, object]:
+def _form(page: Page, row: int, cell: str | None, photo: str) -> tuple[dict[str, object], list[str]]:
+    """The form's boxes, and the voter's own words."""
     try:
         form = cells.form_boxes(cell or "[{}]", photo)
         cells.tidy(form)
+        typed = as_text(json.loads(cell or "[{}]")[0].get(f"own_words{photo}"))
+        return form, cells.tidy(re.split(r"[,;|\n]", typed or ""))
     except ValueError as error:
         raise page.refusal(row, f"taskAnswers {error}") from None
-    return form
 
 
 def _true(flags: pa.Array) -> np.ndarray:

@@ -18,7 +18,8 @@ from tagmill.text.hashtags import normalise
 
 _DEFUSED = r"^'( *[-=+@])"  # the apostrophe with which tagmill's own CSV keeps a cell from being a formula
 _CHOICES = re.compile(r'\{"(?:choices|text)": ?(\[.*\])\}')  # as in Label Studio's CSV
-_LISTS = ("tags", "labels", "choices", "answers", "offered", "options")  # in these, a comma parts tags too
+# In these columns, a comma parts tags too.
+_LISTS = ("tags", "labels", "choices", "answers", "offered", "options", "ownwords", "answerownwords")
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "on"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "off"), False),
@@ -92,6 +93,7 @@ def form_boxes(cell: str, photo: str) -> dict[str, Any]:
         (form,) = json.loads(cell)
         own = re.compile(rf"(.*?)[ _]?(?<!\d){photo}" if photo else "(.*)")
         questions = {match[1]: value for key, value in form.items() if (match := own.fullmatch(key))}
+        questions.pop("own_words", None)
         asked = match_names(list(questions), {"tag": USUAL_NAMES["tag"]}, {})
         if asked or len(questions) == 1:
             key = asked.get("tag") or next(iter(questions))

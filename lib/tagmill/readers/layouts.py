@@ -17,6 +17,7 @@ USUAL_NAMES = {
     "offered": "offered options",
     "expected": "expected tags_gold",
     "trust": "trust",
+    "own_words": "own_words",
 }
 REQUIRED = ("post_id", "voter_id", "tag")
 # MTurk and Toloka put these before the requester's own names.
@@ -79,6 +80,7 @@ def _layout(names: Sequence[str], named: Mapping[str, str]) -> Layout:
         return Layout(_with_gold(found, names))
     # What was uploaded can be called `tags` too, so the platform's own mark of an answer comes first.
     answers = [name for name in names if name.lower().startswith(_ANSWER) or f"{name}_gold" in names]
+    answers = [name for name in answers if name != found.get("own_words")]
     if not answers and not found.get("tag", "").lower().startswith(_INPUT):
         return Layout(found)
     found.pop("tag", None)

@@ -71,6 +71,21 @@ def test_other_layouts_of_one_ballot(file, text, name):
     assert by_ballot(read(file(text, name))) == {"p a": ["dog", "sea"]}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'post_id,voter_id,tags,Own words\np,a,dog,"Red ball, sand"\n',
+        "HITId,WorkerId,Input.post_id,Answer.seen,Answer.own_words\nh,a,p,dog,sand|red ball\n",
+        "HITId,WorkerId,Input.post_id,Answer.dog.on,Answer.own_words\nh,a,p,true,sand|red ball\n",
+        'WorkerId,post_id,Answer.taskAnswers\na,p,"[{""seen"":""dog"",""own_words"":""sand, red ball""}]"',
+        'annotator,post_id,tags,own_words\na,p,dog,"[""sand"",""red ball""]"\n',
+    ],
+)
+def test_own_words_stay_apart_from_the_ticks(file, text):
+    (ballot,) = read(file(text)).to_pylist()
+    assert (ballot["ticked"], ballot["own_words"]) == (["dog"], ["red ball", "sand"])
+
+
 def test_parquet_with_numbers_for_ids(tmp_path):
     pq.write_table(pa.table({"task": [7], "worker": [8], "labels": [["Sea", "dog"]]}), tmp_path / "v.parquet")
     assert by_ballot(read(tmp_path)) == {"7 8": ["dog", "sea"]}
@@ -94,7 +109,7 @@ def test_a_voters_rows_merge_whatever_their_order(file):
     two = file('post_id,voter_id,tag,trust\np,a,sea,"0,75"\n', "two.csv")
     assert read(one, two) == read(two, one, two)
     assert [list(row.values())[2:] for row in read(one, two).to_pylist()] == [
-        [["dog", "sea"], ["car", "dog", "sea"], None, 0.75]
+        [["dog", "sea"], ["car", "dog", "sea"], None, 0.75, None]
     ]
 
 

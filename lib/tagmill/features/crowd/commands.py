@@ -38,14 +38,21 @@ def votes(arguments: Namespace) -> None:
 
 
 def tasks(arguments: Namespace) -> None:
-    from tagmill.features.crowd import forms, questions
+    from tagmill.features.crowd import clouds, forms, questions, ratings
+    from tagmill.readers.answers import read_gold
 
     db, count, seed = _connect(arguments), arguments.count, arguments.seed
     match arguments.kind:
         case "labels":
             asked = questions.label_tasks(db, count, arguments.choices, arguments.checks / 100, seed)
         case "clouds":
-            asked = questions.cloud_tasks(db, count, seed)
+            asked = clouds.cloud_tasks(db, count, seed)
+        case "cloud-pairs":
+            gold = read_gold(arguments.gold) if arguments.gold else None
+            asked = clouds.paired_cloud_tasks(db, gold, count, seed)
+        case "ratings" | "likeness":
+            shown = 2 if arguments.kind == "likeness" else 1
+            asked = ratings.rating_tasks(db, _ranking(arguments), arguments.depth, shown, seed)
         case "aspects":
             asked = questions.aspect_tasks(db, count, seed)
         case _:
@@ -67,14 +74,16 @@ def tasks(arguments: Namespace) -> None:
 
 
 def _map_image_urls(asked: list[dict[str, Any]], prefixes: tuple[str, str] | None) -> None:
-    photos = [task for task in asked if "image" in task]
-    for task in photos:
-        if prefixes and task["image"]:
-            task["image"] = _address(task["image"], *prefixes)
-    if missing := sum(not task["image"] for task in photos):
+    from tagmill.features.crowd.forms import IMAGES
+
+    photos = [(task, name) for task in asked for name in IMAGES if name in task]
+    for task, name in photos:
+        if prefixes and task[name]:
+            task[name] = _address(task[name], *prefixes)
+    if missing := sum(not task[name] for task, name in photos):
         print(f"{missing:,} of the {len(photos):,} posts have no image to show.", file=sys.stderr)
     served = prefixes[1] if prefixes else ()  # an address on the platform's own server starts with / too
-    images = (task["image"] or "" for task in photos)
+    images = (task[name] or "" for task, name in photos)
     if local := sum(Path(image).is_absolute() and not image.startswith(served) for image in images):
         print(f"{local:,} images are local files. Map them with --image-url FOLDER=URL.", file=sys.stderr)
 
@@ -95,9 +104,9 @@ def evaluate(arguments: Namespace) -> None:
 def _score_answers(arguments: Namespace) -> list[dict[str, Any]]:
     """The kinds of `tagmill evaluate` that concern a crowd."""
     from tagmill.algorithms import judgements
-    from tagmill.features.crowd import descriptiveness
+    from tagmill.features.crowd import descriptiveness, ratings
     from tagmill.features.crowd.evaluation import evaluate_votes
-    from tagmill.readers.answers import GROUPS, read_gold, read_table
+    from tagmill.readers.answers import GROUPS, RATINGS, read_gold, read_table
 
     def answered(needed: list[str], optional: tuple[str, ...] = ()) -> pa.Table:
         if not arguments.answers:
@@ -108,12 +117,18 @@ def _score_answers(arguments: Namespace) -> list[dict[str, Any]]:
         case "votes" if not arguments.gold:
             raise InputError("`evaluate votes` needs --gold FILE, a table of post_id and tag.")
         case "votes":
-            return evaluate_votes(_connect(arguments), read_gold(arguments.gold))
+            return evaluate_votes(_connect(arguments), read_gold(arguments.gold), open_reader(arguments))
         case "descriptiveness":
             return descriptiveness.evaluate_descriptiveness(_connect(arguments), arguments.by)
         case "clouds":
             guesses = answered(["subject", "guess"], ("topic_id", "offered"))
             return judgements.evaluate_clouds(guesses, cache(open_reader(arguments).read_text))
+        case "cloud-pairs":
+            guesses = answered(["subject", "made_from", "guess"], ("topic_id", "offered"))
+            return judgements.compare_clouds(guesses, cache(open_reader(arguments).read_text))
+        case "ratings":
+            given = answered(["post_id"], ("other_id", *RATINGS))
+            return ratings.evaluate_ratings(given, _ranking(arguments), arguments.depth)
         case "aspects":
             return judgements.evaluate_aspects(
                 answered(["post_id", GROUPS[0]], ("offered", *GROUPS[1:])), GROUPS

@@ -11,10 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagmill.algorithms.bootstrap import bootstrap
 from tagmill.errors import InputError
+from tagmill.features.crowd.cleaning import VoteWords, distinct_votes
+from tagmill.features.crowd.merge import as_votes
 from tagmill.features.crowd.rates import add_up, ratio
+from tagmill.readers.ballots import LISTS, SCHEMA
+from tagmill.text.reading import TagReader
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -29,9 +34,13 @@ _PHOTOS = """
            row_number() OVER (ORDER BY post_id) - 1 AS photo
     FROM gold SEMI JOIN ballots USING (post_id) GROUP BY post_id
 """
+_METHODS = """
+    SELECT method, coalesce(bool_or(cleaned), false)
+    FROM (SELECT DISTINCT method FROM voters) LEFT JOIN vote_scores USING (method) GROUP BY ALL ORDER BY ALL
+"""
 _RANKED = """
     SELECT photo, score, kept, gold.tag IS NOT NULL AND correct IS NOT false AS is_right
-    FROM vote_scores JOIN photos USING (post_id) SEMI JOIN votes USING (post_id, tag)
+    FROM vote_scores JOIN photos USING (post_id) SEMI JOIN voted USING (post_id, tag)
     LEFT JOIN gold ON (gold.post_id, gold.tag) = (vote_scores.post_id, vote_scores.tag)
     WHERE method = ? AND (gold.tag IS NOT NULL OR NOT partly_judged)
     ORDER BY photo, score DESC, vote_scores.tag
@@ -111,15 +120,32 @@ class _Curve:
         return float(ratio(np.diff(recalls, prepend=0) @ ratio(precisions, photos), times @ self.has_gold))
 
 
-def evaluate_votes(db: DuckDBPyConnection, gold: pa.Table) -> list[dict[str, Any]]:
-    """`gold` has post_id, tag and correct. Where `correct` is given, a photo's other tags are not scored."""
+def evaluate_votes(db: DuckDBPyConnection, gold: pa.Table, reader: TagReader) -> list[dict[str, Any]]:
+    """`gold` has post_id, tag and correct. Where `correct` is given, a photo's other tags are not scored.
+
+    A method that cleaned its votes is scored against the gold tags' words.
+    """
     db.register("given", gold)
-    golds = db.execute(_PHOTOS).execute("SELECT golds FROM photos ORDER BY photo").fetchnumpy()["golds"]
-    if not len(golds):
+    ballots = db.sql("FROM ballots SEMI JOIN given USING (post_id)").to_arrow_table().cast(SCHEMA)
+    if not len(ballots):
         raise InputError("No post_id of the gold file has votes. Give the votes to `tagmill votes` first.")
-    rows = []
-    for (method,) in db.sql("SELECT DISTINCT method FROM voters ORDER BY method").fetchall():
+    texts = pa.chunked_array([distinct_votes(ballots, *LISTS), *gold["tag"].chunks])
+    words, rows = VoteWords.of(texts.unique(), reader), []
+    for method, cleaned in db.sql(_METHODS).fetchall():
+        db.register("given", _gold_words(gold, words) if cleaned else gold)
+        db.register("voted", as_votes(words.every_vote(ballots, cleaned)))
+        golds = db.execute(_PHOTOS).execute("SELECT golds FROM photos ORDER BY photo").fetchnumpy()["golds"]
+        if not len(golds):
+            continue
         ranked = Ranked(**db.execute(_RANKED, [method]).fetchnumpy(), golds=golds)
         for name, (value, low, high) in ranked.intervals().items():
-            rows.append({"method": method, "measure": name, "value": value, "low": low, "high": high})
-    return [row | {"posts": len(golds)} for row in rows]
+            interval = {"value": value, "low": low, "high": high}
+            rows.append({"method": method, "measure": name, **interval, "posts": len(golds)})
+    return rows
+
+
+def _gold_words(gold: pa.Table, words: VoteWords) -> pa.Table:
+    """A row for each word. A wrong tag of several words does not say which is wrong, and gives none."""
+    found = words.words.take(pc.index_in(gold["tag"], words.texts).to_numpy())
+    found = found.keep((gold["correct"].fill_null(True).to_numpy() | (found.sizes == 1))[found.rows])
+    return gold.drop_columns("tag").take(found.rows).append_column("tag", words.texts.take(found.ids))

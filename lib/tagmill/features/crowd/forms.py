@@ -3,10 +3,23 @@
 from typing import Any
 
 from tagmill.features.crowd.questions import Task
-from tagmill.readers.answers import GROUPS
+from tagmill.readers.answers import GROUPS, TOP_RATING
+
+IMAGES = ("image", "other_image")  # a task's fields that hold a photo's address
 
 _PHOTO = '<Image name="image" value="$image"/>'
 _CHECKBOXES = '<Choices name="{}" toName="image" choice="multiple" showInline="true" value="$options"/>'
+
+
+def _scale(name: str, question: str) -> list[str]:
+    """Label Studio's Rating control cannot give 0."""
+    return [
+        f'<Header value="{question}"/>',
+        f'<Choices name="{name}" toName="image" choice="single" showInline="true" required="true">',
+        *(f'  <Choice value="{rating}"/>' for rating in range(TOP_RATING + 1)),
+        "</Choices>",
+    ]
+
 
 # The controls' names are those that the answers are read by.
 INTERFACES = {
@@ -14,6 +27,8 @@ INTERFACES = {
         _PHOTO,
         '<Header value="Tick every tag that describes what you see. None may fit."/>',
         _CHECKBOXES.format("tags"),
+        '<Header value="If you like, add one or two words of your own. Press Enter after each."/>',
+        '<TextArea name="own_words" toName="image" rows="1" maxSubmissions="2" editable="true"/>',
     ],
     "clouds": [
         '<HyperText name="cloud" value="$cloud" inline="true"/>',
@@ -34,7 +49,18 @@ INTERFACES = {
         '  <Choice value="not relevant"/>',
         "</Choices>",
     ],
+    "ratings": [
+        _PHOTO,
+        *_scale("sharpness", "How sharp is this photo? 0 is very blurred, and 5 is very sharp."),
+        *_scale("interest", "How interesting is it? 0 is not at all, and 5 is very."),
+    ],
+    "likeness": [
+        _PHOTO,
+        '<Image name="other_image" value="$other_image"/>',
+        *_scale("likeness", "How alike are these photos? 0 is not at all, and 5 is the same."),
+    ],
 }
+INTERFACES["cloud-pairs"] = INTERFACES["clouds"]
 
 
 def label_studio_interface(kind: str) -> str:
@@ -44,7 +70,7 @@ def label_studio_interface(kind: str) -> str:
 def label_studio_tasks(tasks: list[Task]) -> list[dict[str, Any]]:
     def data(task: Task) -> dict[str, Any]:
         options = {"options": [{"value": tag} for tag in task["offered"]]} if "offered" in task else {}
-        image = {"image": task["image"] or ""} if "image" in task else {}  # the import refuses a null
+        image = {name: task[name] or "" for name in IMAGES if name in task}  # the import refuses a null
         return task | options | image
 
     return [{"data": data(task)} for task in tasks]

@@ -14,13 +14,12 @@ def merge_ballots(rows: pa.Table) -> pa.Table:
     posts, voters = (_codes(rows[name]) for name in ("post_id", "voter_id"))
     order = np.argsort(keys := pair_keys(posts, voters), kind="stable")
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    if len(starts) == len(rows) and [rows[name].null_count for name in LISTS] == [0, len(rows), len(rows)]:
+    if len(starts) == len(rows) and [rows[name].null_count for name in LISTS] == [0, *[len(rows)] * 3]:
         return rows  # one row a ballot, with ticks alone: nothing to join or to complete
     groups = Bags.of_sizes(np.diff(starts, append=len(rows)), order)
 
     tags = pa.chunked_array([pc.list_flatten(rows[name]).unique() for name in LISTS]).unique().sort()
-    ticked, offered, expected = (Bags.from_text(rows[name], tags) for name in LISTS)
-    ticked, offered, expected = (groups.translate(bags) for bags in (ticked, offered, expected))
+    ticked, offered, expected, typed = (groups.translate(Bags.from_text(rows[name], tags)) for name in LISTS)
     if len(offered.ids):  # a tag that a voter wrote in was theirs to tick
         own = ticked.keep(np.repeat(offered.sizes > 0, ticked.sizes))
         halves = np.arange(2 * len(own)).reshape(2, -1).T.ravel()
@@ -32,6 +31,7 @@ def merge_ballots(rows: pa.Table) -> pa.Table:
             ticked.to_arrow(tags.take(ticked.ids)),
             *(_null_if_empty(bags, tags) for bags in (offered, expected)),
             pa.array(trust, from_pandas=True),
+            _null_if_empty(typed, tags),
         ],
         SCHEMA,
     )

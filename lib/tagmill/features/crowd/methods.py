@@ -19,6 +19,8 @@ from tagmill.features.crowd.counts import Names, Total, VoterCounts
 from tagmill.features.crowd.default_method import Fit, fit_default
 from tagmill.features.crowd.spec import CrowdSettings
 
+GRAPH_METHODS = ("hits-plain", "hits", "folkrank", "trust")
+
 
 class Fitted(NamedTuple):
     predict: Callable[
@@ -33,12 +35,13 @@ class Methods:
     counts: VoterCounts
     default: Fit
     fitted: dict[str, Fitted]
-    folkrank_needs_mb: int | None  # where it was left out for that reason
+    folkrank_needs_mb: int | None = None  # where it was left out for that reason
 
-    def scores(self, batch: BallotBatch) -> Iterator[pa.Table]:
+    def scores(self, batch: BallotBatch, cleaned: bool = False) -> Iterator[pa.Table]:
         options = {
             "post_id": batch.post_ids.take(batch.option_post),
             "tag": self.names.tags.take(batch.option_tag),
+            "cleaned": pa.repeat(cleaned, len(batch.option_tag)),
         }
         for method, fitted in self.fitted.items():
             scores, kept = fitted.predict(batch)
@@ -63,13 +66,30 @@ class Methods:
         )
 
 
-def fit_methods(
-    total: Total, names: Names, settings: CrowdSettings, hubs: Callable[[csr_array], np.ndarray]
-) -> Methods:
-    """The default and `settings.methods`. `hubs` solves HITS on the graph of voters and tags."""
+def fit_methods(total: Total, names: Names, settings: CrowdSettings) -> Methods:
+    """The default and, if it is wanted, the majority: the methods that know what each voter was offered."""
     counts = VoterCounts.of(total, names)
     default = fit_default(total, counts, settings)
-    alike, shape = np.ones(counts.voters), (counts.tags, counts.tags + counts.voters)
+    fitted = {"default": Fitted(default.predict, default.model.reliability)}
+    if "majority" in settings.methods:
+        majority = partial(baselines.majority, single=default.single)
+        fitted = {"majority": Fitted(majority, np.ones(counts.voters))} | fitted
+    return Methods(names, counts, default, fitted)
+
+
+def fit_graph_methods(
+    first: Methods,
+    total: Total,
+    names: Names,
+    settings: CrowdSettings,
+    hubs: Callable[[csr_array], np.ndarray],
+) -> Methods:
+    """Giannoulakis's methods, on the same voters as the `first`, whose votes may now have been cleaned.
+
+    `hubs` solves HITS on the graph of voters and tags.
+    """
+    voters, tags = len(names.voters), len(names.tags)
+    shape = tags, tags + voters
 
     def ranking(score: Callable[..., np.ndarray], model: object, reliability: np.ndarray) -> Fitted:
         return Fitted(
@@ -78,27 +98,22 @@ def fit_methods(
 
     def fit(method: str) -> Fitted:
         match method:
-            case "majority":
-                return Fitted(partial(baselines.majority, single=default.single), alike)
             case "hits-plain":
-                return ranking(baselines.hits, alike, alike)
+                return ranking(baselines.hits, np.ones(voters), np.ones(voters))
             case "hits":
-                ticks = total(baselines.count_ticks, (counts.voters, counts.tags))
+                ticks = total(baselines.count_ticks, (voters, tags))
                 reliability = hubs(ticks.sign())  # an edge weighs 1, however often the tag was ticked
                 return ranking(baselines.hits, reliability, reliability)
             case "folkrank":
-                graph = total(baselines.fold, shape)
-                solved = FolkRank.solve(graph, counts.tags)
-                return ranking(baselines.folkrank, solved, solved.baseline[counts.tags :])
-            case "trust":
-                return ranking(baselines.trust, counts.trust, counts.trust)
-        return Fitted(default.predict, default.model.reliability)
+                solved = FolkRank.solve(total(baselines.fold, shape), tags)
+                return ranking(baselines.folkrank, solved, solved.baseline[tags:])
+        return ranking(baselines.trust, first.counts.trust, first.counts.trust)
 
-    wanted = dict.fromkeys([*settings.methods, "default"])
+    wanted = [method for method in GRAPH_METHODS if method in settings.methods]
     too_large = None
     if "folkrank" in wanted:
         megabytes = ceil(most_bytes(total(baselines.folded_pairs, shape), *shape) / 1e6)
         if megabytes > settings.folkrank_mb:
             too_large = megabytes
-            del wanted["folkrank"]
-    return Methods(names, counts, default, {method: fit(method) for method in wanted}, too_large)
+            wanted.remove("folkrank")
+    return Methods(names, first.counts, first.default, {method: fit(method) for method in wanted}, too_large)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -20,9 +19,6 @@ Task = dict[str, Any]
 OWN_SHARE = 0.75  # of a photo's choices, at most, so that there is always a decoy
 DECOY_POOL = 500  # the most used of the tags that are mostly kept
 SURE = 0.8  # the least score of a tag that a check question takes as right
-CLOUD_WORDS = 30
-CLOUD_SUBJECTS = 30  # offered with a cloud, at most
-CLOUD_POINTS = (12, 44)
 ASPECT_TAGS = (4, 12)  # fewer need no grouping, and more tire the voter
 
 _TAG_SCORES = """
@@ -72,17 +68,6 @@ _DECOYS = f"""
     FROM given CROSS JOIN pool LEFT JOIN near USING (post_id, tag)
     WHERE NOT list_has_any(given.names, pool.names) AND NOT list_contains(tags, tag) GROUP BY post_id
 """
-_CLOUDS = f"""
-    WITH subjects AS (
-        SELECT subject, coalesce(labels, []) AS labels
-        FROM (SELECT DISTINCT subject FROM topics) LEFT JOIN vocabulary ON tag = lower(subject)
-    )
-    SELECT subject, topic_id, min_by((word, weight), (-weight, word), {CLOUD_WORDS})
-    FROM topics JOIN subjects USING (subject)
-    WHERE NOT list_contains(labels, word)
-      AND NOT contains(replace(word, ' ', ''), replace(lower(subject), ' ', ''))
-    GROUP BY ALL ORDER BY topic_id, subject LIMIT $count
-"""
 _ASPECTS = f"""
     SELECT post_id, image, min_by(tag, (-score, tag), {ASPECT_TAGS[1]})
     FROM tag_scores JOIN posts USING (post_id) WHERE kept
@@ -110,37 +95,13 @@ def label_tasks(db: DuckDBPyConnection, count: int, choices: int, checks: float,
         {
             "post_id": post_id,
             "image": image,
-            "offered": _shuffled([*own, *decoys.get(post_id, [])][:choices], seed + post_id),
+            "offered": shuffled([*own, *decoys.get(post_id, [])][:choices], seed + post_id),
             "expected": sorted(own) if rows is sure else None,
         }
         for rows in (doubtful, sure)
         for post_id, image, own in rows
     ]
-    return _shuffled(tasks, seed)
-
-
-def cloud_tasks(db: DuckDBPyConnection, count: int, seed: str) -> list[Task]:
-    """The subjects' topics, the largest first, as word clouds without the subject's own word.
-
-    Each offers its subject among others, for the voter to tick.
-    """
-    clouds = db.execute(_CLOUDS, {"count": count}).fetchall()
-    if not clouds:
-        raise InputError("No subject has topics. They need posts with a `subject`, and `tagmill run`.")
-    subjects = db.sql("SELECT DISTINCT subject FROM topics WHERE subject IS NOT NULL").fetchall()
-    tasks = []
-    for subject, topic, words in clouds:
-        decoys = _shuffled([other for (other,) in subjects if other != subject], f"{seed}{subject}{topic}")
-        tasks.append(
-            {
-                "subject": subject,
-                "topic_id": topic,
-                "words": [word for word, _ in words],
-                "cloud": _cloud(words),
-                "offered": sorted([subject, *decoys[: CLOUD_SUBJECTS - 1]]),
-            }
-        )
-    return _shuffled(tasks, seed)
+    return shuffled(tasks, seed)
 
 
 def aspect_tasks(db: DuckDBPyConnection, count: int, seed: str) -> list[Task]:
@@ -149,7 +110,7 @@ def aspect_tasks(db: DuckDBPyConnection, count: int, seed: str) -> list[Task]:
     if not photos:
         raise InputError(f"No photo has {ASPECT_TAGS[0]} kept tags. Has `tagmill run` made the labels?")
     return [
-        {"post_id": post_id, "image": image, "offered": _shuffled(tags, seed + post_id)}
+        {"post_id": post_id, "image": image, "offered": shuffled(tags, seed + post_id)}
         for post_id, image, tags in photos
     ]
 
@@ -158,7 +119,7 @@ def relevance_tasks(db: DuckDBPyConnection, ranking: pa.Table, depth: int, seed:
     """The top photos of each group, once however many methods rank them, and with no sign of their rank."""
     db.register("ranking", ranking)
     photos = db.execute(_RANKED, {"depth": depth}).fetchall()
-    return _shuffled(
+    return shuffled(
         [{"group": group, "post_id": post, "image": image} for group, post, image in photos], seed
     )
 
@@ -185,15 +146,5 @@ def complete_ranking(rows: pa.Table, name: str) -> pa.Table:
     )
 
 
-def _cloud(words: list[tuple[str, float]]) -> str:
-    """HTML in which a word's area follows its weight."""
-    (least, most), heaviest = CLOUD_POINTS, words[0][1]
-    return " ".join(
-        f'<span style="font-size:{max(least, most * math.sqrt(weight / heaviest)):.0f}px;margin:0 8px">'
-        f"{html.escape(word)}</span>"
-        for word, weight in sorted(words)
-    )
-
-
-def _shuffled(items: list[Any], seed: str) -> list[Any]:
+def shuffled(items: list[Any], seed: str) -> list[Any]:
     return sorted(items, key=lambda item: sha256(f"{seed}{item}".encode()).digest())

@@ -29,6 +29,7 @@ BALLOTS = table(
     offered=("array<string>", "The tags that they could tick; null where the file does not say."),
     expected=("array<string>", "The right answer to a check question; null for any other."),
     trust=("double", "The platform's trust in the voter, from 0 to 1, where it gives one."),
+    own_words=("array<string>", "What they typed beside their ticks, before any cleaning; null if nothing."),
 )
 
 VOTES = table(
@@ -47,9 +48,10 @@ VOTE_SCORES = table(
     Result(post="post_id"),
     method=("string", "majority, hits-plain, hits, folkrank, trust or default."),
     post_id=("string", "The post."),
-    tag=("string", "The tag."),
+    tag=("string", "The tag, or a word of the cleaned votes."),
     score=("double", "The method's score. For default, the probability that the tag is right."),
     kept=("boolean", "Whether the method takes the tag to describe the photo."),
+    cleaned=("boolean", "Whether the method split and lemmatised the ticks, as it does voters' own words."),
 )
 
 VOTERS = table(
@@ -74,6 +76,7 @@ class CrowdSettings(Struct, frozen=True):
     methods: list[Method]
     folkrank_mb: Positive
     choice: Literal["auto", "single", "multiple"]
+    clean: Literal["auto", "always", "never"]
     passes: Positive
     tolerance: Share
     threshold: Share
@@ -103,7 +106,7 @@ CROWD_JOBS = (
         "score the votes and the voters",
         reads=(BALLOTS,),
         writes=(VOTE_SCORES, VOTERS),
-        settings=("crowd",),
+        settings=("crowd", "words.compounds", "words.synonyms"),
         effort=14,
         on_request=True,  # most lakes have no votes, and the command that brings them scores them
     ),
@@ -132,6 +135,8 @@ def _add_commands(commands: Commands) -> None:
         "votes": "each way of scoring votes, against right answers",
         "descriptiveness": "how well owners' tags describe their photos",
         "clouds": "whether people can guess a topic's subject",
+        "cloud-pairs": "whether relevant posts' clouds are guessed more often than irrelevant ones'",
+        "ratings": "rankings of photos, by people's ratings of sharpness, interest and likeness",
         "aspects": "how people group a photo's tags",
         "relevance": "a ranking, by people's judgements",
     }.items():
@@ -140,12 +145,16 @@ def _add_commands(commands: Commands) -> None:
         add("--gold", type=Path, metavar="FILE", help="the right answers")
         add("--answers", nargs="+", type=Path, metavar="FILE", help="a crowd's export")
         add("--by", choices=["person", "photo", "tag"], help="descriptiveness, for each one")
+        if what == "ratings":
+            add("--depth", type=positive, default=5, metavar="N", help="ranks to score in each group (5)")
         _add_ranking_options(evaluation)
 
 
 def _add_task_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("kind", nargs="?", choices=["labels", "clouds", "aspects", "relevance"], default="labels")
+    kinds = ["labels", "clouds", "cloud-pairs", "aspects", "relevance", "ratings", "likeness"]
+    add("kind", nargs="?", choices=kinds, default="labels")
+    add("--gold", type=Path, metavar="FILE", help="for cloud-pairs: which posts show their subject")
     add("--label-studio", type=Path, metavar="DIR", help="write tasks.json and interface.xml here")
     add("-n", dest="count", type=positive, default=200, metavar="N", help="photos or topics to ask (200)")
     add("--choices", type=int, choices=[4, 8], default=8, help="tags to offer for a photo (8)")
@@ -158,7 +167,7 @@ def _add_task_options(command: argparse.ArgumentParser) -> None:
 
 def _add_ranking_options(command: argparse.ArgumentParser) -> None:
     add = command.add_mutually_exclusive_group().add_argument
-    add("--ranking", type=Path, metavar="FILE", help="for relevance: a table of group, post_id, rank")
+    add("--ranking", type=Path, metavar="FILE", help="ranked photos: a table of group, post_id, rank")
     add("--query", metavar="SQL", help="the same, from the lake")
 
 

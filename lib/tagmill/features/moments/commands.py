@@ -45,11 +45,15 @@ def moments(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    from tagmill.features.moments.evaluation import evaluate_moments
+    from tagmill.features.moments.evaluation import evaluate_moments, list_rankings
     from tagmill.readers.answers import read_table
 
-    gold = read_table([arguments.gold], ["post_id"], ["subject", "relevant"])
-    rows = evaluate_moments(open_published(arguments).connect(), gold, open_lake(arguments)[1].moments)
+    db, settings = open_published(arguments).connect(), open_lake(arguments)[1].moments
+    if arguments.rankings:
+        rows = list_rankings(db, arguments.rankings, settings)
+    else:
+        gold = read_table([arguments.gold], ["post_id"], ["subject", "relevant"])
+        rows = evaluate_moments(db, gold, settings)
     print_records(rows, arguments.format)
 
 

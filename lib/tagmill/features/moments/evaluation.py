@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -13,7 +14,7 @@ from tagmill.algorithms.ranking_metrics import compare_to_baseline
 from tagmill.errors import InputError
 from tagmill.features.moments.blur import mark_blurred
 from tagmill.features.moments.days import pack_appearances
-from tagmill.features.moments.key_photos import BLURRED, rank_photos
+from tagmill.features.moments.key_photos import BLURRED, UNREADABLE, rank_photos
 from tagmill.features.moments.spec import MomentMethod, MomentSettings
 from tagmill.lake.queries import Row
 
@@ -29,6 +30,10 @@ _JUDGED_DAYS = """
     )
     ORDER BY owner, m.taken_at, post_id
 """
+_LARGEST_DAYS = """
+    SELECT min(post_id) AS post_id FROM moments GROUP BY user_id, folder, day
+    ORDER BY count(*) DESC, post_id LIMIT ?
+"""
 
 
 def evaluate_moments(db: DuckDBPyConnection, gold: pa.Table, settings: MomentSettings) -> list[Row]:
@@ -37,28 +42,17 @@ def evaluate_moments(db: DuckDBPyConnection, gold: pa.Table, settings: MomentSet
     `gold` has post_id, and `subject` (the scene) or `relevant`. Without the columns `blurred` and `original`,
     the lake's own findings say what is blurred and what is a copy.
     """
-    if not db.sql("FROM moments LIMIT 1").fetchall():
-        raise InputError("There are no key photos to score. Run `tagmill moments` first.")
+    table = _rank_by_every_method(db, gold, settings)
     truth = gold.to_pandas().dropna(axis="columns", how="all").drop_duplicates("post_id")
     if not {"subject", "relevant"} & set(truth):
         raise InputError(
             "The gold file names no scenes. Call that column subject, or give a column relevant."
         )
-    db.register("gold", gold)
-    if not len(photos := pack_appearances(db.sql(_JUDGED_DAYS).to_arrow_table())):
-        raise InputError("No post in the gold file is among the lake's photos. Check its post_id column.")
-    table = photos.select(["owner", "post_id", "reason"]).to_pandas()
-    table = table.assign(blurred=table["reason"] == BLURRED, original=photos["duplicate_group"].to_pandas())
     table = table.drop(columns=list({"blurred", "original"} & set(truth))).merge(truth, "left", "post_id")
-    for method in get_args(MomentMethod):
-        own = replace(settings, method=method)
-        table[method] = rank_photos(mark_blurred(photos, own), own)["rank"].to_numpy()
 
     scores: dict[str, dict[str, dict[object, float]]] = defaultdict(lambda: defaultdict(dict))
     for number, day in table.groupby("owner"):
-        pools = {method: day[day[method] <= settings.top] for method in get_args(MomentMethod)}
-        # The filtered baseline draws from what the blur limit leaves, which is what `both` ranks.
-        for method, pool in (pools | {RANDOM: day, FILTERED: day[day["both"].notna()]}).items():
+        for method, pool in _pools(day, settings.top).items():
             for measure, value in expected_measures(pool, settings.top).items():
                 scores[f"{measure}@{settings.top}"][method][number] = value
     return [
@@ -68,6 +62,47 @@ def evaluate_moments(db: DuckDBPyConnection, gold: pa.Table, settings: MomentSet
         for measure, methods in scores.items()
         for method, values in methods.items()
     ]
+
+
+def list_rankings(db: DuckDBPyConnection, days: int, settings: MomentSettings) -> list[Row]:
+    """Every method's key photos of the largest days, with one draw of each random baseline.
+
+    A day goes by its first post id, so that a crowd's files need name no owner.
+    """
+    table = _rank_by_every_method(db, db.sql(_LARGEST_DAYS, params=[days]).to_arrow_table(), settings)
+    rows, rng = [], np.random.default_rng(0)
+    for _, day in table.groupby("owner"):
+        # A voter can rate only a photo that can be shown.
+        for method, pool in _pools(day[day["reason"] != UNREADABLE], settings.top).items():
+            is_drawn = method in (RANDOM, FILTERED)
+            chosen = pool.sample(frac=1, random_state=rng) if is_drawn else pool.sort_values(method)
+            rows += [
+                {"method": method, "group": day["post_id"].min(), "post_id": post_id, "rank": rank}
+                for rank, post_id in enumerate(chosen["post_id"].head(settings.top), 1)
+            ]
+    return rows
+
+
+def _rank_by_every_method(db: DuckDBPyConnection, posts: pa.Table, settings: MomentSettings) -> pd.DataFrame:
+    """The photos of the days that have these posts, with a column of ranks for each method."""
+    if not db.sql("FROM moments LIMIT 1").fetchall():
+        raise InputError("There are no key photos to score. Run `tagmill moments` first.")
+    db.register("gold", posts)
+    if not len(photos := pack_appearances(db.sql(_JUDGED_DAYS).to_arrow_table())):
+        raise InputError("No post in the gold file is among the lake's photos. Check its post_id column.")
+    table = photos.select(["owner", "post_id", "reason"]).to_pandas()
+    table = table.assign(blurred=table["reason"] == BLURRED, original=photos["duplicate_group"].to_pandas())
+    for method in get_args(MomentMethod):
+        own = replace(settings, method=method)
+        table[method] = rank_photos(mark_blurred(photos, own), own)["rank"].to_numpy()
+    return table
+
+
+def _pools(day: pd.DataFrame, top: int) -> dict[str, pd.DataFrame]:
+    """Each method's choice, and the photos that each random baseline draws from."""
+    pools = {method: day[day[method] <= top] for method in get_args(MomentMethod)}
+    # The filtered baseline draws from what the blur limit leaves, which is what `both` ranks.
+    return pools | {RANDOM: day, FILTERED: day[day["both"].notna()]}
 
 
 def expected_measures(pool: pd.DataFrame, top: int) -> dict[str, float]:

@@ -105,9 +105,12 @@ def _add_commands(commands: Commands) -> None:
     )
 
     summary = "key photos, against known scenes"
-    add = commands.add_evaluation("moments", f"{__package__}.commands:evaluate", summary).add_argument
+    evaluation = commands.add_evaluation("moments", f"{__package__}.commands:evaluate", summary)
+    add = evaluation.add_mutually_exclusive_group(required=True).add_argument
     columns = "a table of post_id and scene, or of post_id and relevant"
-    add("--gold", type=Path, required=True, metavar="FILE", help=columns)
+    add("--gold", type=Path, metavar="FILE", help=columns)
+    rankings = "print every method's key photos of the largest days, for `tagmill tasks ratings`"
+    add("--rankings", type=positive, metavar="DAYS", help=rankings)
 
 
 FEATURE = Feature(
