@@ -1,5 +1,7 @@
 """The notebooks' lakes, made from generated posts and votes on first use."""
 
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ from tagmill.cli import main
 from tagmill.features.demo.sample import Sample
 
 FIRST_NIGHT, POSTS, EDITED = 1_200, 1_500, 20
+# What the generated voters type, and the words that are left of it after cleaning.
+TYPED = {"kites": ["kite"], "redkite": ["red", "kite"], "a kite": ["kite"], "ox": []}
 
 
 def two_nights(folder: Path = Path("work")) -> Path:
@@ -42,13 +46,22 @@ def crowd(folder: Path = Path("work")) -> Path:
             for voter in rng.choice(30, 9, replace=False):
                 ticked = rng.random(8) < (0.4 if voter < 12 else np.where(right, 0.85, 0.05))
                 name = f"{'guesser' if voter < 12 else 'careful'}{voter}"
-                ballots.append((post, name, "|".join(offered[ticked]), "|".join(offered)))
-        columns = ["post_id", "voter_id", "tags", "offered"]
+                lists = "|".join(offered[ticked]), "|".join(offered)
+                typed = rng.choice(list(TYPED)) if post % 10 == 0 else None
+                ballots.append((post, name, *lists, typed, 0.6 if voter < 12 else 0.9))
+        columns = ["post_id", "voter_id", "tags", "offered", "own_words", "trust"]
         pd.DataFrame(ballots, columns=columns).to_csv(folder / "votes.csv", index=False)
         pd.DataFrame(gold, columns=["post_id", "tag"]).to_csv(folder / "gold.csv", index=False)
         _tagmill("votes", folder / "votes.csv", "--lake", lake)
         (folder / "crowd.done").touch()
     return lake
+
+
+def evaluate(*arguments: object) -> pd.DataFrame:
+    """What `tagmill evaluate` prints."""
+    with redirect_stdout(printed := StringIO()):
+        _tagmill("evaluate", *arguments, "--format", "csv")
+    return pd.read_csv(StringIO(printed.getvalue()))
 
 
 def _tagmill(*arguments: object) -> None:
