@@ -48,7 +48,7 @@ def evaluate_ratings(answers: pa.Table, ranking: pa.Table, depth: int) -> list[d
     for measure in RATINGS:
         ratings = _mean_ratings(answers, measure)
         means: dict[str, dict[str, float]] = defaultdict(dict)
-        is_rated = defaultdict(list)
+        is_rated: dict[str, list[bool]] = defaultdict(list)
         for (method, group), top in tops.items():
             asked = list(combinations(top, PHOTOS_SHOWN[measure]))
             is_rated[method] += [photos in ratings for photos in asked]

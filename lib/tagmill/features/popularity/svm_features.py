@@ -79,13 +79,13 @@ class Contexts(NamedTuple):
 class TagScores(NamedTuple):
     """The mean TF-IDF score vector of a few random tags of the post. A tag that is new scores nothing."""
 
-    count: int
+    draws: int  # of tags, from each post
     tags: pa.Array  # the training posts', the most used first
     scores: csr_array  # a row for each: the share of its posts that have another tag, times that tag's IDF
     scale: float = 1.0
 
     @staticmethod
-    def fit(examples: Examples, count: int) -> TagScores:
+    def fit(examples: Examples, draws: int) -> TagScores:
         posts = examples.posts
         keys, uses = np.unique(list_values(posts["tags"]), return_counts=True)
         tags = pa.array(keys[np.argsort(-uses, kind="stable")])
@@ -94,16 +94,16 @@ class TagScores(NamedTuple):
         uses = np.maximum(has.sum(axis=0), 1)
         together = has.T @ has[:, :SCORED_TAGS]
         scores = csr_array(together * (1 / uses)[:, None] * np.log(len(posts) / uses[:SCORED_TAGS]))
-        unscaled = TagScores(count, tags, scores)
+        unscaled = TagScores(draws, tags, scores)
         variance = unscaled.encode(posts[:5_000]).var(axis=0).sum()
         return unscaled._replace(scale=(TEXT_VARIANCE / variance) ** 0.5 if variance else 1.0)
 
     def encode(self, posts: pa.Table) -> np.ndarray:
         bags = Bags.from_text(posts["tags"], self.tags)
         # By a hash, so that a post's draw is the same in every fold and partition.
-        draws = hash_array(list_values(posts["tags"]) ^ posts["post_key"].to_numpy()[bags.rows])
-        shuffled = Bags(bags.offsets, bags.ids[np.lexsort((draws, bags.rows))])
-        drawn = shuffled.keep(np.arange(len(draws)) - bags.offsets[bags.rows] < self.count)
+        keys = hash_array(list_values(posts["tags"]) ^ posts["post_key"].to_numpy()[bags.rows])
+        shuffled = Bags(bags.offsets, bags.ids[np.lexsort((keys, bags.rows))])
+        drawn = shuffled.keep(np.arange(len(keys)) - bags.offsets[bags.rows] < self.draws)
         sums = drawn.keep(drawn.ids >= 0).to_matrix(self.scores.shape[0], np.float64) @ self.scores
         return sums.toarray() * (self.scale / np.maximum(drawn.sizes, 1))[:, None]
 
