@@ -1,13 +1,26 @@
 """Text from the bytes that a person's editor or spreadsheet saved."""
 
+UTF_8 = "utf-8"
+# What Windows saves. Among all of its encodings, chardet gets half of the files with one accent wrong.
+_ENCODINGS = (
+    *("utf-16", "utf-32", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "gb18030", "cp949", "big5hkscs"),
+)
+
+
+def find_encoding(data: bytes) -> str:
+    """UTF-8 if most of what is not ASCII reads as that: for one damaged character, chardet garbles all."""
+    if data.isascii():
+        return UTF_8
+    text = data.decode(errors="ignore")
+    if len(text) - len(text.encode("ascii", "ignore")) >= len(data) - len(text.encode()):
+        return UTF_8
+    import chardet
+
+    telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or UTF_8
+
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16 with a byte order mark, or Windows-1252, which is Excel's plain CSV.
-
-    A table is decoded cell by cell, so one damaged character cannot garble the rest of a UTF-8 file.
-    """
-    if data.isascii():  # importing ftfy takes a tenth of a second
-        return data.decode()
-    import ftfy
-
-    return ftfy.guess_bytes(data)[0]
+    """With U+FFFD for a damaged character."""
+    return data.decode(find_encoding(data), "replace")

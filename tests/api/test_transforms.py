@@ -62,7 +62,7 @@ def test_no_posts_give_empty_tables(spark):
 
 def test_a_structs_members_are_columns(spark):
     posts = spark.createDataFrame([(1, ("ann",), "#dog")], "id long, user struct<id: string>, caption string")
-    assert select_fields(posts, "posts", {}).first().user_id == "ann"
+    assert select_fields(posts, "posts", {}).fields.first().user_id == "ann"
 
 
 def test_mistakes_are_named_before_any_work(spark):

@@ -112,6 +112,12 @@ READ_DIFFERENTLY = {
     "other_tags.csv": "description,tag_names,user\nA #fox,fox snow,cy\n",
     "other_caption.jsonl": '{"title": "Heron", "photo_caption": "At dawn #heron", "tags": ["bird"]}\n',
     "machine_tags.csv": "tags,views\nowl geo:lat=58.97,3\nowl night,3\n",
+    "glued.csv": "tags,user\nbakery#bread,fay\noven crust#crumb,fay\n",
+    "commas.csv": "tags,user\nكلب، قطة,gil\n犬、猫；海,gil\n",
+    "from_r.csv": '"tags","text","user"\nNA,"A #wren",NA\n"reed",NA,"hal"\n',
+    "listed.csv": "caption,user\n\"['Up #hill', 'Down']\",ida\n",
+    "row_per_tag.csv": "image_url,tags\nhttps://example.invalid/4.jpg,a\nhttps://example.invalid/4.jpg,b\n",
+    "video.csv": "tags,media_url\nsurf,https://example.invalid/5.mp4\n",
     "markup.csv": "description,user\n<p>Fog &amp; #<b>mist</b></p>,eve\n",
     "instagram.jsonl": '{"pk": 71, "id": "71_9", "code": "B", "taken_at": 1600000000, "caption": "#elk"}\n',
     "bluesky.csv": "uri,cid,text\nat://did:plc:a/app.bsky.feed.post/1,bafy1,A #robin\n",
@@ -135,10 +141,14 @@ def test_posts_keep_their_ids_though_their_files_are_now_read_differently(releas
 
     stored = sorted(row["post_id"] for row in release("sql", "SELECT post_id FROM posts", lake=root))
     posts = run("ingest", files)
-    assert len(stored) == 11
+    assert len(stored) == 21
     assert sorted(posts) == stored
     assert [posts[post]["user_id"] for post in ids_of("dog")] == ["ann", "bob"]
     assert ids_of("elk") == ["71_9"]
+    assert [posts[post]["tags"] for post in ids_of("bread") + ids_of("wren")] == [
+        ["bakery", "bread"],
+        ["wren"],
+    ]
 
     gone = [*ids_of("cat"), *ids_of("elk"), *ids_of("fox")]
     (tmp_path / "takedown.csv").write_text(f"post_id,private\n{gone[0]},yes\n")

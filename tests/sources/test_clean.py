@@ -72,7 +72,11 @@ def test_typed_tags_are_those_with_a_capital_inside():
     st.sampled_from([None, ",", ";"]),
 )
 def test_arrow_splits_cells_as_python_does(cells, separator):
-    expected = [dict.fromkeys(normalise(tag or "") for tag in split_cell(cell, separator)) for cell in cells]
+    def pieces(tag):
+        return tag.split("#") if re.match(r"#[^#]+#[^#]", tag) else [tag]
+
+    typed = [[piece for tag in split_cell(cell, separator) for piece in pieces(tag or "")] for cell in cells]
+    expected = [dict.fromkeys(map(normalise, tags)) for tags in typed]
     found = tag_lists({"tags": pa.array(cells, pa.string())}, len(cells), lambda: separator)
     assert found.tags.to_pylist() == [list(filter(None, tags)) for tags in expected]
 

@@ -3,9 +3,11 @@
 import json
 from datetime import UTC, datetime
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 
 from tagmill.errors import InputError
 from tagmill.lake.tables import POSTS, RUNS
@@ -261,3 +263,79 @@ def test_the_hashtag_that_was_searched_is_the_subject_but_a_posts_own_is_not():
     assert subjects(rows) == searched
     assert not any(subjects(f"{n},Day {n} #a{n} #bird,a{n}\n" for n in range(10)))
     assert not any(subjects(f"{n},Day {n} #owl #bird,{tag}\n" for n in range(10) for tag in ("owl", "bird")))
+
+
+@pytest.mark.parametrize("name", ["caption", "captions", "Texte"])
+def test_a_caption_that_is_a_list_of_texts(name):
+    texts = ["It's up\n#hill", "and down #dale"]
+    for found in (
+        read_text(f'id,{name}\n1,"{str(texts).replace(chr(34), 2 * chr(34))}"\n2,[]\n'),
+        read_json([{"id": 1, name: texts, "likes": 1}, {"id": 2, name: [], "likes": 1}]),
+    ):
+        assert found.column("text") == ["It's up\n#hill\nand down #dale", None]
+        assert found.column("tags") == [["hill", "dale"], []]
+
+
+def test_values_show_what_a_delta_tables_columns_hold(spark, tagmill, lake, tmp_path):
+    table = pa.table(UNNAMED | {"stats": [{"all": {"n": 7}}] * 2})
+    write_deltalake(tmp_path / "given", table)
+    given = (tmp_path / "given", "--column", "views=stats.all.n")
+    first = tagmill("ingest", *given, "--dry-run", "--format", "json").rows[0]
+    assert (first["tags"], first["image"], first["views"]) == (["schwan"], PHOTO, 7)
+    assert not lake.root.exists()
+    assert "Not read: Seite, profile_pic" in tagmill("ingest", *given).out
+    assert tags_by_id(lake)[first["post_id"]] == ["schwan"]
+
+
+def test_an_item_of_a_list_may_have_several_hashtags():
+    assert read_json([{"tags": ["#dog #park", "c#", "#sea"]}]).column("tags") == [
+        ["dog", "park", "c#", "sea"]
+    ]
+
+
+def test_blueskys_further_tags_follow_those_in_the_text():
+    post = {"uri": "at://a/1", "cid": "b", "record": {"text": "Hi #robin", "tags": ["birds"]}}
+    post |= {"author": {"did": "a"}, "likeCount": 2}
+    assert read_json({"feed": [{"post": post}]}).column("tags") == [["robin", "birds"]]
+
+
+def test_gallery_dl_on_instagram_and_on_flickr():
+    tool = {"category": "site", "subcategory": "user", "extension": "jpg"}
+    post = tool | {"post_shortcode": "a", "description": "#zoo #हिन्दी", "tags": ["#zoo", "#ह"]}
+    assert read_json(post).column("tags") == [["zoo", "हिन्दी"]]
+    photo = tool | {"tags": ["fox"], "dates": {"taken": "2019-12-30 09:00:00"}}
+    found = read_json([photo | {"id": shown, "visibility": {"ispublic": shown}} for shown in (0, 1)])
+    assert found.posts == [{"post_id": "1", "tags": ["fox"], "taken_at": datetime(2019, 12, 30, 9)}]
+
+
+def test_the_title_of_a_collection_is_no_caption():
+    with pytest.raises(InputError, match="no column holds tags"):
+        read_text("photo_id,collection_id,collection_title\na,1,My best #mood\n")
+
+
+def test_a_dry_run_counts_the_values_that_cannot_be_read(tagmill, tmp_path):
+    (tmp_path / "posts.csv").write_text("tags,likes\na,many\n")
+    assert "Unreadable likes: 1," in tagmill("ingest", tmp_path / "posts.csv", "--dry-run").out
+
+
+@pytest.mark.parametrize("orient", ["list", "columns", "split", "index", "records", "table"])
+def test_a_table_as_pandas_saves_it_in_json(orient):
+    frame = pd.DataFrame({"id": ["a", "b"], "caption": ["Up #hill", "#dale"], "likes": [1, 2]})
+    text = json.dumps(frame.to_dict("list")) if orient == "list" else frame.to_json(orient=orient)
+    found = read_text(text, "posts.json")
+    assert (found.column("post_id"), found.column("tags")) == (["a", "b"], [["hill"], ["dale"]])
+
+
+def test_lists_of_one_length_in_a_post_are_no_columns():
+    assert read_json({"tags": ["a", "b"], "images": [PHOTO, PHOTO]}).column("tags") == [["a", "b"]]
+
+
+def test_a_null_among_pages_is_no_row():
+    assert read_json([None, {"data": [POST]}]) == ([{"post_id": "1", "text": "#a", "tags": ["a"]}], [])
+
+
+def test_a_video_gives_its_thumbnail_or_no_image():
+    video = "https://cdn.example.invalid/a.mp4?x=1"
+    rows = f"caption,media_url,thumbnail_url\n#a,{video},{PHOTO}?small\n#b,{PHOTO},\n#c,{video},\n"
+    assert read_text(rows).column("image") == [f"{PHOTO}?small", PHOTO, None]
+    assert read_text(f"caption,media_url\n#a,{video}\n").column("image") == [None]

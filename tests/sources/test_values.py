@@ -34,14 +34,35 @@ def read_votes(path):
 
 
 def test_windows_1252_is_read_wherever_its_first_accent_is():
-    rows = "id;Libellé\n" + "1;plain\n" * 40_000 + "2;café, œuf, ají\n"
+    rows = "id;Libellé\n" + "1;plain\n" * 40_000 + "2;café, crème brûlée, l’œuf\n"
     found = read_text(rows.encode("cp1252"), columns={"tags": "Libellé"})
-    assert (found.posts[-1]["tags"], found.rejected) == (["café", "œuf", "ají"], [])
+    assert (found.posts[-1]["tags"], found.rejected) == (["café", "crème brûlée", "l’œuf"], [])
 
 
-def test_a_character_cut_in_half_garbles_no_other_cell():
+@pytest.mark.parametrize("rows_before", [0, 40_000])
+@pytest.mark.parametrize(
+    ("encoding", "tags"),
+    [
+        ("cp1251", ["собака", "парк", "осень"]),
+        ("cp932", ["ポスト", "表参道", "ソフトクリーム"]),  # with the bytes of a bar and of a backslash
+        ("cp949", ["바다", "노을", "커피"]),
+        ("cp1250", ["łódź", "jesień", "żółty"]),
+    ],
+)
+def test_other_code_pages_of_windows_are_read(encoding, tags, rows_before):
+    rows = "id|tags\r\n" + "1|plain\r\n" * rows_before + f"2|{' '.join(tags)}\r\n"
+    found = read_text(rows.encode(encoding))
+    assert (found.posts[-1]["tags"], found.rejected) == (tags, [])
+
+
+def test_ingest_names_a_code_page(tagmill, tmp_path):
+    (tmp_path / "a.csv").write_text("id,tags\n1,собака парк осень\n", "cp1251")
+    assert "Columns of a.csv, read as Windows-1251:" in tagmill("ingest", tmp_path / "a.csv", "--dry-run").out
+
+
+def test_a_character_cut_in_half_garbles_no_other_row():
     found = read_text("id,tags,text\n1,犬,é\n2,Grün,".encode() + "犬".encode()[:2] + b"\n")
-    assert found.column("tags") == [["犬"], ["grün"]]
+    assert (found.column("tags"), found.reasons) == ([["犬"]], {3: "not UTF-8, though other rows are"})
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])

@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 from msgspec.structs import replace
-from pyspark.sql import DataFrame
 
 from tagmill.features.ingest.spec import REJECTED_ROWS, IngestSettings
 from tagmill.features.ingest.staged_input import clean_frame, rejected_table
@@ -12,14 +11,15 @@ from tagmill.features.ingest.upsert.privacy import without_private
 from tagmill.features.ingest.versions import number_copies
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
+from tagmill.readers.frames import Frame
 from tagmill.spark.batches import cached, count_tasks, hash_text, repartition
 
 NAME = "DataFrame"  # where a message or a rejected row would name a file
 
 
-def store_posts(lake: Lake, fields: DataFrame, settings: IngestSettings) -> None:
+def store_posts(lake: Lake, frame: Frame, settings: IngestSettings) -> None:
     anywhere = replace(settings, outside_images=True)  # no photo is opened, and there is no input folder
-    with cached(clean_frame(fields, NAME, anywhere)) as cleaned:
+    with cached(clean_frame(frame, anywhere)) as cleaned:
         rejected = cleaned.map(lambda batch: batch.rejected).filter(bool)
         lake.replace(REJECTED_ROWS, rejected.map(rejected_table))
         versions = cleaned.map(lambda batch: pa.concat_tables([batch.posts, batch.marks]))

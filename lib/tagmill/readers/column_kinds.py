@@ -1,8 +1,11 @@
 """What kind of values a column holds, judged by its first cells."""
 
+import ast
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from itertools import islice, zip_longest
@@ -107,7 +110,7 @@ def kind_of(cells: Iterable[Any]) -> Kind:
     if not found:
         return Kind.EMPTY
     [(commonest, _)] = found.most_common(1)
-    if commonest in WORDS:
+    if commonest in WORDS or commonest == Kind.LIST:
         enough = found.total() / _RARE
         if found[Kind.CAPTION] + found[Kind.HASHTAGS] >= enough:
             only_tags = found[Kind.CAPTION] + found[Kind.SENTENCES] < enough
@@ -119,13 +122,30 @@ def kind_of(cells: Iterable[Any]) -> Kind:
 
 def _cell_kind(cell: Any) -> Kind:
     if isinstance(cell, list | dict):
-        return Kind.LIST if cell else Kind.EMPTY
+        return _list_kind(cell) if cell else Kind.EMPTY
     if isinstance(cell, date):
         return Kind.TIME
     text = str(cell).strip()[:_LONGEST]
     kind = Kind[_CELL.fullmatch(text).lastgroup]  # type: ignore[union-attr, misc]
+    if kind == Kind.LIST and "#" in text:
+        return _list_kind(listed_texts(str(cell).strip()) or [])
     # One hashtag such as #summer2020 or #new_york is a tag, and no caption.
     return Kind.CODE if kind == Kind.CAPTION and re.fullmatch(r"[#＃][^\s#＃]+", text) else kind
+
+
+def _list_kind(items: Iterable[Any]) -> Kind:
+    """Some scrapers save a caption as a list of texts."""
+    texts = (item for item in islice(items, _CELLS) if type(item) is str and " " in item and "#" in item)
+    return Kind.CAPTION if any(_cell_kind(f"a {text}") == Kind.CAPTION for text in texts) else Kind.LIST
+
+
+def listed_texts(cell: str) -> list[str] | None:
+    """The texts of a list as JSON or Python writes it; None for any other cell."""
+    for parse in (json.loads, ast.literal_eval) if cell.endswith(("']", '"]', "[]")) else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = parse(cell)
+            return items if type(items) is list and all(type(item) is str for item in items) else None
+    return None
 
 
 def _is_scrape_time(cells: Sequence[Any], others: Sequence[Any]) -> bool:

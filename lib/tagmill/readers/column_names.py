@@ -49,12 +49,13 @@ FLICKR_SIZES = "url_o url_k url_h url_l url_c url_z url_m url_n url_s"  # the la
 LIKELY_NAMES = {
     "user_id": "user_id_str user.pk owner.pk author.did user.nsid owner.nsid user.username author.username "
     "author.unique_id author.handle author_meta.id author.name photographer_username profile_id "
-    "core.user_results.result.rest_id profile_name account_name account handle",
+    "core.user_results.result.rest_id account_username profile_username profile_name "
+    "account_name account handle",
     "subject": "search_tags search_query search_keyword search_hashtag searched_hashtag",
     "text": "edge_media_to_caption.edges.0.node.text description._content captions desc raw_content "
     "image_caption image_description",
     "tags": "hashtag_list hashtags_list tag_names tag_string image_tags",
-    "taken_at": "date_time_taken time_taken taken_on shot_at exif.date_time_original",
+    "taken_at": "date_time_taken time_taken taken_on shot_at exif.date_time_original dates.taken",
     "uploaded_at": "pub_date publish_date published_date date_published publish_time published posted "
     "posted_on posted_date posted_time post_time submitted_at created created_date date_created created_on "
     "creation_date creation_time create_time created_utc date_utc date_gmt unix_timestamp time",
@@ -68,6 +69,7 @@ LIKELY_NAMES = {
     "image_versions2.candidates.0.url carousel_media.0.image_versions2.candidates.0.url "
     "embed.images.0.fullsize embed.media.images.0.fullsize images.standard_resolution.url urls.regular "
     "image.url image.0 images.0 images.0.url imgs.0 image_urls.0 photos.0",
+    "public": "visibility.ispublic",
     "private_owner": "user.private owner.private author.private author.is_private author.private_account "
     "account.is_private profile.is_private is_private_account private_account "
     "core.user_results.result.legacy.protected core.user_results.result.privacy.protected",
@@ -104,8 +106,10 @@ TOOLS = {
     "Apify": Tool("short_code caption dimensions_height", {}, r"hashtags\d*"),
     # `category` is the site, and `filename` lacks its ending.
     "gallery-dl": Tool("category subcategory extension", {}, "category|filename"),
+    # Its `tags` are sorted, and cut short at the first mark of a script such as Hindi.
+    "gallery-dl on Instagram": Tool("post_shortcode description subcategory", {}, "tags"),
     # `record.tags` has only the tags that are not in the text.
-    "Bluesky": Tool("uri cid", {"post_id": "uri"}, r"recordtags\d*"),
+    "Bluesky": Tool("uri cid", {"post_id": "uri", "more_tags": "record.tags"}, r"recordtags\d*"),
     # Where the time taken is unknown, `datetaken` repeats the time of the upload.
     "Flickr's API": Tool("datetaken datetakenunknown", {"taken_unknown": "datetakenunknown"}),
 }

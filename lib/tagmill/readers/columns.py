@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
+from tagmill.decoding import UTF_8
 from tagmill.errors import InputError
 from tagmill.readers.column_kinds import COUNTS, TIMES, WORDS, Kind, Kinds, kind_of
 from tagmill.readers.column_names import (
@@ -27,6 +28,8 @@ PRIVACY = ("private", "private_owner", "public")
 MARK_FIELDS = frozenset({"post_id", "source", "updated_at", *PRIVACY})  # all that a privacy mark needs
 NUMBERED = "tags_"  # with its number, the field of a column such as tag1 or hashtags/0
 SMALLER_IMAGE = "image_"  # with its number, the field of a size to take where `image` is empty
+STILL = "still"  # the field of a picture to take where `image` is a video
+_STILLS = ("thumbnailurl", "thumbnailsrc", "thumbnail", "thumb", "coverurl")
 _NUMBERED_NAME = re.compile(
     r"((?:user)?tags?|(?:entities)?hashtags?|taglist|keywords?)([0-9]{1,4})(?:tag|name|text)?"
 )
@@ -54,6 +57,7 @@ _OTHER_TIME = re.compile(
     r"scrap|crawl|fetch|collect|retriev|download|export|index|updat|modif|edit|delet|expir|birth|join|"
     r"last|start|end|taken|captur|convert"
 )
+_NOT_THE_POSTS = re.compile(f"{ABOUT_OTHERS.pattern}|{ABOUT_OWNER.pattern}|^collection|^album")
 _SMALL_IMAGE = re.compile(r"thumb|preview|small|icon|logo")
 
 
@@ -66,6 +70,7 @@ class Header(NamedTuple):
 
     read: tuple[tuple[str, str], ...]  # each field and its column
     unread: tuple[str, ...]
+    encoding: str = UTF_8
 
     @classmethod
     def of(cls, names: Sequence[str], found: Mapping[str, int]) -> "Header":
@@ -90,8 +95,8 @@ def match_columns(names: Sequence[str], named: Mapping[str, str], kinds: Kinds =
     chosen = {field: plain_name(name) for field, name in named.items() if plain_name(name) in free}
     for signature, columns, unread in _TOOLS:
         if signature <= positions.keys():
-            taken = set(chosen.values())
-            chosen |= {field: name for field, name in columns if field not in named and name not in taken}
+            left = positions.keys() - chosen.values()
+            chosen |= {field: name for field, name in columns if field not in named and name in left}
             free = {name: kind for name, kind in free.items() if not unread.fullmatch(name)}
     free = {name: kind for name, kind in free.items() if name not in chosen.values()}
 
@@ -117,6 +122,9 @@ def match_columns(names: Sequence[str], named: Mapping[str, str], kinds: Kinds =
     if chosen.get("image") in _SIZES and "image" not in named:
         smaller = [name for name in _SIZES[_SIZES.index(chosen["image"]) + 1 :] if name in free]
         chosen |= {f"{SMALLER_IMAGE}{number}": name for number, name in enumerate(smaller)}
+    stills = [name for name in _STILLS if name in free and name not in chosen.values()]
+    if stills and "image" in chosen and "image" not in named:
+        chosen[STILL] = stills[0]
     if "error" in free and chosen:  # a scraper's, in place of a post
         chosen["error"] = "error"
     return {field: positions[name] for field, name in chosen.items()} | numbered
@@ -185,7 +193,7 @@ def _by_values(
     """The fields that no name gave, from the columns that are left."""
     is_tagged = has_numbered or has_tags(chosen) or kinds.get(chosen.get("text", "")) in _WITH_HASHTAGS
     owners_tags = not any(map(NOT_OWNERS_TAGS.search, kinds))
-    own = [name for name in free if not (ABOUT_OTHERS.search(name) or ABOUT_OWNER.search(name))]
+    own = [name for name in free if not _NOT_THE_POSTS.search(name)]
 
     def having(*wanted: Kind) -> list[str]:
         return [name for name in own if kinds[name] in wanted]

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from tagmill.decoding import decode_text
+from tagmill.decoding import UTF_8, find_encoding
 from tagmill.errors import InputError
 from tagmill.readers import limits, streams
 from tagmill.readers.column_kinds import SAMPLE_ROWS, kinds_in_rows
@@ -90,10 +90,8 @@ class Dialect:
         separator = re.escape(self.separator)
         return re.findall(rb"%s(%s)" % (separator, self._cell), self.separator + record)
 
-    def values(self, record: bytes, errors: str | None = None) -> list[str]:
-        """With `errors`, the cells are taken for UTF-8, which is quicker and enough to judge a layout by."""
-        cells = map(_unquoted, self.cells(record))
-        return [cell.decode(errors=errors) if errors else decode_text(cell) for cell in cells]
+    def values(self, record: bytes, errors: str = "replace") -> list[str]:
+        return [_unquoted(cell).decode(errors=errors) for cell in self.cells(record)]
 
     def is_standard(self, data: bytes) -> bool:
         """Whether every quote is where RFC 4180 puts it, so that Arrow reads the same cells as `values`."""
@@ -135,7 +133,7 @@ class Delimited:
     path: Path
     dialect: Dialect
     header: bytes
-    header_end: int  # in bytes from the file's start
+    header_lines: int  # with those above it
     names: list[str]
     columns: dict[str, int]
     spans: tuple[streams.Span, ...] = ()
@@ -146,21 +144,20 @@ class Delimited:
 
         The separator and the header are found together: they are the pair with the highest score.
         """
-        head = streams.read_head(path)
-        text = head.removeprefix(BOM_UTF8)
+        text = _in_utf8(streams.read_head(path))[0].removeprefix(BOM_UTF8)
         if not text.strip():
             raise NoPostsError(f"{path}: the file is empty.")
         candidates = []
         for dialect in map(Dialect, (b",", b";", b"\t", b"|")):
             records = dialect.records(text)[: limits.ROWS_ABOVE_HEADER + 1]
-            score, row = find([dialect.values(record, "replace") for record in records])
+            score, row = find(list(map(dialect.values, records)))
             candidates.append((score, dialect, records[: row + 1]))
         _, dialect, records = max(candidates, key=lambda candidate: candidate[0])
-        header, end = records[-1].rstrip(b"\r\n"), len(head) - len(text) + sum(map(len, records))
+        header = records[-1].rstrip(b"\r\n")
         names = dialect.values(header)
         if len(names) == 1:
             dialect = Dialect(b"\x1f")  # with one column, a comma can only be part of the cell
-        return cls(path, dialect, header, end, names, {})
+        return cls(path, dialect, header, len(b"".join(records).splitlines()), names, {})
 
     def blocks(self) -> Iterator[streams.Block]:
         """A quote that stays open past a line's limit is taken for a stray one, unless it closes later."""
@@ -188,11 +185,16 @@ class Delimited:
 
     def read(self) -> Iterator[Rows]:
         for line, data in (span.read(self.path) for span in self.spans) if self.spans else self.blocks():
+            data, encoding = _in_utf8(data)
             if line == 1:
-                line, data = line + streams.count_lines(data[: self.header_end]), data[self.header_end :]
+                line, data = line + self.header_lines, self.below_header(data)
+            header = Header.of(self.names, self.columns)._replace(encoding=encoding)
             for piece in self._pieces(line, self.dialect.with_doubled_quotes(data)):
                 rows = self._read_regular(*piece) or self._read_by_record(*piece)
-                yield replace(rows, header=Header.of(self.names, self.columns))
+                yield replace(rows, header=header, null_text=_NA)
+
+    def below_header(self, start: bytes) -> bytes:
+        return re.sub(rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){%d}" % self.header_lines, b"", start, count=1)
 
     @cached_property
     def _empty_as_na(self) -> set[int]:
@@ -242,8 +244,8 @@ class Delimited:
         fields = {}
         for field, position in self.columns.items():
             cells = table.column(position).combine_chunks()
-            filling = "" if position in self._empty_as_na else _NA
-            fields[field] = cells.fill_null(filling) if cells.null_count else cells
+            is_text = cells.null_count and position not in self._empty_as_na
+            fields[field] = cells.fill_null(_NA) if is_text else cells
         return Rows(fields, [str(self.path)] * len(table), numbers, original)
 
     def _read_by_record(self, line: int, data: bytes) -> Rows:
@@ -268,13 +270,16 @@ class Delimited:
 
     def _ids(self, record: bytes) -> list[str | None]:
         """What a record that cannot be read has in the columns of the post's id and the owner's."""
-        cells = dict(enumerate(self.dialect.values(record, "replace")))
+        cells = dict(enumerate(self.dialect.values(record)))
         return [
             cells.get(self.columns.get(name, -1), "").strip(' "') or None for name in ("post_id", "user_id")
         ]
 
-    def _row(self, record: bytes) -> list[str]:
-        values = self.dialect.values(record)
+    def _row(self, record: bytes) -> Sequence[str | None]:
+        try:
+            values = self.dialect.values(record, "strict")
+        except UnicodeDecodeError:
+            raise ValueError("not UTF-8, though other rows are") from None
         width = max(position for position, name in enumerate(self.names, 1) if name.strip())
         if len(values) < width or any(map(str.strip, values[len(self.names) :])):
             raise ValueError(f"{len(values)} cells where the header has {width}")
@@ -285,20 +290,25 @@ class Delimited:
                 raise ValueError("a quote is never closed")
         if _NA in values:
             bare = {place for place, cell in enumerate(self.dialect.cells(record)) if cell == _NA.encode()}
-            for place in bare & self._empty_as_na:
-                values[place] = ""
+            return [None if place in bare & self._empty_as_na else cell for place, cell in enumerate(values)]
         return values
 
 
 def open_delimited(path: Path, named: Mapping[str, str]) -> Delimited:
     file = Delimited.at_header(path, lambda rows: find_header(rows, named))
-    start = streams.read_head(path)[file.header_end :][:_SAMPLE_BYTES]
+    start = file.below_header(_in_utf8(streams.read_head(path))[0])[:_SAMPLE_BYTES]
     records = file.dialect.records(file.dialect.with_doubled_quotes(start))[:SAMPLE_ROWS]
-    rows = (file.dialect.values(record, "replace") for record in records)
+    rows = map(file.dialect.values, records)
     kinds = kinds_in_rows(
         file.names, (row for row in rows if len(row) <= len(file.names) and row != file.names)
     )
     return replace(file, columns=require_columns(str(path), file.names, named, kinds))
+
+
+def _in_utf8(data: bytes) -> tuple[bytes, str]:
+    """With the encoding that it had. In Shift JIS, a byte of a letter can be a bar or a backslash."""
+    encoding = find_encoding(data)
+    return data if encoding == UTF_8 else data.decode(encoding, "replace").encode(), encoding
 
 
 def _line_numbers(first: int, records: list[bytes]) -> list[int]:
@@ -306,4 +316,4 @@ def _line_numbers(first: int, records: list[bytes]) -> list[int]:
 
 
 def _shown(record: bytes) -> str:
-    return decode_text(record.rstrip(b"\r\n"))
+    return record.rstrip(b"\r\n").decode(errors="backslashreplace")

@@ -40,7 +40,11 @@ class PostFinder:
 
     def posts(self, value: Any) -> list[Any]:
         """The posts of a page, a profile or an envelope; any other value stands for itself."""
-        if type(value) is not dict or self._is_surely_post(tuple(value)):
+        if type(value) is not dict:
+            return [] if value is None else [value]
+        if rows := self._rows_of_columns(value):
+            return rows
+        if self._is_surely_post(tuple(value)):
             return [value]
         found = self._inside(value, 0)
         return [value] if found is None else found
@@ -66,6 +70,25 @@ class PostFinder:
             type(text) is str and kind_of([text]) in (Kind.CAPTION, Kind.HASHTAGS) and _may_hold_posts(key)
             for key, text in value.items()
         )
+
+    def _rows_of_columns(self, table: Object) -> list[Object]:
+        """The rows of a table that is saved as a list for each column, or as pandas saves one."""
+        first = next(iter(table.values()), None)
+        if type(first) not in (list, dict) or len(table) < 2:
+            return []
+        if table.keys() - {"index"} == {"columns", "data"} and _are_lists(table["columns"], table["data"]):
+            names, rows = list(map(str, table["columns"])), table["data"]
+            return [dict(zip(names, row, strict=False)) for row in rows] if _are_lists(*rows) else []
+        columns = list(table.values())
+        if any(type(column) is not type(first) or len(column) != len(first) for column in columns):
+            return []
+        if type(first) is dict:
+            if not all(map(str.isdecimal, first)) or any(column.keys() != first.keys() for column in columns):
+                return []
+            columns = [[column[row] for row in first] for column in columns]
+        if not self._fields(tuple(table)).keys() & {"post_id", "user_id", "text"}:
+            return []  # one post can have as many photos as tags
+        return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _match(self, keys: tuple[str, ...]) -> dict[str, str]:
         return {field: keys[position] for field, position in match_columns(keys, self._named).items()}
@@ -183,6 +206,10 @@ class PostFinder:
             if name and (value := member(parent, name.split("."))) is not None:
                 found[field] = (name, value)
         return found
+
+
+def _are_lists(*values: Any) -> bool:
+    return all(type(value) is list for value in values)
 
 
 def _owner_objects(value: Object, path: str, depth: int) -> Iterator[tuple[str, Object]]:

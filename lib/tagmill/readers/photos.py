@@ -14,11 +14,14 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from tagmill.artifacts import has_extra
 from tagmill.errors import InputError, cause
-from tagmill.readers.records import RawPost, camera_time, place
+from tagmill.readers.records import RawPost, place
 
 PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
 HEIC_START = rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"
 MAX_PIXELS = 1_000_000_000
+_CLOCK = re.compile(
+    r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
+)
 
 
 def read_exif(image: Image.Image) -> RawPost:
@@ -40,8 +43,10 @@ def read_exif(image: Image.Image) -> RawPost:
 
 def clock(value: Any) -> datetime | None:
     """A time, or None for the blanks and the rubbish that cameras write when their clock is not set."""
-    with suppress(ValueError):
-        return camera_time(str(value or "").strip("\0 "))
+    if found := _CLOCK.fullmatch(str(value or "").strip("\0").strip()):
+        year, month, day, hour, minute, second = map(int, found.groups("0"))
+        with suppress(ValueError):
+            return datetime(year, month, day, hour, minute, second)
     return None
 
 

@@ -1,13 +1,11 @@
 """What the reader of a site's export yields, before the shared cleaning step."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
 WHOLE_FILE = 0  # the row of a rejection that is about no one row
-_CLOCK = re.compile(
-    r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
-)
+# A date, position or count as its file has it. The cleaning step reads it, or counts it as unreadable.
+Written = str | int | float | None
 
 
 @dataclass(slots=True)
@@ -21,13 +19,13 @@ class RawPost:
     subject: str | None = None
     text: str | None = None
     tags: list[str] | None = None
-    taken_at: datetime | None = None  # the camera's clock, without a zone
-    uploaded_at: datetime | None = None  # with a zone
-    latitude: float | None = None
-    longitude: float | None = None
-    views: int | None = None
-    likes: int | None = None
-    comments: int | None = None
+    taken_at: datetime | Written = None
+    uploaded_at: Written = None
+    latitude: Written = None
+    longitude: Written = None
+    views: Written = None
+    likes: Written = None
+    comments: Written = None
     licence: str | None = None
     image: str | None = None  # a URL or an absolute path
     private: bool = False
@@ -44,20 +42,6 @@ class RejectedRow:
     text: str
     post_id: str | None = field(default=None, compare=False)  # where that much could be read
     user_id: str | None = field(default=None, compare=False)
-
-
-def camera_time(text: str | None) -> datetime | None:
-    """The clock's reading without a zone, or None where the clock was not set, as in 0000-00-00."""
-    if not text or text == "null":
-        return None
-    clock = _CLOCK.fullmatch(text.strip())
-    if not clock:
-        raise ValueError(f"{text[:40]!r} is not a date as the site writes it, such as 2021-04-10 08:30:00")
-    year, month, day, hour, minute, second = map(int, clock.groups("0"))
-    try:
-        return datetime(year, month, day, hour, minute, second)
-    except ValueError:
-        return None
 
 
 def place(latitude: float | None, longitude: float | None) -> tuple[float, float] | tuple[None, None]:

@@ -28,6 +28,7 @@ class Rows:
     original: Callable[[int], str]  # a row as it stood, asked for only when it is rejected
     rejected: list[RejectedRow] = field(default_factory=list)
     header: Header | None = None  # of a table; an export has no columns to choose
+    null_text: str | None = None  # what the file has for a null, if that is a word
 
 
 class Reader(Protocol):

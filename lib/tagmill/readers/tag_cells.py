@@ -39,8 +39,8 @@ def usual_separator(cells: pa.Array) -> str | None:
     if having[sign] >= max(1, len(spaced)):
         return sign
     signed = cells.filter(has[sign]).to_pylist()
-    lists = [cell for cell in signed if _could_be_tags(_split(cell, sign))]
-    if lists and len(lists) * _STRAY >= len(spaced) and _could_be_tags(spaced.to_pylist()):
+    lists = [cell for cell in signed if could_be_tags(_split(cell, sign))]
+    if lists and len(lists) * _STRAY >= len(spaced) and could_be_tags(spaced.to_pylist()):
         raise ValueError(
             f"{spaced[0].as_py()[:40]!r} can be one tag or several, as others have {sign!r} between tags. "
             f"Say which with --tag-separator {sign!r} or --tag-separator space."
@@ -69,23 +69,30 @@ def _split(cell: str, sign: str) -> list[str]:
     return re.split(_any_form(sign), cell) if sign in _OTHER_FORMS else cell.split(sign)
 
 
-def _could_be_tags(pieces: list[str]) -> bool:
+def could_be_tags(pieces: list[str]) -> bool:
     return all(len(piece.split()) <= _WORDS_A_TAG for piece in pieces)
 
 
-def split_cell(cell: str, separator: str | None) -> list[str | None]:
-    """The tags of a trimmed cell, as typed. Some may be empty."""
+def listed_tags(cell: str) -> list[str | None] | None:
+    """The tags of a trimmed cell, if it is a list as some program prints it."""
     if cell[0] + cell[-1] in ("[]", "{}"):
         return _listed(cell)
     if cell[-1] == ")" and re.match(IN_PARENTHESES, cell):
         return [] if cell == "character(0)" else _listed(f"[{cell[cell.index('(') + 1 : -1]}]")
+    return None
+
+
+def split_cell(cell: str, separator: str | None) -> list[str | None]:
+    """The tags of a trimmed cell, as typed. Some may be empty."""
+    if (listed := listed_tags(cell)) is not None:
+        return listed
     if cell[0] in "#＃":
         return list(re.split(rf"[\s#＃,;|{OTHER_SIGNS}]+", cell))
     if separator:
         return _separated(cell, separator)
     for sign in SEPARATORS:
         pieces = _split(cell, sign)
-        if len(pieces) > 1 and _could_be_tags(pieces):
+        if len(pieces) > 1 and could_be_tags(pieces):
             return _separated(cell, sign)
     # Flickr puts quotes round a tag of several words.
     words = re.findall(rf'"([^"]*)"|([\w:]+="[^"]*"|[^\s,;|{OTHER_SIGNS}]+)', cell)

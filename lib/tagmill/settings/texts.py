@@ -33,10 +33,10 @@ def require_texts(name: str, where: str) -> Texts:
 def read_text(path: Path) -> str:
     try:
         text = decode_text(path.read_bytes())
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is damaged or cut short. Save it again.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     if "\0" in text:  # a workbook, for instance
         raise InputError(f"{path} is not plain text. Save it as UTF-8 text.")
+    if "\ufffd" in text:
+        raise InputError(f"{path} is damaged or cut short. Save it again.")
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))

@@ -18,7 +18,7 @@ from tests.sources.reading import read_text
             '[{"id": 1, "content": "secret", "spoiler_text": "", "visibility": "direct", "tags": 3}]',
         ),
         ("outbox.json", '{"orderedItems": [{"object": {"attributedTo": "ann", "content": "secret", "to'),
-        ("photo_1.json", '{"id": 1, "name": "secret", "date_imported": "03/04/2020", "privacy": "private"}'),
+        ("photo_1.json", '{"id": 1, "name": "secret", "date_imported": 1, "tags": 3, "privacy": "private"}'),
         ("archived_posts.json", '[{"title": "secret", "creation_timestamp": 1, "media": []}]'),
     ],
 )

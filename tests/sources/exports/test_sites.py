@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tagmill.errors import InputError
 from tagmill.features.ingest.exports import instagram_account, yfcc
 from tests.sources.exports.reading import CASES, edit_json
+from tests.sources.reading import read as cleaned
 
 YFCC = CASES / "yfcc_23/input/yfcc100m_dataset-0"
 INSTAGRAM_POSTS = "your_instagram_activity/content/posts_2.json"
@@ -35,11 +36,20 @@ INSTAGRAM_POSTS = "your_instagram_activity/content/posts_2.json"
         ("mastodon", "111000000000000001", (None, None), "2023-10-01 09:00", (None, 3, 0)),
     ],
 )
-def test_place_upload_time_and_counts(case, post_id, place, uploaded, counts, read):
-    post = read(CASES / case / "input").posts[post_id]
-    assert (post.latitude, post.longitude) == place
-    assert post.uploaded_at == datetime.fromisoformat(uploaded).replace(tzinfo=UTC)
-    assert (post.views, post.likes, post.comments) == counts
+def test_place_upload_time_and_counts(case, post_id, place, uploaded, counts):
+    [post] = [post for post in cleaned(CASES / case / "input").posts if post["post_id"] == post_id]
+    assert (post.get("latitude"), post.get("longitude")) == place
+    assert post["uploaded_at"] == datetime.fromisoformat(uploaded).replace(tzinfo=UTC)
+    assert tuple(map(post.get, ("views", "likes", "comments"))) == counts
+
+
+def test_a_value_that_cannot_be_read_costs_only_itself_and_is_counted(copy_of, tagmill):
+    root = copy_of("flickr_api")
+    odd = {"datetaken": "last summer", "dateupload": "?!", "latitude": "north", "views": "many"}
+    edit_json(root / "page_1.json", lambda page: page["photos"]["photo"][0].update(odd))
+    printed = tagmill("ingest", root).out
+    assert "Values left empty, as they cannot be read: 4;" in printed
+    assert "Unreadable rows" not in printed
 
 
 @pytest.mark.parametrize(

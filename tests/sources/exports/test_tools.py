@@ -42,7 +42,7 @@ def test_takeout_finds_each_photos_sidecar(photo, sidecar, read, tmp_path):
     (tmp_path / "Coast/Metadaten.json").write_text('{"title": "Coast", "description": "#album"}')
     (tmp_path / "print-subscriptions.json").write_text("[]")
     described, other = read(tmp_path).rows
-    assert (described.text, described.taken_at) == ("#crab", datetime(2019, 8, 3, 9))
+    assert (described.text, described.taken_at) == ("#crab", "1564822800")
     assert (described.image, other.post_id) == (str(tmp_path / "Coast" / photo), "Coast/without")
 
 

@@ -12,12 +12,14 @@ from tagmill.cli.context import open_to_run
 from tagmill.cli.jobs import stage
 from tagmill.cli.output import print_rows, printable
 from tagmill.features.ingest.plan import plan_reading
-from tagmill.features.ingest.staged_input import clean_tasks
+from tagmill.features.ingest.staged_input import clean_tasks, first_rows_task
 from tagmill.features.ingest.understanding import Understanding
 from tagmill.features.ingest.upsert.merge import merge
 from tagmill.features.ingest.versions import POST, VERSIONS, number_copies
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.tables import FORGOTTEN
+from tagmill.locations import is_local
+from tagmill.readers.frames import open_delta
 from tagmill.readers.records import WHOLE_FILE
 
 POSTS_SHOWN = 10
@@ -35,9 +37,14 @@ def dry_run(arguments: Namespace) -> None:
     understanding, versions, rejected, private = Understanding(), [VERSIONS.empty_table()], [], 0
     with TemporaryDirectory() as archives:
         plan = plan_reading(config.ingest, lake.root, Path(archives))
+        lake.reads_s3 |= not all(map(is_local, plan.delta_tables))
+        for table in plan.delta_tables:
+            frame = open_delta(lake.spark, table, config.ingest.columns)
+            plan.tasks += first_rows_task(frame, table, _ROWS_READ)
         for batch in clean_tasks(plan.tasks, config.ingest, understanding=understanding):
             versions.append(batch.posts)
             rejected += batch.rejected
+            understanding.unread_values += batch.unread
             private += len(batch.marks)
             if sum(map(len, versions)) + len(rejected) + private >= _ROWS_READ:
                 break
@@ -50,7 +57,6 @@ def dry_run(arguments: Namespace) -> None:
     for row in rejected[:_REJECTIONS_SHOWN]:
         place = f", row {row.row}" if row.row > WHOLE_FILE else ""
         notes.append(f"  {Path(row.file).name}{place}: {row.reason}")
-    notes += [f"{table}: a dry run does not open Delta tables." for table in plan.delta_tables]
     notes.append("Nothing was written.")
     names = [name for name in POST.names if name != "typed_tags" and posts[name].null_count < len(posts)]
     if names:

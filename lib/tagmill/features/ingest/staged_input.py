@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.features.ingest.clean import Cleaned, clean
 from tagmill.features.ingest.clean.conventions import SAMPLE_ROWS, Conventions
-from tagmill.features.ingest.plan import Files, Plan, Task
+from tagmill.features.ingest.plan import Files, FileSplit, Plan, Task
 from tagmill.features.ingest.rejected_ids import mentioned_ids, with_ids
 from tagmill.features.ingest.spec import KEPT_IDS, PRIVACY_MARKS, REJECTED_ROWS, IngestSettings
 from tagmill.features.ingest.understanding import Understanding
@@ -30,7 +30,7 @@ from tagmill.lake.tables import POSTS
 from tagmill.locations import is_local
 from tagmill.readers import limits
 from tagmill.readers.columns import MARK_FIELDS, has_privacy, is_takedown_list
-from tagmill.readers.frames import FrameBatch, open_delta
+from tagmill.readers.frames import Frame, FrameBatch, open_delta
 from tagmill.readers.records import WHOLE_FILE, RejectedRow
 from tagmill.readers.rows import BATCH_ROWS, NO_PLACE, Rows, as_text
 from tagmill.spark.batches import from_frame
@@ -39,7 +39,7 @@ from tagmill.spark.threads import in_threads, needs_spark, parallelize
 
 if TYPE_CHECKING:
     from pyspark import RDD
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 REJECTED = pa.schema({"file": pa.string(), "row": pa.int64(), "reason": pa.string(), "text": pa.string()})
 
@@ -97,13 +97,10 @@ def stage_input(
         parts += parallelize(others, spark).mapPartitions(read).collect()
     for number, path in enumerate(plan.delta_tables, len(plan.tasks)):
         assert spark, "Delta tables are read by Spark"
-        fields = open_delta(spark, path, settings.columns)
-        # The slash makes relative image paths start from the table's own folder.
-        parts += (
-            clean_frame(fields, f"{path}/", settings, [path], number, former_ids)
-            .mapPartitions(keep)
-            .collect()
-        )
+        frame, understanding = open_delta(spark, path, settings.columns), Understanding()
+        list(clean_tasks(first_rows_task(frame, path, SAMPLE_ROWS), settings, understanding=understanding))
+        parts.append(StagedInput(understanding=understanding))
+        parts += clean_frame(frame, settings, [path], number, former_ids).mapPartitions(keep).collect()
 
     incoming = StagedInput()
     for part in parts:
@@ -168,25 +165,28 @@ def _readable_marks(tasks: Iterable[Task], settings: IngestSettings) -> Iterator
                         yield batch._replace(posts=batch.posts[:0], rejected=[])
 
 
+def first_rows_task(frame: Frame, table: Path, count: int) -> list[Task]:
+    """The start of a Delta table, to show what was understood; no task if it is empty."""
+    start = frame.first(count)
+    return [Task(0, FileSplit(start, start), 0, (table,))] if start else []
+
+
 def clean_frame(
-    fields: DataFrame,
-    name: str,
+    frame: Frame,
     settings: IngestSettings,
     within: Sequence[Path] = (),
     task: int = 0,
     former_ids: bool = False,
 ) -> RDD[Cleaned]:
-    """`fields` are as `select_fields` gives them, and `name` stands for their file."""
-    start = from_frame(fields.limit(SAMPLE_ROWS)).collect()
-    conventions = Conventions(FrameBatch(name, pa.concat_tables(start)) if start else None)
+    conventions, name, header = Conventions(frame.first(SAMPLE_ROWS)), frame.name, frame.header
 
     def cleaned(table: pa.Table) -> Iterator[Cleaned]:
-        for rows in FrameBatch(name, table).read():
+        for rows in FrameBatch(name, header, table).read():
             batch = clean(rows, conventions, settings, within, task, former_ids)
             # A row's place changes with every compaction, and a repeat would reject it anew.
             yield batch._replace(rejected=[replace(row, row=NO_PLACE) for row in batch.rejected])
 
-    return from_frame(fields).flatMap(cleaned)
+    return from_frame(frame.fields).flatMap(cleaned)
 
 
 def _gathered(batches: Iterable[Cleaned]) -> Iterator[Cleaned]:

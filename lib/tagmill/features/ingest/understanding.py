@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.decoding import UTF_8
 from tagmill.features.ingest.versions import POST
 from tagmill.readers.columns import NUMBERED, PRIVACY, Header
 
@@ -50,7 +51,8 @@ class Understanding:
                 number = sum(values.number for values in found)
                 yield f"Unreadable {name}: {number:,}, as in {found[0].example}"
         for header, (file, examples) in self.tables.items():
-            yield f"Columns of {PurePath(file).name}:"
+            encoding = "" if header.encoding == UTF_8 else f", read as {header.encoding}"
+            yield f"Columns of {PurePath(file).name}{encoding}:"
             rows = _rows(header, examples)
             widths = [max((len(row[place]) for row in rows), default=0) for place in (0, 1)]
             for name, column, example in rows:
@@ -81,6 +83,8 @@ def _rows(header: Header, examples: Mapping[str, str]) -> list[tuple[str, str, s
         columns["tags"] = f"{columns.pop('tag')}, a row for each tag"
     if "tags" not in columns and "text" in columns:
         columns["tags"] = f"the hashtags in {columns['text']}"
+    if "more_tags" in columns and "tags" in columns:
+        columns["tags"] += f", and {columns['more_tags']}"
     return [
         (name, _shortened(column), "" if name in PRIVACY else examples.get(name, "(no value)"))
         for name in (*POST.names, *PRIVACY)

@@ -82,7 +82,7 @@ def _lines(path: Path) -> Iterator[pa.Table]:
 
 
 def _decoded(path: Path, data: bytes) -> str:
-    text = "".join(map(decode_text, data.splitlines(keepends=True))).removeprefix("\ufeff")
+    text = decode_text(data).removeprefix("\ufeff")
     if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
         raise InputError(f"{path}: not plain text. Save it as UTF-8 text.")
     return text

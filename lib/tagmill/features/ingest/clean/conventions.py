@@ -46,6 +46,11 @@ class Conventions:
 
     @cached_property
     def _separator(self) -> str | None:
+        return usual_separator(self.tag_cells)
+
+    @cached_property
+    def tag_cells(self) -> pa.Array:
+        """The first that are not empty."""
         sample = pa.array([], pa.string())
         for rows in self._rows():
             if "tags" in rows.fields:
@@ -53,7 +58,7 @@ class Conventions:
                 sample = pa.concat_arrays([sample, cells.filter(pc.not_equal(cells, ""))])
             if len(sample) >= SAMPLE_ROWS:
                 break
-        return usual_separator(sample[:SAMPLE_ROWS])
+        return sample[:SAMPLE_ROWS]
 
     @cached_property
     def _orders(self) -> set[str]:

@@ -14,6 +14,7 @@ from tagmill.readers.values import Parsed, all_match, parse_distinct, plain
 _ISO_DAY, _ISO_TIME = r"[12]\d{3}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)", re.DOTALL)
 _YEAR_FIRST = re.compile(r"(\d{4})([./:-])(\d{1,2})\2(\d{1,2})(?!\d)(.*)", re.DOTALL)
+_TWEETED = re.compile(r"[A-Z]{3} [A-Z]{3} \d\d \d\d:\d\d:\d\d [-+]\d{4} \d{4}")
 # An offset needs no zone name. Left beside it, GMT makes dateutil reverse its sign, as POSIX does.
 _ZONE_NAME = re.compile(
     r"(?:GMT|UTC) ?(?=[-+]\d)|(?<=[-+]\d{4}) (?:[A-Z]+|\(.*\))$|(?<=[-+]\d\d:\d\d)\[.*\]$"
@@ -117,6 +118,8 @@ def _parse(text: str, order: Callable[[str], str]) -> datetime:
         return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
     if re.fullmatch(r"\d+([.,]\d+)?(E\+?\d\d?)?", text):
         return _from_number(float(text.replace(",", ".")))
+    if _TWEETED.fullmatch(text):  # far quicker than `_from_words`
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
     if match := _YEAR_LAST.fullmatch(text):
         first, second = int(match[1]), int(match[3])
         both_ways = first != second and 0 < first <= 12 and 0 < second <= 12

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.locations import WEB_URL
-from tagmill.readers.columns import SMALLER_IMAGE, numbered_fields
+from tagmill.readers.columns import SMALLER_IMAGE, STILL, numbered_fields
 from tagmill.readers.rows import Rows
 
 ROWS_COMPARED = 200_000
@@ -20,6 +20,9 @@ def settle(fields: Mapping[str, pa.Array], has_row_per_tag: Callable[[], bool]) 
     settled = dict(fields)
     for name in sorted(name for name in fields if name.startswith(SMALLER_IMAGE)):
         settled["image"] = pc.coalesce(_urls(settled["image"]), _urls(settled.pop(name)))
+    still = settled.pop(STILL, None)
+    if "image" in settled:
+        settled["image"] = _without_videos(settled["image"], still)
     if (unknown := settled.pop("taken_unknown", None)) is not None and "taken_at" in settled:
         is_unknown = pc.is_in(unknown, pa.array(["1", "true", "True", "TRUE"]))
         settled["taken_at"] = pc.if_else(is_unknown, None, settled["taken_at"])
@@ -84,6 +87,11 @@ def _may_be_tag_rows(fields: Mapping[str, pa.Array]) -> bool:
 def _count_spaced(cells: pa.Array) -> int:
     """Where most cells have spaces, those stand between tags."""
     return int(pc.sum(pc.match_substring_regex(cells, r"\S\s+\S"), min_count=0).as_py())
+
+
+def _without_videos(images: pa.Array, stills: pa.Array | None) -> pa.Array:
+    is_video = pc.match_substring_regex(images, r"(?i)\.(?:mp4|mov|webm|m4v)(?:\?|$)")
+    return pc.if_else(is_video, stills, images) if pc.any(is_video).as_py() else images
 
 
 def _urls(cells: pa.Array) -> pa.Array:

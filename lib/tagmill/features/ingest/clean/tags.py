@@ -41,7 +41,6 @@ class TagLists(NamedTuple):
     tags: pa.Array
     typed_tags: pa.Array
     faults: dict[int, str]  # by row
-    had_junk: np.ndarray  # by row: whether a machine tag or the like was dropped
 
 
 def tag_lists(
@@ -55,13 +54,15 @@ def tag_lists(
     if len(found) > 1:
         order = np.argsort(rows, kind="stable")
         rows, codes = rows[order], codes[order]
+    words = coded.dictionary
+    if not with_junk and (several := _mask(pc.match_substring_regex(words, r"^#[^#]+#[^#]"))).any():
+        pieces = pc.if_else(several, pc.split_pattern(words, "#"), pc.split_pattern(words, "#", max_splits=0))
+        rows, words = _flatten(rows, pieces.take(codes))  # an item of a list, such as "#dog #park"
+        codes = np.arange(len(words))
 
-    typed = pc.utf8_trim_whitespace(pc.utf8_ltrim(coded.dictionary, "#＃ "))
-    is_junk = _mask(pc.match_substring_regex(typed, _NO_TAG)) & (not with_junk)
-    had_junk = np.zeros(count, bool)
-    if is_junk.any():
-        typed = pc.if_else(is_junk, "", typed)
-        had_junk[rows[is_junk[codes]]] = True
+    typed = pc.utf8_trim_whitespace(pc.utf8_ltrim(words, "#＃ "))
+    if not with_junk:
+        typed = pc.if_else(pc.match_substring_regex(typed, _NO_TAG), "", typed)
     normal = _normalised(typed)
     tags = distinct_lists(rows, codes, normal, count)
     given = fields.keys() & {"tags", "tag_list"}
@@ -71,7 +72,7 @@ def tag_lists(
         if (junk & np.any([_mask(fields[name].is_valid()) for name in given], axis=0)).any():
             kept = pa.array(np.arange(count), mask=junk)
             rest = {**fields, **{name: fields[name].take(kept) for name in given}}
-            return tag_lists(rest, count, separator)._replace(had_junk=had_junk | junk)
+            return tag_lists(rest, count, separator)
     capital_inside = _mask(pc.match_substring_regex(typed, r".\p{Lu}"))[codes]
     typed_tags = distinct_lists(rows[capital_inside], codes[capital_inside], typed, count)
 
@@ -81,7 +82,7 @@ def tag_lists(
         rows[too_long[codes]].tolist(), f"a tag of over {limits.TAG_CHARACTERS:,} characters"
     )
     faults |= dict.fromkeys(too_many.tolist(), f"over {limits.TAGS_A_POST:,} tags")
-    return TagLists(tags, typed_tags, faults, had_junk)
+    return TagLists(tags, typed_tags, faults)
 
 
 def listed_across(columns: list[pa.Array]) -> pa.Array:
@@ -106,6 +107,8 @@ def _typed(fields: Mapping[str, pa.Array], count: int, separator: Callable[[], s
         yield from _from_cells(cells, separator)
     if (captions := fields.get("text")) is not None:
         yield _from_captions(np.flatnonzero(untagged), captions.filter(pa.array(untagged)))
+    if (more := fields.get("more_tags")) is not None:
+        yield from _from_cells(more, separator)
 
 
 def _from_cells(cells: pa.Array, separator: Callable[[], str | None]) -> Iterator[Flat]:
@@ -129,7 +132,10 @@ def _from_cells(cells: pa.Array, separator: Callable[[], str | None]) -> Iterato
         inner = pc.utf8_slice_codeunits(cells.filter(pa.array(listed)), 2, -2)
         yield _flatten(np.flatnonzero(listed), pc.split_pattern(inner, between))
         left &= ~listed
-    lists = [split_cell(cell, sign) for cell in cells.filter(pa.array(left)).to_pylist()]
+    rest = cells.filter(pa.array(left)).to_pylist()
+    if any(cell[0] in "[{" and cell[0] + cell[-1] not in ("[]", "{}") for cell in rest):  # no list after all
+        sign = separator()
+    lists = [split_cell(cell, sign) for cell in rest]
     yield _flatten(np.flatnonzero(left), pa.array(lists, TAG_LIST))
 
 

@@ -1,8 +1,7 @@
-"""The values that exports have in common: ids, captions, upload times, counts and paths of photos."""
+"""The values that exports have in common: ids, captions and paths of photos."""
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 from html import unescape
 from pathlib import Path, PurePosixPath
 from typing import Annotated
@@ -11,8 +10,6 @@ import msgspec
 
 # Never a float: a tool that wrote a 19-digit id as one has already changed it.
 Id = Annotated[str, msgspec.Meta(min_length=1)] | int
-Count = float | str | None
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _BREAK = re.compile(r"<br\s*/?>|</p>", re.IGNORECASE)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
@@ -28,31 +25,6 @@ def plain_text(html: str | None) -> str:
 
 def link_texts(html: str) -> list[str]:
     return [plain_text(before[before.rfind("<a ") :]) for before in html.split("</a>")[:-1]]
-
-
-def upload_time(value: str | float | None) -> datetime | None:
-    """Unix seconds or ISO text, in UTC. Text without a zone is taken to be in UTC."""
-    text = str(value or "").strip()
-    if text in ("", "0", "null") or text.startswith("0000"):
-        return None
-    try:
-        if text.replace(".", "", 1).isdigit():
-            return _EPOCH + timedelta(seconds=float(text))
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise ValueError(
-            f"{text[:40]!r} is neither Unix seconds nor a date such as 2021-04-10T08:30:00Z"
-        ) from None
-
-
-def count(value: Count) -> int | None:
-    """None for a count that is missing or hidden, which Instagram writes as -1."""
-    try:
-        number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return None
-    return int(number) if 0 <= number < 2**63 else None
 
 
 def first_file(candidates: Iterable[Path]) -> str | None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from tagmill.features.ingest.exports.documents import one_or_many, read_json
-from tagmill.features.ingest.exports.fields import Count, Id, count, upload_time
+from tagmill.features.ingest.exports.fields import Id
 from tagmill.features.ingest.exports.flickr_api import SITE, caption, typed_tags
 from tagmill.features.ingest.exports.listing import VIDEO, Listing, any_starts_like
 from tagmill.features.ingest.exports.part import Reading, Row
 from tagmill.features.ingest.exports.text import head
 from tagmill.readers.photos import PHOTO
-from tagmill.readers.records import RawPost, camera_time, place
+from tagmill.readers.records import RawPost, Written
 
 SIGNATURE = re.compile(r'"(?:photopage|date_imported)"\s*:')
 SIDE_FILES = (
@@ -35,8 +35,8 @@ class Tag(Struct):
 
 
 class Geo(Struct):
-    latitude: float  # in millionths of a degree
-    longitude: float
+    latitude: Written = None  # in millionths of a degree
+    longitude: Written = None
 
 
 class Photo(Struct):
@@ -44,12 +44,12 @@ class Photo(Struct):
     name: str | int | None = None
     description: str | None = None
     tags: list[Tag] | None = None
-    date_taken: str | None = None
-    date_imported: str | None = None
+    date_taken: Written = None
+    date_imported: Written = None
     geo: list[Geo] | Geo | None = None
-    count_views: Count = None
-    count_faves: Count = None
-    count_comments: Count = None
+    count_views: Written = None
+    count_faves: Written = None
+    count_comments: Written = None
     license: str | None = None
     photopage: str | None = None
     original: str | None = None
@@ -102,22 +102,28 @@ def _media_by_id(listing: Listing, ids: set[str]) -> dict[str, Path]:
 def _post(photo: Photo, media: Path | None, account: str | None) -> RawPost | None:
     if media and _VIDEO.fullmatch(media.suffix):
         return None
-    geo = next(iter(one_or_many(photo.geo)), None)
-    latitude, longitude = place(geo.latitude / 1e6, geo.longitude / 1e6) if geo else (None, None)
+    geo = next(iter(one_or_many(photo.geo)), None) or Geo()
     owner = _OWNER.search(photo.photopage or "")
     return RawPost(
         post_id=str(photo.id),
         user_id=owner[1] if owner else account,
         text=caption(photo.name, photo.description),
         tags=typed_tags(str(tag.tag) for tag in photo.tags or ()),
-        taken_at=camera_time(photo.date_taken),
-        uploaded_at=upload_time(photo.date_imported),
-        latitude=latitude,
-        longitude=longitude,
-        views=count(photo.count_views),
-        likes=count(photo.count_faves),
-        comments=count(photo.count_comments),
+        taken_at=photo.date_taken,
+        uploaded_at=photo.date_imported,
+        latitude=_degrees(geo.latitude),
+        longitude=_degrees(geo.longitude),
+        views=photo.count_views,
+        likes=photo.count_faves,
+        comments=photo.count_comments,
         licence=photo.license,
         image=str(media) if media else photo.original,
         private=(photo.privacy or "public").strip().lower() != "public",
     )
+
+
+def _degrees(millionths: Written) -> Written:
+    try:
+        return float(millionths or 0) / 1e6
+    except (ValueError, OverflowError):
+        return millionths

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from tagmill.features.ingest.exports.documents import one_or_many, read_json, shaped
-from tagmill.features.ingest.exports.fields import Count, Id, count, id_text, plain_text, upload_time
+from tagmill.features.ingest.exports.fields import Id, id_text, plain_text
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.readers.records import RawPost, camera_time, place
+from tagmill.readers.records import RawPost, Written
 from tagmill.readers.tag_cells import MACHINE_TAG
 
 SITE = "flickr"
@@ -47,15 +47,15 @@ class Photo(Struct):
     title: str | int | None = None
     description: Description | None = None
     tags: str | None = None
-    datetaken: str | None = None
+    datetaken: Written = None
     datetakenunknown: bool | None = None
     datetakengranularity: int | None = None
-    dateupload: str | float | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    views: Count = None
-    count_faves: Count = None
-    count_comments: Count = None
+    dateupload: Written = None
+    latitude: Written = None
+    longitude: Written = None
+    views: Written = None
+    count_faves: Written = None
+    count_comments: Written = None
     license: int | None = None
     ispublic: bool | None = None
     media: str | None = None
@@ -110,19 +110,18 @@ def _post(photo: Photo) -> RawPost | None:
         return None
     # Flickr fills in the upload time for an unknown date, and the first day for a month or a year.
     exact = not (photo.datetakenunknown or photo.datetakengranularity)
-    latitude, longitude = place(photo.latitude, photo.longitude)
     return RawPost(
         post_id=str(photo.id),
         user_id=id_text(photo.owner),
         text=caption(photo.title, photo.description.content if photo.description else None),
         tags=None if photo.tags is None else typed_tags(photo.tags.split()),
-        taken_at=camera_time(photo.datetaken) if exact else None,
-        uploaded_at=upload_time(photo.dateupload),
-        latitude=latitude,
-        longitude=longitude,
-        views=count(photo.views),
-        likes=count(photo.count_faves),
-        comments=count(photo.count_comments),
+        taken_at=photo.datetaken if exact else None,
+        uploaded_at=photo.dateupload,
+        latitude=photo.latitude,
+        longitude=photo.longitude,
+        views=photo.views,
+        likes=photo.count_faves,
+        comments=photo.count_comments,
         licence=None
         if photo.license is None
         else LICENCES.get(photo.license, f"Flickr licence {photo.license}"),

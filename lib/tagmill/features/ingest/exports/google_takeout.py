@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -11,17 +11,17 @@ from msgspec import Struct, json
 
 from tagmill.features.ingest.exports import photo_metadata
 from tagmill.features.ingest.exports.documents import shaped
-from tagmill.features.ingest.exports.fields import Count, count, upload_time
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
 from tagmill.features.ingest.exports.text import blocks, head, small
 from tagmill.readers.photos import PHOTO
-from tagmill.readers.records import RawPost, place
+from tagmill.readers.records import RawPost, Written, place
 
 SITE = "google_photos"
 SIGNATURE = re.compile(r'\A\s*\{.*"photoTakenTime"\s*:', re.DOTALL)
 SIDE_FILES = r"(?:print-subscriptions|shared_album_comments|user-generated-memory-titles)\.json"
 _SUFFIX = ".supplemental-metadata"
+_DAY = 86_400
 _LONGEST_NAME = 46  # Takeout cuts a sidecar's name to this, before it adds a number and .json
 # An album's own file has a name in the account's language, so it is known by its content.
 _ALBUM_FILE = re.compile(r'\s*\{\s*(?:"title"|"albumData"|\})')
@@ -43,7 +43,7 @@ class Sidecar(Struct, rename="camel"):
     photo_taken_time: Time
     creation_time: Time | None = None
     description: str | None = None
-    image_views: Count = None
+    image_views: Written = None
     geo_data: Position | None = None
     trashed: bool = False
     in_locked_folder: bool = False
@@ -92,17 +92,19 @@ def read(file: Path, sidecar: Path) -> Iterator[Row]:
 def _add(facts: Sidecar, post: RawPost) -> None:
     """What the owner entered in Google Photos wins over what the camera wrote."""
     post.text = facts.description or post.text
-    post.views = count(facts.image_views)
-    post.uploaded_at = upload_time((facts.creation_time or Time()).timestamp)
+    post.views = facts.image_views
+    post.uploaded_at = (facts.creation_time or Time()).timestamp
     post.private = facts.in_locked_folder
     position = facts.geo_data or Position()
     if (found := place(position.latitude, position.longitude))[0] is not None:
         post.latitude, post.longitude = found
     # The sidecar's time is in UTC, so the camera's clock is better unless the date was corrected.
-    if taken := upload_time(facts.photo_taken_time.timestamp):
-        taken = taken.replace(tzinfo=None)
-        if not post.taken_at or abs(post.taken_at - taken) > timedelta(days=1):
-            post.taken_at = taken
+    stated = facts.photo_taken_time.timestamp
+    if not isinstance(clock := post.taken_at, datetime):
+        post.taken_at = stated
+    elif re.fullmatch(r"[1-9]\d{0,11}", seconds := str(stated)):
+        is_corrected = abs(clock.replace(tzinfo=UTC).timestamp() - int(seconds)) > _DAY
+        post.taken_at = stated if is_corrected else clock
 
 
 def _sidecar_names(photo: Path) -> Iterator[str]:

@@ -10,13 +10,13 @@ from msgspec import Struct, field
 
 from tagmill.errors import InputError
 from tagmill.features.ingest.exports.documents import one_or_many, read_json
-from tagmill.features.ingest.exports.fields import photo_within, upload_time
+from tagmill.features.ingest.exports.fields import photo_within
 from tagmill.features.ingest.exports.instagram_profile import EXPORT_NAME, PROFILES, find_account, unescaped
 from tagmill.features.ingest.exports.listing import VIDEO, Listing, any_starts_like
 from tagmill.features.ingest.exports.part import Reading, Row
 from tagmill.features.ingest.exports.text import head
 from tagmill.readers.photos import PHOTO
-from tagmill.readers.records import RawPost, place
+from tagmill.readers.records import RawPost, Written, place
 
 SITE = "instagram"
 SIGNATURE = re.compile(r'"creation_timestamp"\s*:')
@@ -44,7 +44,7 @@ class Metadata(Struct):
 class Media(Struct):
     uri: str
     title: str | None = None
-    creation_timestamp: float | None = None
+    creation_timestamp: Written = None
     media_metadata: Metadata | None = None
 
 
@@ -63,8 +63,8 @@ class Labelled(Struct):
 class Post(Struct):
     media: list[Media] = []
     title: str | None = None
-    creation_timestamp: float | None = None
-    timestamp: float | None = None
+    creation_timestamp: Written = None
+    timestamp: Written = None
     label_values: list[Labelled] = []
 
 
@@ -173,7 +173,7 @@ def _post(post: Post, roots: list[Path], owner: str | None) -> RawPost | None:
         post_id=PurePosixPath(first.uri.partition("?")[0]).stem or None,
         user_id=owner,
         text=unescaped(post.title or labelled.get("Caption") or first.title or "") or None,
-        uploaded_at=upload_time(post.creation_timestamp or post.timestamp or first.creation_timestamp),
+        uploaded_at=post.creation_timestamp or post.timestamp or first.creation_timestamp,
         latitude=latitude,
         longitude=longitude,
         image=photo.uri if photo.uri.startswith("https://") else photo_within(roots, photo.uri),

@@ -9,11 +9,11 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.features.ingest.exports.documents import read_json, shaped
-from tagmill.features.ingest.exports.fields import Count, Id, count, first_file, id_text, upload_time
+from tagmill.features.ingest.exports.fields import Id, first_file, id_text
 from tagmill.features.ingest.exports.instagram_account import SITE
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.readers.records import RawPost, place
+from tagmill.readers.records import RawPost, Written, place
 
 SIGNATURE = re.compile(r'"instaloader"\s*:\s*\{|\A\{"node":\{.*"(?:shortcode|username|query_hash)":')
 NOT_POSTS = ("Profile", "StoryItem", "Hashtag", "FrozenNodeIterator")
@@ -21,7 +21,7 @@ SIDE_FILES = r".*_comments\.json|.*\.txt|id"
 
 
 class Counted(Struct):
-    count: Count = None
+    count: Written = None
 
 
 class Caption(Struct):
@@ -51,7 +51,7 @@ class Media(Struct):
 
     user: Owner | None = None
     location: Location | None = None
-    comment_count: Count = None
+    comment_count: Written = None
 
 
 class Node(Media, kw_only=True):
@@ -60,8 +60,8 @@ class Node(Media, kw_only=True):
     owner: Owner | None = None
     edge_media_to_caption: Captions | None = None
     caption: str | Caption | None = None
-    taken_at_timestamp: float | None = None  # despite its name, the time of the upload
-    date: float | None = None
+    taken_at_timestamp: Written = None  # despite its name, the time of the upload
+    date: Written = None
     edge_media_preview_like: Counted | None = None
     edge_liked_by: Counted | None = None
     edge_media_to_comment: Counted | None = None
@@ -115,11 +115,11 @@ def _post(node: Node, file: Path) -> RawPost | None:
         user_id=id_text(owner.id),
         subject=file.parent.name[1:] if file.parent.name.startswith("#") else None,  # a searched hashtag
         text=caption.text if isinstance(caption, Caption) else caption,
-        uploaded_at=upload_time(node.taken_at_timestamp or node.date),
+        uploaded_at=node.taken_at_timestamp or node.date,
         latitude=latitude,
         longitude=longitude,
-        likes=count((node.edge_media_preview_like or node.edge_liked_by or Counted()).count),
-        comments=count(next((number for number in comments if number is not None), None)),
+        likes=(node.edge_media_preview_like or node.edge_liked_by or Counted()).count,
+        comments=next((number for number in comments if number is not None), None),
         image=first_file(photos) or node.display_url,
         private=bool(owner.is_private),
         private_owner=owner.is_private or None,

@@ -9,13 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.features.ingest.exports.documents import read_json, shaped
-from tagmill.features.ingest.exports.fields import Count, count, photo_within, plain_text, upload_time
+from tagmill.features.ingest.exports.fields import photo_within, plain_text
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.mastodon_api import SITE, spelled_tags
 from tagmill.features.ingest.exports.part import Reading, Row
 from tagmill.features.ingest.exports.text import head
 from tagmill.readers.photos import PHOTO
-from tagmill.readers.records import RawPost
+from tagmill.readers.records import RawPost, Written
 
 PUBLIC = "https://www.w3.org/ns/activitystreams#Public"
 
@@ -34,14 +34,14 @@ class Attachment(Struct, rename="camel"):
 
 
 class Collection(Struct, rename="camel"):
-    total_items: Count = None
+    total_items: Written = None
 
 
 class Note(Struct, rename="camel"):
     id: str
     attributed_to: str | None = None
     content: str | None = None
-    published: str | None = None
+    published: Written = None
     to: list[str] = []
     cc: list[str] = []
     tag: list[Tag] = []
@@ -92,8 +92,8 @@ def _post(activity: Activity, folder: Path) -> RawPost | None:
             note.content or "",
             (tag.name.lstrip("#") for tag in note.tag if tag.type == "Hashtag" and tag.name),
         ),
-        uploaded_at=upload_time(note.published),
-        likes=count(note.likes.total_items) if note.likes else None,
+        uploaded_at=note.published,
+        likes=note.likes.total_items if note.likes else None,
         image=photo_within([folder], _BUCKET.sub("", photos[0])) if photos else None,
         private=PUBLIC not in note.to + note.cc,
     )

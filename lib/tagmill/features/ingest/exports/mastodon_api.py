@@ -9,10 +9,10 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.features.ingest.exports.documents import one_or_many, read_json
-from tagmill.features.ingest.exports.fields import Count, Id, count, link_texts, plain_text, upload_time
+from tagmill.features.ingest.exports.fields import Id, link_texts, plain_text
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.readers.records import RawPost
+from tagmill.readers.records import RawPost, Written
 
 SITE = "mastodon"
 SIGNATURE = re.compile(r'"(?:reblogs_count|spoiler_text|media_attachments)"\s*:')
@@ -39,9 +39,9 @@ class Status(Struct):
     content: str | None
     account: Account | None = None
     tags: list[Tag] | None = None
-    created_at: str | None = None
-    favourites_count: Count = None
-    replies_count: Count = None
+    created_at: Written = None
+    favourites_count: Written = None
+    replies_count: Written = None
     media_attachments: list[Attachment] | None = None
     visibility: str | None = None
     reblog: Any = None
@@ -84,9 +84,9 @@ def _post(status: Status) -> RawPost | None:
         user_id=str(status.account.id) if status.account else None,
         text=plain_text(status.content) or None,
         tags=spelled_tags(status.content or "", (tag.name for tag in status.tags or ())),
-        uploaded_at=upload_time(status.created_at),
-        likes=count(status.favourites_count),
-        comments=count(status.replies_count),
+        uploaded_at=status.created_at,
+        likes=status.favourites_count,
+        comments=status.replies_count,
         image=photos[0] if photos else None,
         private=(status.visibility or "public").strip().lower() not in ("public", "unlisted"),
     )

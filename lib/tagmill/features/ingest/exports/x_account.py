@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from functools import partial
 from html import unescape
 from pathlib import Path, PurePosixPath
@@ -10,13 +9,13 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field
 
 from tagmill.features.ingest.exports.documents import one_or_many, read_json
-from tagmill.features.ingest.exports.fields import Count, Id, count, photo_within, upload_time
+from tagmill.features.ingest.exports.fields import Id, photo_within
 from tagmill.features.ingest.exports.listing import VIDEO, Listing
 from tagmill.features.ingest.exports.part import Reading, Row
 from tagmill.features.ingest.exports.text import head
 from tagmill.features.ingest.exports.x_api import SITE
 from tagmill.readers.photos import PHOTO
-from tagmill.readers.records import RawPost
+from tagmill.readers.records import RawPost, Written
 
 _ACCOUNT_ID = re.compile(r'"accountId"\s*:\s*"(\d+)"')
 _MESSAGE_MEDIA = re.compile(r"direct_messages?(?:_group)?_media")
@@ -40,8 +39,8 @@ class Entities(Struct):
 class Tweet(Struct):
     id_str: Id
     full_text: str
-    created_at: str  # Wed Oct 10 20:19:24 +0000 2018
-    favorite_count: Count = None
+    created_at: Written = None
+    favorite_count: Written = None
     entities: Entities | None = None
     extended_entities: Entities = field(default_factory=Entities)
 
@@ -89,7 +88,7 @@ def _post(entry: Entry, owner: str | None, folders: list[Path]) -> RawPost | Non
         user_id=owner,
         text=unescape(tweet.full_text),
         tags=[hashtag.text for hashtag in tweet.entities.hashtags] if tweet.entities else None,
-        uploaded_at=upload_time(datetime.strptime(tweet.created_at, "%a %b %d %H:%M:%S %z %Y").isoformat()),
-        likes=count(tweet.favorite_count),
+        uploaded_at=tweet.created_at,
+        likes=tweet.favorite_count,
         image=url and (photo_within(folders, f"{tweet.id_str}-{PurePosixPath(url).name}") or url),
     )

@@ -9,10 +9,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from tagmill.features.ingest.exports.documents import one_or_many, read_json, shaped
-from tagmill.features.ingest.exports.fields import Count, Id, count, id_text, upload_time
+from tagmill.features.ingest.exports.fields import Id, id_text
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.readers.records import RawPost, place
+from tagmill.readers.records import RawPost, Written, place
 
 SITE = "x"
 SIGNATURE = re.compile(
@@ -47,9 +47,9 @@ class Geo(Struct):
 
 
 class Metrics(Struct):
-    impression_count: Count = None
-    like_count: Count = None
-    reply_count: Count = None
+    impression_count: Written = None
+    like_count: Written = None
+    reply_count: Written = None
 
 
 class Media(Struct):
@@ -83,7 +83,7 @@ class Tweet(Struct):
     text: str | None = None
     author_id: Id | None = None
     author: User | None = None
-    created_at: str | None = None
+    created_at: Written = None
     entities: Entities | None = None
     note_tweet: Note | None = None  # the whole of a long post, which `text` cuts
     referenced_tweets: list[Reference] | None = None
@@ -129,12 +129,12 @@ def _post(tweet: Tweet) -> RawPost | None:
         user_id=id_text(tweet.author_id or author.id),
         text=unescape(whole.text or tweet.text or "") or None,
         tags=[hashtag.tag for hashtag in whole.entities.hashtags] if whole.entities else None,
-        uploaded_at=upload_time(tweet.created_at),
+        uploaded_at=tweet.created_at,
         latitude=latitude,
         longitude=longitude,
-        views=count(metrics.impression_count),
-        likes=count(metrics.like_count),
-        comments=count(metrics.reply_count),
+        views=metrics.impression_count,
+        likes=metrics.like_count,
+        comments=metrics.reply_count,
         image=photos[0] if photos else None,
         private=bool(author.protected),
         private_owner=author.protected or None,

@@ -7,13 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote_plus
 
 from tagmill.errors import cause
-from tagmill.features.ingest.exports.fields import upload_time
 from tagmill.features.ingest.exports.flickr_api import SITE, caption
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import PART_BYTES, Reading, Row, rejected
 from tagmill.features.ingest.exports.text import blocks, lines
 from tagmill.readers.limits import LINE_BYTES
-from tagmill.readers.records import RawPost, camera_time, place
+from tagmill.readers.records import RawPost
 from tagmill.readers.streams import is_compressed
 
 # An id and an owner, perhaps with a line number and a hash, on a line of 23 columns or more.
@@ -72,23 +71,15 @@ def _post(cells: list[str]) -> RawPost | None:
         raise ValueError("the line does not start with a photo's id and end with 0 (photo) or 1 (video)")
     if cells[22] == "1":
         return None
-    latitude, longitude = place(_degrees(north), _degrees(east))
     return RawPost(
         post_id=photo_id,
         user_id=owner or None,
         text=caption(unquote_plus(title), unquote_plus(description)),
         tags=[unquote_plus(tag) for tag in tags.split(",") if tag],  # a comma inside a tag is still %2C
-        taken_at=camera_time(taken),
-        uploaded_at=upload_time(uploaded),
-        latitude=latitude,
-        longitude=longitude,
+        taken_at=None if taken == "null" else taken,
+        uploaded_at=uploaded,
+        latitude=north,
+        longitude=east,
         licence=licence or None,
         image=url or None,
     )
-
-
-def _degrees(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", ".")) if cell else None
-    except ValueError:
-        raise ValueError(f"{cell[:40]!r} is not a number of degrees") from None

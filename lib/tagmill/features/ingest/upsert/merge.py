@@ -11,14 +11,20 @@ from tagmill.errors import InputError
 from tagmill.features.ingest.clean.tags import distinct_lists
 from tagmill.features.ingest.upsert.clashes import count_unrelated, refuse_other_posts
 from tagmill.features.ingest.upsert.origins import origins_of
-from tagmill.features.ingest.versions import POST, STORED, filter_rows, swap_day_and_month, unequal
+from tagmill.features.ingest.versions import (
+    POST,
+    STORED,
+    are_flagged,
+    filter_rows,
+    swap_day_and_month,
+    unequal,
+)
 from tagmill.readers import limits
 
 NEW = -1  # the file number of a post that is in none of the lake's files
 # What shows a version to be the newer, strongest first.
 _EVIDENCE = ("updated_at", "uploaded_at", "views")
 _COUNTS_THAT_FALL = ("likes", "comments")
-_ARRIVAL = ("modified", "task", "row")
 
 
 class Merged(NamedTuple):
@@ -151,8 +157,9 @@ def _oldest_first(versions: pa.Table, group: np.ndarray, states_tags: np.ndarray
     # Likes can fall, so where the caption or the tags were edited, the file's time counts before them.
     edited = _are_edited(versions["text"], versions["text"].is_valid().to_numpy(), group)
     edited |= _are_edited(versions["tags"], states_tags, group)
-    keys = [*map(evidence, _EVIDENCE), np.where(edited, versions["modified"].to_numpy(), 0)]
-    keys += [*map(evidence, _COUNTS_THAT_FALL), *(versions[name].to_numpy() for name in _ARRIVAL)]
+    modified = versions["modified"].to_numpy()[readings]
+    keys = [*map(evidence, _EVIDENCE), np.where(edited, modified, 0), *map(evidence, _COUNTS_THAT_FALL)]
+    keys += [modified, versions["task"].to_numpy(), versions["row"].to_numpy()]
     return np.lexsort([*(key for key in reversed(keys) if key.min() != key.max()), group])
 
 
@@ -170,11 +177,11 @@ def _latest_readings(versions: pa.Table, group: np.ndarray) -> np.ndarray:
     """
     rows, is_stored = np.arange(len(group)), _file_numbers(versions) != NEW
     stored = _last(rows, group, is_stored)[group]
-    again = ~is_stored & (stored >= 0)
-    for name in ("file", "modified"):
-        values = versions[name].to_numpy()
-        again &= (values == values[stored]) & (values != 0)
-    reading = _last(rows, group, again)[group]
+    file, modified = (versions[name].to_numpy() for name in ("file", "modified"))
+    again = (file == file[stored]) & (modified == modified[stored]) & (file != 0) & (modified != 0)
+    # Format version 1 kept no file, but an id that it made of a row's content shows that row.
+    again |= are_flagged(versions, "former_made") & (file[stored] == 0)
+    reading = _last(rows, group, again & ~is_stored & (stored >= 0))[group]
     return np.where(is_stored & (reading >= 0), reading, rows)
 
 
