@@ -14,6 +14,7 @@ from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.settings import Settings
 from tagmill.spark.batches import cached, count_tasks
+from tagmill.spark.scheduling import without_speculation
 
 ADVICE = {
     statuses.REFUSED: "name its network in fetch.allow if you trust it",
@@ -32,7 +33,11 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     parts = count_tasks(lake.rows(POSTS), cores)
     schema = pa.schema(field.remove_metadata() for field in DOWNLOADS.arrow)
 
-    with cached(lake.scan(POSTS, ["image"]).map(web_urls)) as urls:
+    # A speculative copy of a task would ask its hosts twice or, if it came late, delete new photos as unused.
+    with (
+        without_speculation(lake.spark.sparkContext),
+        cached(lake.scan(POSTS, ["image"]).map(web_urls)) as urls,
+    ):
 
         def commit() -> None:
             with cached(reconcile(urls, lake.scan(DOWNLOADS), parts, store, schema)) as downloads:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from scipy.sparse import coo_array, csgraph
 
 from tagmill.spark.batches import Batches, cached, count_tasks, from_frame, to_frame, whole_partitions
+from tagmill.spark.scheduling import CHECKPOINT_FOLDER
 
 
 @contextmanager
@@ -30,12 +31,14 @@ def connected_components(edges: Batches) -> Iterator[Batches]:
         stars = whole_partitions(edges.coalesce(parts)).map(as_stars)
         # Persisted, because GraphFrames reads the edges several times and must find the same each time.
         links = to_frame(stars, {"src": "bigint", "dst": "bigint"}).persist()
+        # A local checkpoint is lost with its executor, so a cluster's go into the folder that it names.
+        is_local = not links.sparkSession.conf.get(CHECKPOINT_FOLDER, None)
         found = GraphFrame(links.selectExpr("src AS id").distinct(), links).connectedComponents(
             # GraphX starts sooner, but takes a round for each step of a path; one task's stars have two.
             algorithm="graphx" if parts == 1 else "two_phase",
             max_iter=2**31 - 2,  # the default is 31
             broadcastThreshold=-1,  # adaptive execution handles a huge component, not the driver
-            use_local_checkpoints=True,  # they need no folder that all machines share
+            use_local_checkpoints=is_local,
         )
         try:
             yield from_frame(found.select("id", "component"))

@@ -51,23 +51,28 @@ def iterate_hits(
         return
     with cached(_numbered(hubs)) as hubs:
         named = to_frame(hubs, {"id": "int"} | dict.fromkeys(names, "string"))
-        hub_scores = named.select("id", F.lit(1.0).alias("score"))
-        authority_scores = _authority_ids(len(degrees)).withColumn("score", F.lit(0.0))
+        ones = named.select("id", F.lit(1.0).alias("score")).persist()
         edges = _edge_frame(hubs, len(degrees)).persist()
+        hub_scores, authorities = ones, _authority_ids(len(degrees)).withColumn("score", F.lit(0.0))
         authority, step, rounds, error = np.zeros(len(degrees)), np.inf, 0, np.inf
         try:
             while error > tolerance and rounds < max_rounds:
-                authority_scores = _update_scores(hub_scores.union(authority_scores), edges, to_hubs=False)
-                hub_scores = _update_scores(hub_scores.union(authority_scores), edges, to_hubs=True)
-                moved = _collect_scores(authority_scores, len(degrees))
+                sums = _sum_messages(hub_scores.union(authorities), edges, to_hubs=False)
+                moved = _shares(_collect_scores(sums, len(degrees)))
+                for frame in {sums, hub_scores} - {ones}:
+                    frame.unpersist()
+                # A round starts from the driver's scores, so its plan stays short with no checkpoint.
+                authorities = _score_frame(moved / (moved @ degrees))  # so that the hubs sum to 1
+                hub_scores = _sum_messages(ones.union(authorities), edges, to_hubs=True)
                 last_step, step = step, np.abs(moved - authority).sum()
                 # The steps shrink geometrically, so this is the sum of this one and all later ones.
                 error = step / (1 - step / last_step) if step < last_step else np.inf
                 authority, rounds = moved, rounds + 1
+            scored = named.join(hub_scores, "id", "inner").select(*names, F.col("score").alias("hub"))
+            yield Hits(authority, from_frame(scored), _convergence(0, rounds, error, tolerance))
         finally:
-            edges.unpersist()
-        scored = named.join(hub_scores, "id", "inner").select(*names, F.col("score").alias("hub"))
-        yield Hits(authority, from_frame(scored), _convergence(0, rounds, error, tolerance))
+            for frame in (hub_scores, edges, ones):
+                frame.unpersist()
 
 
 @contextmanager
@@ -115,15 +120,6 @@ def _sum_messages(vertices: DataFrame, edges: DataFrame, to_hubs: bool) -> DataF
     return graph.aggregateMessages(total, sendToDst=[Message.src["score"] * Message.edge["weight"]])
 
 
-def _update_scores(vertices: DataFrame, edges: DataFrame, to_hubs: bool) -> DataFrame:
-    """Half a round, scaled to sum to 1. The checkpoint cuts the lineage, or each plan would hold the last."""
-    sums = _sum_messages(vertices, edges, to_hubs)
-    [(total,)] = sums.agg(F.sum("score")).collect()
-    scores = sums.withColumn("score", F.col("score") / total).localCheckpoint()
-    sums.unpersist()
-    return scores
-
-
 def _authority_sums(hubs: Batches, authority_count: int, vertex_count: int) -> np.ndarray:
     """The authorities that these hubs give."""
     scores = to_frame(hubs, {"id": "int", "hub": "double"}).withColumnRenamed("hub", "score")
@@ -139,6 +135,11 @@ def _authority_sums(hubs: Batches, authority_count: int, vertex_count: int) -> n
 def _collect_scores(scores: DataFrame, count: int) -> np.ndarray:
     found: Any = scores.toPandas()
     return np.bincount(found["id"], found["score"], count)
+
+
+def _score_frame(authority: np.ndarray) -> DataFrame:
+    scores = pa.table({"id": np.arange(len(authority), dtype=np.int32), "score": authority})
+    return SparkSession.active().createDataFrame(scores.to_pandas())
 
 
 def _authority_ids(count: int) -> DataFrame:

@@ -26,10 +26,12 @@ from tagmill.errors import InputError
 from tagmill.lake.log import DATA_VERSION, FORMAT_PROPERTY, DeltaLog, storage_options
 from tagmill.lake.own_photos import OwnPhotos
 from tagmill.lake.parquet import REPAIR, list_row_groups, read_file, read_row_group, write_file
+from tagmill.lake.staging import STAGING
 from tagmill.lake.tables import HIDDEN_ROWS
 from tagmill.lake.views import error_view, table_view
-from tagmill.locations import is_local, list_names
+from tagmill.locations import for_spark, is_local, list_names
 from tagmill.spark.batches import Batches, count_tasks
+from tagmill.spark.scheduling import CHECKPOINT_FOLDER
 from tagmill.spark.session import is_one_machine, start_spark
 from tagmill.spark.threads import Partitions
 from tagmill.spec.registry import SHOWN_TABLES, TABLES
@@ -57,6 +59,7 @@ class Lake:
         self._versions = versions
         self.reads_s3 = not is_local(self.root)  # whether Spark, once started, is to have S3A
         self.token = uuid.uuid4().hex  # tells this command's leases from others'
+        self.checkpoints = self.root / f"{STAGING}-checkpoints-{self.token}"  # Spark's, on a cluster
         self._fences: dict[str, int] = {}  # for each locked table, the last version that this command knows
         self._fingerprints: dict[str, str | None] = {}
         self._opened: dict[tuple[str, bool], tuple[object, DeltaTable]] = {}
@@ -65,6 +68,8 @@ class Lake:
     def spark(self) -> SparkSession:
         """Started on first use, so that a command with nothing for Spark to do needs no JVM."""
         spark = start_spark(self._spark_settings, s3=self.reads_s3)
+        if not is_one_machine(spark):
+            spark.conf.set(CHECKPOINT_FOLDER, for_spark(self.checkpoints))
         if is_local(self.root) and not is_one_machine(spark):
             tasks = spark.sparkContext.defaultParallelism
             if not all(spark.sparkContext.parallelize([self.root] * tasks, tasks).map(Path.is_dir).collect()):

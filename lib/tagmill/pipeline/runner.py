@@ -23,6 +23,7 @@ from tagmill.lake.publications import publish
 from tagmill.lake.store import Lake
 from tagmill.lake.stored_settings import remember
 from tagmill.lake.tables import POSTS, RUNS, SETTINGS
+from tagmill.locations import remove_tree
 from tagmill.pipeline.fingerprints import job_fingerprint, job_settings, result_state
 from tagmill.settings import Settings
 from tagmill.spec.job import Job
@@ -55,6 +56,7 @@ def run_jobs(
     run_id = uuid.uuid4().hex
     with ExitStack() as leases:
         leases.enter_context(lease(lake, [table for job in wanted for table in job.writes], reading=computed))
+        leases.callback(remove_tree, lake.checkpoints)
         if POSTS in used and not any(POSTS in job.writes for job in jobs) and not lake.exists(POSTS):
             raise InputError(f"There are no posts in {lake.root}. Give files to `tagmill run` or `ingest`.")
         outcomes = []

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
+CHECKPOINT_FOLDER = "spark.checkpoint.dir"  # the setting that GraphFrames reads
 MOST_DYNAMIC_TASKS = 200  # dynamic allocation often has no limit, or one that the cluster cannot reach
 _SPECULATION = ("spark.speculation", "spark.speculation.task.duration.threshold")
 
@@ -78,8 +79,8 @@ def wait_for_slots(spark: SparkContext, wanted: int, patience: float) -> int:
                 time.sleep(0.2)
                 if waiting.isDone():
                     waiting.get()  # raises why its tasks cannot run
-                if slots != (slots := count_slots(spark)):
-                    last_change = time.monotonic()
+                if (now := count_slots(spark)) != slots:
+                    slots, last_change = now, time.monotonic()
         finally:
             waiting.cancel(True)
     return slots

@@ -12,6 +12,7 @@ import psutil
 
 from tagmill.artifacts import find_java
 from tagmill.spark.jars import class_archive, spark_jars
+from tagmill.spark.scheduling import set_parallelism
 from tagmill.spec.settings import SparkSettings
 
 if TYPE_CHECKING:
@@ -50,7 +51,11 @@ def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
         options = ON_ANY_MASTER | embedded_options(settings, s3)
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
-    return SparkSession.builder.appName("tagmill").config(map=dict(options)).getOrCreate()
+    is_new = SparkContext._active_spark_context is None  # a program's own Spark stays as it made it
+    spark = SparkSession.builder.appName("tagmill").config(map=dict(options)).getOrCreate()
+    if is_new and not is_one_machine(spark):
+        set_parallelism(spark.sparkContext)
+    return spark
 
 
 def s3a_options() -> dict[str, str]:

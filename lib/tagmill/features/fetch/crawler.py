@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from tagmill.fetching import statuses
 from tagmill.fetching.client import Fetcher
 from tagmill.fetching.connections import host_of
 from tagmill.fetching.hosts import Backoff
+from tagmill.lake.staging import stage, staged, staging_folder
 from tagmill.spark.batches import Batches, hash_text, repartition
 from tagmill.spec.settings import FetchSettings
 
@@ -45,28 +47,23 @@ class RoundResult(NamedTuple):
 
 def crawl(urls: Batches, parts: int, store: PhotoStore, settings: FetchSettings) -> None:
     """Fetch each `url` into the store, and write its status to the journal if that has changed."""
-    from pyspark import StorageLevel
-
-    requests, held = urls.map(as_requests), []
+    requests = urls.map(as_requests)
     backoffs: dict[str, Backoff] = {}
-    try:
+    with staging_folder(store.lake_root, "fetch") as folder:
         while True:
             work = partial(work_round, store, settings, dict(backoffs), ROUND_SECONDS)
             results = repartition(requests, lambda rows: hash_text(rows["host"]), parts).map(work)
-            # Lineage is cut, so that Spark never repeats a round's requests to rebuild it.
-            results.persist(StorageLevel.MEMORY_AND_DISK).localCheckpoint()
-            held.append(results)
-            reports = results.map(lambda left: (len(left.requests), left.backoffs)).collect()
-            if not any(count for count, _ in reports):
+            # What is left goes into the lake, or Spark would repeat the round if an executor were lost.
+            reports = results.map(partial(_report, folder)).collect()
+            if not (files := [file for file, _ in reports if file]):
                 return
             changes = {host: backoff for _, changed in reports for host, backoff in changed.items()}
             backoffs = {host: backoff for host, backoff in (backoffs | changes).items() if backoff}
-            requests = results.map(lambda left: left.requests)
-            if len(held) > 1:
-                held.pop(0).unpersist()
-    finally:
-        for results in held:
-            results.unpersist()
+            requests = urls.context.parallelize(files, len(files)).map(staged)
+
+
+def _report(folder: Path, left: RoundResult) -> tuple[str | None, dict[str, Backoff | None]]:
+    return stage(left.requests, folder) if len(left.requests) else None, left.backoffs
 
 
 def as_requests(urls: pa.Table) -> pa.Table:
