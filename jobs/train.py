@@ -8,7 +8,7 @@ import msgspec
 from tagmill.artifacts import require_extra
 from tagmill.cli import submit
 from tagmill.features.dataset.spec import DATASET
-from tagmill.features.training.launcher import count_ranks, run_ranks, train_rank
+from tagmill.features.training.launcher import require_slots, run_resuming, train_rank
 from tagmill.features.training.model import FORMAT_VERSION, Model, model_folder
 from tagmill.features.training.plan import delete_unused_files, make_plan
 from tagmill.features.training.registry import next_version, store_model
@@ -22,10 +22,10 @@ from tagmill.settings import Settings
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     require_extra("train")
     spark, settings, version = lake.spark.sparkContext, config.train, next_version(lake)
-    ranks = count_ranks(spark, settings.ranks)
-    plan = make_plan(lake, settings, version, ranks)
+    require_slots(spark, settings.ranks)
+    plan = make_plan(lake, settings, version)
     remove_tree(model_folder(lake.root, version))  # a killed run's
-    outcomes = run_ranks(spark, partial(train_rank, plan), ranks)
+    outcomes = run_resuming(spark, partial(train_rank, plan), settings.ranks)
 
     results = summarise(plan, outcomes)
     summary = {"version": version, "network": plan.network, "dataset_version": lake.version(DATASET)}

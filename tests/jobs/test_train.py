@@ -14,9 +14,11 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from msgspec.structs import replace
 
 from tagmill.errors import InputError
 from tagmill.features.training.generated_photos import SCENES, save_scene, write_scenes
+from tagmill.features.training.plan import make_plan
 from tagmill.features.training.snapshot import read_shard
 from tagmill.jobs import annotate, train
 from tagmill.lake.locks import lease
@@ -120,7 +122,7 @@ def test_a_killed_run_resumes_and_ends_with_the_same_weights(untrained, trained,
 
     threading.Thread(target=kill_ranks).start()
     try:
-        with pytest.raises(RuntimeError, match="Run the command again to resume"):
+        with pytest.raises(RuntimeError, match=r"want of memory\. Run the command again to resume"):
             train.run(lake, CONFIG)
     finally:
         ended.set()
@@ -132,6 +134,13 @@ def test_a_killed_run_resumes_and_ends_with_the_same_weights(untrained, trained,
     assert ours == theirs
     losses = "SELECT stage, epoch, training_loss, validation_loss FROM model_epochs ORDER BY ALL"
     assert ask(lake, losses) == ask(trained, losses)
+
+
+def test_a_run_with_another_number_of_ranks_finds_the_checkpoints(trained, tmp_path):
+    lake = copy_of(trained, tmp_path / "lake")
+    changes = ({}, {"ranks": 1}, {"seed": 1})
+    usual, fewer, other = (make_plan(lake, replace(CONFIG.train, **each), 2).checkpoints for each in changes)
+    assert usual == fewer != other
 
 
 def test_files_get_the_lakes_predictions_with_no_spark_and_a_broken_one_is_named(trained, posts, tmp_path):

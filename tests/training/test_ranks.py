@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tagmill.errors import InputError
-from tagmill.features.training.launcher import count_ranks, run_ranks
+from tagmill.features.training.launcher import require_slots, run_ranks
 from tagmill.features.training.targets import UNKNOWN
 
 pytest.importorskip("horovod")
@@ -157,7 +157,7 @@ def test_in_float16_a_step_that_overflows_is_skipped_and_the_next_is_taken(spark
 
 def test_more_ranks_than_task_slots_are_refused_at_once(spark):
     with pytest.raises(InputError, match=r"Raise spark\.cores"):
-        count_ranks(spark.sparkContext, spark.sparkContext.defaultParallelism + 1)
+        require_slots(spark.sparkContext, spark.sparkContext.defaultParallelism + 1)
 
 
 @pytest.mark.parametrize(("losses", "stalled"), [([], 0), ([9, 8, 7, 6, 5], 0), ([3, 2, 4, 2.5], 2)])

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -9,12 +10,20 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from socketserver import BaseServer
+from types import SimpleNamespace
 from typing import Any
 
 
+def own_address(driver: str) -> str:
+    """The address from which this host reaches the driver."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect((driver, 1))  # this chooses a route, and sends nothing
+        return str(probe.getsockname()[0])
+
+
 @contextmanager
-def patch_horovod(loopback_only: bool) -> Iterator[None]:
-    """For the driver, around `horovod.spark.run`."""
+def patch_horovod(driver: str) -> Iterator[None]:
+    """For the driver, around `horovod.spark.run`. `driver` is its address."""
     from horovod.spark.runner import _make_mapper
 
     report = threading.excepthook
@@ -24,10 +33,10 @@ def patch_horovod(loopback_only: bool) -> Iterator[None]:
             report(failure)
 
     def make_patched_task(*arguments: Any) -> Callable[..., list[Any]]:
-        return partial(_patched_task, _make_mapper(*arguments), loopback_only)
+        return partial(_patched_task, _make_mapper(*arguments), driver)
 
     with (
-        _patch_servers(loopback_only),
+        _patch_servers(driver),
         _patch_signals(),
         # When a rank dies, Horovod cancels its Spark job, whose thread would print a Java stack about that.
         _replace("threading", "excepthook", report_unless_cancelled),
@@ -39,14 +48,14 @@ def patch_horovod(loopback_only: bool) -> Iterator[None]:
         yield
 
 
-def _patched_task(mapper: Callable[..., Iterator[Any]], loopback_only: bool, *partition: Any) -> list[Any]:
+def _patched_task(mapper: Callable[..., Iterator[Any]], driver: str, *partition: Any) -> list[Any]:
     """Horovod's Spark task, which starts a rank as a process of its own."""
     before = os.environ.copy()
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # the rank needs what spark-submit shipped
     os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"  # about semaphores that Horovod leaks
     try:
         with (
-            _patch_servers(loopback_only),
+            _patch_servers(own_address(driver)),
             # Horovod sleeps this long after a rank has ended.
             _replace("horovod.spark.runner", "MINIMUM_COMMAND_LIFETIME_S", 0.2),
         ):
@@ -57,21 +66,25 @@ def _patched_task(mapper: Callable[..., Iterator[Any]], loopback_only: bool, *pa
 
 
 @contextmanager
-def _patch_servers(loopback_only: bool) -> Iterator[None]:
-    """Horovod's `nics` says only which addresses it announces: its servers bind all of them.
+def _patch_servers(address: str) -> Iterator[None]:
+    """Make this process's servers bind and announce only the address.
 
-    Each one gets its socket from `find_port`, so that is where they are bound to loopback. They are
-    closed here too, as Horovod leaves its rendezvous server running.
+    Horovod's servers bind every interface. It then picks an interface by a name that all tasks have: `lo`,
+    where they share a host, even if the driver is on another. So each host shows it one, of the same name.
+    The servers are closed here too, as Horovod leaves its rendezvous server running.
     """
     from horovod.runner.util.network import find_port
 
     def bind(make_server: Callable[[tuple[str, int]], BaseServer]) -> tuple[BaseServer, int]:
-        server, port = find_port(lambda at: make_server(("127.0.0.1" if loopback_only else at[0], at[1])))
+        server, port = find_port(lambda at: make_server((address, at[1])))
         stack.callback(server.server_close)
         stack.callback(lambda: threading.Thread(target=server.shutdown, daemon=True).start())
         return server, port
 
+    interfaces = {"spark": [SimpleNamespace(family=socket.AF_INET, address=address)]}
     with ExitStack() as stack:
+        one_interface = SimpleNamespace(net_if_addrs=lambda: interfaces)
+        stack.enter_context(_replace("horovod.runner.common.util.network", "psutil", one_interface))
         for module in ("horovod.runner.common.util.network", "horovod.runner.http.http_server"):
             stack.enter_context(_replace(module, "find_port", bind))
         yield

@@ -46,12 +46,14 @@ class Plan:
         return next(split for split in ("test", "validation", "train") if self.rows(split))
 
 
-def make_plan(lake: Lake, settings: TrainSettings, version: int, ranks: int) -> Plan:
+def make_plan(lake: Lake, settings: TrainSettings, version: int) -> Plan:
     """Choose the classes, and write the pretrained weights and the snapshot into the lake."""
     classes, class_photos = _classes(lake, settings)
     network, pretrained = _share_pretrained(lake, settings)
     folder, shards = _snapshot(lake, classes, settings.side)
     features = f"features-{_digest(pretrained.name, settings.precision)}"
+    # A checkpoint is of whole epochs, so a run with another number of ranks can go on from it.
+    recipe = msgspec.to_builtins(settings) | {"ranks": 0}
     return Plan(
         settings,
         classes,
@@ -63,7 +65,7 @@ def make_plan(lake: Lake, settings: TrainSettings, version: int, ranks: int) -> 
         features=str(folder / features),
         features_in_lake=f"{WORK_FOLDER}/snapshots/{folder.name}/{features}",
         earlier_features=[str(file) for file in folder.parent.glob(f"*/{features}/*.parquet")],
-        checkpoints=str(folder / f"checkpoints-{_digest(features, msgspec.to_builtins(settings), ranks)}"),
+        checkpoints=str(folder / f"checkpoints-{_digest(features, recipe)}"),
         model=str(model_folder(lake.root, version)),
     )
 
