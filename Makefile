@@ -52,10 +52,10 @@ test: .venv/prepared
 stress: .venv/ready
 	$(BIN)/pytest -m stress --ignore tests/cluster --ignore tests/airflow --ignore tests/test_install.py
 
-test-cluster: .venv/ready .venvs/seaweedfs
+test-cluster: .venv/extras .venvs/seaweedfs
 	$(BIN)/pytest -m '' tests/cluster
 
-test-airflow: .venv/ready .venvs/airflow
+test-airflow: .venv/extras .venvs/airflow .venvs/seaweedfs
 	$(BIN)/pytest -m '' tests/airflow
 
 test-install: .venv/ready

@@ -9,17 +9,19 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 
 import pytest
 
-CHECKOUT = Path(__file__).parents[2]
+from tests.cluster.conftest import cluster as cluster
+from tests.cluster.conftest import prefix as prefix
+from tests.cluster.servers import CHECKOUT, ThisHost, free_ports, wait_for
+
 BIN = CHECKOUT / ".venvs/airflow/bin"
 
 
 class Airflow:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.host = folder, ThisHost()
         self.variables = {
             name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")
         } | {
@@ -41,12 +43,18 @@ class Airflow:
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
         }
 
-    def configure(self, *lines):
-        own = ['lake = "lake"', 'input = "%Y-%m-%d.csv"', f"python = {json.dumps(sys.executable)}"]
+    def move_to(self, host, master):
+        """Run on a cluster's host from now on, and submit to its master."""
+        self.host = host
+        connection = {"conn_type": "spark", "host": master}
+        self.variables |= host.variables | {"AIRFLOW_CONN_TAGMILL_SPARK": json.dumps(connection)}
+
+    def configure(self, *lines, lake="lake", days="%Y-%m-%d.csv"):
+        own = [f'lake = "{lake}"', f'input = "{days}"', f"python = {json.dumps(sys.executable)}"]
         (self.folder / "nightly.toml").write_text("\n".join([*own, *lines]))
 
     def run(self, program, *arguments, check=True):
-        command = [BIN / program, *map(str, arguments)]
+        command = [*self.host.enter, BIN / program, *map(str, arguments)]
         ended = subprocess.run(command, env=self.variables, cwd=self.folder, capture_output=True, text=True)
         assert not (check and ended.returncode), ended.stdout[-5000:] + ended.stderr[-5000:]
         return ended
@@ -70,14 +78,16 @@ class Airflow:
     @contextmanager
     def serving(self):
         """The scheduler and the API that its tasks call, on loopback only."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        [port] = free_ports(1)
         self.variables["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"http://127.0.0.1:{port}/execution/"
         self.servers = []
         try:
             self._start("api-server", "--host", "127.0.0.1", "--port", str(port), "--apps", "execution")
-            while self.servers[0].poll() is None and not is_listening(port):
-                time.sleep(1)
+            self.host.call(
+                lambda: wait_for(
+                    lambda: socket.create_connection(("127.0.0.1", port)).close() or True, "the API", 600
+                )
+            )
             self._start("scheduler", "--skip-serve-logs")  # its log server would listen on every interface
             yield
         finally:
@@ -89,14 +99,8 @@ class Airflow:
     def _start(self, command, *arguments):
         with (self.folder / f"{command}.log").open("w") as log:
             options = {"env": self.variables, "stdout": log, "stderr": log, "start_new_session": True}
-            self.servers.append(
-                subprocess.Popen([BIN / "airflow", command, *arguments], cwd=self.folder, **options)
-            )
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+            words = [*self.host.enter, BIN / "airflow", command, *arguments]
+            self.servers.append(subprocess.Popen(words, cwd=self.folder, **options))
 
 
 @pytest.fixture
