@@ -42,7 +42,11 @@ def test_each_drop_has_the_reason_a_person_would_give(verdicts):
 
 
 def test_a_foreign_name_is_no_slogan_and_a_landmark_or_a_dish_is_not_rare(verdicts):
-    expected = {"piazzadeimiracoli": "not understood", "keepcalmandtrustjohn": "bait"}
+    expected = {
+        "piazzadeimiracoli": "place",
+        "verdaderosamantesdel": "not understood",
+        "keepcalmandtrustjohn": "bait",
+    }
     counts = dict.fromkeys(expected, (100, 50)) | dict.fromkeys(["eiffeltower", "tajmahal", "pho"], (1, 1))
     assert verdicts(counts) == dict.fromkeys(counts, DESCRIBES) | expected
 
@@ -102,9 +106,9 @@ def test_a_piece_of_a_tag_is_dropped_unless_a_plain_tag_gives_the_same_label(rea
 
 
 def test_a_colour_is_kept_or_dropped_with_the_noun_beside_it(reasons_in):
-    reasons = reasons_in([["blackcat", "cat"]] * 60 + [["redbull"]] * 60)
+    reasons = reasons_in([["blackcat", "cat"]] * 60 + [["redbarrel"]] * 60)
     assert reasons["blackcat", "black"] == reasons["blackcat", "cat"] == DESCRIBES
-    assert reasons["redbull", "red"] == reasons["redbull", "bull"] == "off topic"
+    assert reasons["redbarrel", "red"] == reasons["redbarrel", "barrel"] == "off topic"
 
 
 def test_a_word_that_never_goes_with_its_kind_implies_nothing(spark, vocabulary, naming):

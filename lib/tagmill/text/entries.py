@@ -39,6 +39,7 @@ class Trait(IntEnum):
     SKIN_COLOUR = 3
     NEGATES_NEXT = 4  # nomeat
     NEGATES_PREVIOUS = 5  # childfree
+    SENSITIVE_IN_ENGLISH = 6  # and an everyday word of another language: blancoynegro
 
 
 class Entries(NamedTuple):

@@ -67,7 +67,10 @@ def choose_labels(
 
     is_meant, is_colour = is_long | is_clear[tag_of], trait == Trait.SKIN_COLOUR
     # Padding is harmless beside another word (foodporn), and a colour is not beside a person (blackgirl).
-    is_sensitive = (trait == Trait.SENSITIVE) & (terms.is_alone | ((role == Role.WORD) & is_meant))
+    is_foreign = terms.any((role == Role.FOREIGN) | ((role < Role.WORD) & is_long))[tag_of] & ~terms.is_alone
+    is_content &= ~(is_foreign & (trait == Trait.SENSITIVE_IN_ENGLISH))
+    is_sensitive = (trait == Trait.SENSITIVE) | ((trait == Trait.SENSITIVE_IN_ENGLISH) & ~is_foreign)
+    is_sensitive &= terms.is_alone | ((role == Role.WORD) & is_meant)
     is_sensitive |= is_colour & terms.of_next(trait == Trait.PERSON)
     is_negated = terms.of_previous(trait == Trait.NEGATES_NEXT) | terms.of_next(
         trait == Trait.NEGATES_PREVIOUS

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagmill.artifacts import cache_folder, fetch_jar
 from tagmill.text.entries import Entries
@@ -26,6 +27,7 @@ class Lexicon:
         self.entries = Entries(*map(_as_numpy, tables["entries"].columns))
         self.letter_costs = _as_numpy(tables["letters"]["cost"])
         self.labels = tables["labels"]
+        self.domains = tables["domains"]  # see `lexicon_builder/domains.py`
         self.animal_words = tables["animal_words"]["word"]  # those that are also said of people
         self.english_words = tables["english_words"]["word"]  # the everyday ones, in all their forms
         self.spellings = pa.Table.from_batches([tables["spellings"]])
@@ -36,6 +38,13 @@ class Lexicon:
     @cached_property
     def label_ids(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.labels["name"].to_pylist())}
+
+    def domains_of(self, words: pa.Array) -> dict[str, np.ndarray]:
+        """The columns of `domains` for each word; 0 for one that has no row."""
+        rows = pc.index_in(words, self.domains["word"]).fill_null(-1).to_numpy()
+        return {
+            name: np.append(self.domains[name], np.int32(0))[rows] for name in self.domains.schema.names[1:]
+        }
 
     def visibility(self, label: str) -> float | None:
         """From 0 to 1, how likely the label names something to be seen; None if it is no known lemma."""

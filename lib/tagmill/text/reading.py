@@ -12,11 +12,14 @@ import pyarrow.compute as pc
 from tagmill.text.builtin_lists import listed
 from tagmill.text.corpus_words import CorpusWords, new_words, widely_used
 from tagmill.text.dictionary import Dictionary
+from tagmill.text.domains import domains
 from tagmill.text.entries import NO_LABEL, key_of
 from tagmill.text.labels import Reading, choose_labels
 from tagmill.text.lexicon import Lexicon
 from tagmill.text.pieces import Pieces, as_written
 from tagmill.text.strings import offsets_of
+
+ABOUT_LOOKS = domains("people fashion beauty fitness")  # beside such a word, a chick is a person: fitchick
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,13 @@ class TagReader:
         )
 
     def are_sensitive(self, tags: pa.StringArray) -> np.ndarray:
-        """Whether each tag has a sensitive word, even beside a harmless label: gaybeach."""
-        return self._choose(self._words(_one_array(tags), None)).has_sensitive
+        """Whether each tag has a sensitive word, even beside a harmless one, or calls a person an animal."""
+        words = self._words(_one_array(tags), None)
+        spelled = self._dictionary.join(words)
+        terms = spelled.strings.to_arrow()
+        is_animal = np.asarray(pc.is_in(terms, self.lexicon.animal_words))
+        is_of_people = (self.lexicon.domains_of(terms)["cue"] & ABOUT_LOOKS > 0) & ~is_animal
+        return self._choose(words).has_sensitive | (spelled.any(is_animal) & spelled.any(is_of_people))
 
     def label_of(self, phrase: str) -> str:
         """The one label that tags give for a word or a class name; the phrase itself if they give several."""

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, list_sizes, pair_keys
 from tagmill.features.labels.classes import Naming
+from tagmill.features.labels.disambiguation import PADDING, Cues, Senses, Usage, disambiguate
 from tagmill.features.labels.spec import SENSITIVE
-from tagmill.text.builtin_lists import listed, stated_kinds
+from tagmill.text.builtin_lists import listed, listed_lines, stated_kinds
+from tagmill.text.entries import SKIN_COLOURS
 from tagmill.text.reading import TagReader
 from tagmill.text.user_lists import is_listed
 from tagmill.text.vocabulary import TagLabels
-
-PADDING = ("stop", "filler", "platform")
 
 
 class AnimalWord(IntEnum):
@@ -49,6 +49,8 @@ class Catalogue:
     is_animal_word: np.ndarray  # by label: it is also said of people
     animal_words: np.ndarray  # by tag: an AnimalWord
     means_person: np.ndarray  # by reading: an animal word, or its colour, that this corpus says of people
+    cues: Cues
+    usage: Usage
 
     @property
     def has_classes(self) -> bool:
@@ -77,17 +79,19 @@ class Catalogue:
             np.asarray(pc.is_in(names, naming.reader.lexicon.animal_words)),
             _animal_words(vocabulary, naming.reader),
             np.zeros(len(is_piece), bool),
+            Cues.of(vocabulary, labels.of_tag, names, is_piece, naming.reader),
+            Usage.unknown(len(is_piece)),
         )
-        return plain._with_classes(naming) if naming.classes else plain
+        return plain._with_classes(naming, vocabulary) if naming.classes else plain
 
     def readings(self, tag_ids: Bags) -> tuple[np.ndarray, np.ndarray]:
         """Each reading of these tags, and the place in `tag_ids.ids` of the tag that it is of."""
         places, readings = self.of_tag.spread_out(tag_ids.ids)
         return readings, places
 
-    def sense_odds(self, tag_ids: Bags) -> np.ndarray:
-        """For each of `readings(tag_ids)`: log-odds, below 0 where the tag likely means something else."""
-        return np.zeros(len(self.readings(tag_ids)[0]), np.float32)
+    def senses(self, tag_ids: Bags) -> Senses:
+        """For each of `readings(tag_ids)`, whether its post bears out its sense."""
+        return disambiguate(tag_ids, self.cues, self.usage)
 
     def broadened(self) -> Bags:
         """By label: itself and all that it implies."""
@@ -104,7 +108,7 @@ class Catalogue:
         classes = np.arange(self.first_class, len(self.names))
         return self.names.take(np.setdiff1d(classes, np.append(self.shown, self.implies.ids))).to_pylist()
 
-    def _with_classes(self, naming: Naming) -> Catalogue:
+    def _with_classes(self, naming: Naming, vocabulary: pa.Table) -> Catalogue:
         first, tag = self.first_class, self.of_tag.rows
         names = pa.concat_arrays([self.names, pa.array([wanted.label for wanted in naming.classes])])
         barred = [naming.forms(wanted.exclusions) for wanted in naming.classes]
@@ -126,20 +130,27 @@ class Catalogue:
 
         classes = broadened.translate(class_of)
         by_lemma = self.of_tag.translate(broadened).translate(_find(self.names, barred, first))
+        of_tag = Bags.of_sizes(np.bincount(tag[order], minlength=len(self.tags)), lemma[order])
+        cues = Cues.of(vocabulary, of_tag, names, is_piece[order], naming.reader)
+        kinds = naming.reader.read(names[first:])["kind"]
+        if is_listed(kinds, ["place"]).any():  # beside France and Japan, the class Turkey is the country
+            cues = cues.as_places(shown[order] >= first)
         return Catalogue(
             self.tags,
             names,
             first,
-            Bags.of_sizes(np.bincount(tag[order], minlength=len(self.tags)), lemma[order]),
+            of_tag,
             shown[order],
             is_piece[order],
             _union(self.implies, classes, len(names)),
             _union(by_lemma, _find(self.tags, barred, first), len(self.tags)),
-            np.append(self.is_sensitive, is_listed(naming.reader.read(names[first:])["kind"], [SENSITIVE])),
+            np.append(self.is_sensitive, is_listed(kinds, [SENSITIVE])),
             np.pad(self.is_unambiguous, (0, len(naming.classes))),
             np.pad(self.is_animal_word, (0, len(naming.classes))),
             self.animal_words,
             np.zeros(len(order), bool),
+            cues,
+            Usage.unknown(len(order)),
         )
 
 
@@ -169,7 +180,9 @@ def _animal_words(vocabulary: pa.Table, reader: TagReader) -> np.ndarray:
     tag, spelled = pc.list_parent_indices(words).to_numpy(), words.flatten()
     found = np.unique(tag[np.asarray(pc.is_in(spelled, reader.lexicon.animal_words))])
     theirs = words.take(found)
-    is_padding = is_listed(theirs.flatten(), frozenset().union(*map(listed, PADDING)))
+    # A colour that no skin has is the animal's: bluewolf.
+    colours = frozenset(listed_lines("seen")[0]).difference(SKIN_COLOURS)
+    is_padding = is_listed(theirs.flatten(), colours.union(*map(listed, PADDING)))
     telling = np.bincount(pc.list_parent_indices(theirs).to_numpy(), ~is_padding, len(found))
     kinds = np.zeros(len(words), np.uint8)
     kinds[found] = np.where(telling > 1, AnimalWord.WITH_OTHERS, AnimalWord.ALONE)

@@ -26,11 +26,13 @@ def imply(
     embeddings: Embeddings,
     embedded: np.ndarray,
     threshold: float,
+    may_imply: np.ndarray | bool = True,
 ) -> LabelRows:
     """The broader labels of the owner's accepted ones, each once a post, by its surest source."""
     accepted = np.flatnonzero(w.is_kept(given.reason))
-    source, places = implies.spread_out(lemma[accepted])
-    source, label = accepted[source], implies.ids[places]
+    meant = np.flatnonzero(w.is_kept(given.reason) & may_imply)
+    source, places = implies.spread_out(lemma[meant])
+    source, label = meant[source], implies.ids[places]
     post = given.post[source]
 
     sense = np.nan_to_num(

@@ -52,9 +52,20 @@ class ByEvidence:
             self.topics.cosines(in_topics, uses.post, uses.lemma),
         )
         habit = owner_habit(posts, uses)
-        sense = catalogue.sense_odds(uses.tag_ids)
-        given = judge(uses, catalogue.shown, self.prior, agreement, habit, self.settings.threshold, sense)
-        implied = imply(given, uses.lemma, self.implies, catalogue.is_unambiguous, embeddings, embedded, sure)
+        senses = catalogue.senses(uses.tag_ids)
+        given = judge(
+            uses, catalogue.shown, self.prior, agreement, habit, self.settings.threshold, senses.odds
+        )
+        implied = imply(
+            given,
+            uses.lemma,
+            self.implies,
+            catalogue.is_unambiguous,
+            embeddings,
+            embedded,
+            sure,
+            senses.implies,
+        )
         return [given, implied, suggest(self.suggester, embeddings, words, embedded, [given, implied], sure)]
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, pair_keys
 from tagmill.features.labels.catalogue import AnimalWord, Catalogue
+from tagmill.features.labels.disambiguation import Usage, count_usage
 from tagmill.spark.batches import Batches, sum_with, whole_partitions
 from tagmill.text.entries import SKIN_COLOURS
 from tagmill.text.user_lists import is_listed
@@ -34,7 +35,7 @@ def measure_support(sample: Batches, catalogue: Catalogue) -> np.ndarray:
 
 
 def drop_other_senses(sample: Batches, catalogue: Catalogue) -> Catalogue:
-    """The catalogue without the implications that this corpus does not bear out, and with `means_person`."""
+    """The catalogue with this corpus's usage, and without the implications that it does not bear out."""
     implies, wholes = catalogue.implies, whole_partitions(sample)
     uses, support = sum_with(wholes, _count_implied, catalogue, lambda: np.zeros((2, len(implies.ids)), int))
     # Nobody tags some broad labels, such as vehicle, so each has its own usual share.
@@ -45,7 +46,12 @@ def drop_other_senses(sample: Batches, catalogue: Catalogue) -> Catalogue:
         catalogue.own_classes().holds(implies.rows, implies.ids) | catalogue.is_unambiguous[implies.rows]
     )
     means_person = _find_said_of_people(wholes, catalogue)
-    return replace(catalogue, implies=implies.keep(is_borne_out | is_stated), means_person=means_person)
+    usage = Usage.of(
+        sum_with(wholes, count_usage, catalogue.cues, lambda: np.zeros((4, len(means_person)), int))
+    )
+    return replace(
+        catalogue, implies=implies.keep(is_borne_out | is_stated), means_person=means_person, usage=usage
+    )
 
 
 def _find_said_of_people(sample: Batches, catalogue: Catalogue) -> np.ndarray:

@@ -45,6 +45,8 @@ def find_entries(sources: Sources, sensitive: set[str]) -> dict[str, Entry]:
     _split_nicknames(entries, sources)
     _add_compounds(entries, sources, ours)
     _add_names(entries, sources, ours, sensitive | american.keys())
+    _add_views(entries, sources)
+    _add_named_phrases(entries, sources)
     entries |= {str(year): Entry(Role.DATE, 0, is_phrase=True) for year in YEARS}
     for name, role in LISTED_ROLES.items():
         for item in sorted(listed(name)):
@@ -135,6 +137,34 @@ def _add_names(entries: dict[str, Entry], sources: Sources, ours: frozenset[str]
         if place in sources.wordnet.senses or key not in entries or entries[key].role != Role.WORD:
             zipf = sources.english.get(key, RAREST) if place.isalpha() else _as_one_word(key, sources)
             entries[key] = Entry(Role.PLACE, zipf, is_phrase=not place.isalpha())
+
+
+def _add_views(entries: dict[str, Entry], sources: Sources) -> None:
+    """A word in -scape is a view of its stem: a cloudscape shows clouds, and no cape."""
+    for word in [word for word in sources.english if word.endswith("scape")]:
+        stem = entries.get(word.removesuffix("scape"))
+        if stem and stem.role == Role.WORD and entries[word].role == Role.UNKNOWN:
+            entries[word] = entries[f"{word}s"] = stem._replace(zipf=max(entries[word].zipf, RUN_TOGETHER))
+
+
+def _add_named_phrases(entries: dict[str, Entry], sources: Sources) -> None:
+    """Names and idioms made of common words stay whole, and give none of them: Francis Bacon, night owl."""
+    wordnet = sources.wordnet
+    people = {
+        lemma
+        for lemma, senses in wordnet.senses.items()
+        if " " in lemma
+        and all(
+            wordnet.synsets[s.synset].is_instance and wordnet.synsets[s.synset].file == wn.PERSON
+            for s in senses
+        )
+    }
+    for phrase in sorted(people | listed("names")):
+        key = key_of(phrase)
+        if phrase not in people or key not in entries:
+            entries[key] = Entry(
+                Role.NAME, entries[key].zipf if key in entries and entries[key].label else 0, is_phrase=True
+            )
 
 
 def _as_one_word(key: str, sources: Sources) -> float:

@@ -16,7 +16,7 @@ ALWAYS_SEEN = ("sport.1", "dancing.1", "color.1", "atmospheric_phenomenon.1", "g
 PHOTOGENIC = {wn.ANIMAL: 4, wn.PLANT: 3, wn.FOOD: 3, wn.OBJECT: 3, wn.ARTIFACT: 2, wn.BODY: 2, wn.TOPS: 2}
 VERB, LESSER_NAME, TIMBER = 0.3, 0.5, 0.05
 # The share of a word's uses that must agree before it is merged with another, or implies one.
-SYNONYM_SHARE, IMPLIED_SHARE = 0.75, 0.7
+SYNONYM_SHARE, IMPLIED_SHARE = 0.75, 0.65
 EVERYDAY_HEAD = 4.0
 MOST_IMPLIED = 3
 PERSON_SHARE = 0.15
@@ -52,7 +52,7 @@ class Meanings:
         """A logistic blend of three features; a missing one adds nothing to the log-odds."""
         if lemma in self.stated or len(lemma) <= 2:
             return self.stated.get(lemma, STATED_UNSEEN)
-        seen = sum(share * self._seen(synset) for synset, share in shares.items())
+        seen = sum(share * self.seen(synset) for synset, share in shares.items())
         evidence = 3.0 * (seen - 0.45) if shares else 0
         evidence += 1.5 * (self.sources.concreteness.get(lemma, 3.7) - 3.7)
         evidence += 0.9 * (self.sources.visual_strength.get(lemma, 3.5) - 3.5)
@@ -71,6 +71,10 @@ class Meanings:
                 if kind and kind != lemma:
                     support[kind] += shares[synset]
         found = [kind for kind, share in support.items() if share >= IMPLIED_SHARE]
+        if (
+            "drink" in (lemma, *found) and "food" in found
+        ):  # to WordNet, but to nobody who looks at a glass of wine
+            found.remove("food")
         if category := stated_kinds().get(lemma):
             found += [category, *self.implied(category, self.shares(category))]
         return list(dict.fromkeys(found))[:MOST_IMPLIED]
@@ -84,7 +88,7 @@ class Meanings:
             PERSON_SHARE, by_file[wn.ANIMAL] + by_file[wn.TOPS]
         )
 
-    def _seen(self, synset: str) -> float:
+    def seen(self, synset: str) -> float:
         is_always_seen = not self.always_seen.isdisjoint(self.wordnet.ancestry(synset))
         return 1.0 if is_always_seen else SEEN.get(self.wordnet.synsets[synset].file, 0)
 

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from tagmill.text.builtin_lists import leaders
 from tagmill.text.entries import NO_LABEL, SKIN_COLOURS, VISIBLE, Entries, Role, Trait
-from tagmill.text.lexicon_builder.roles import find_entries
+from tagmill.text.lexicon_builder.domains import build_domains
+from tagmill.text.lexicon_builder.roles import FOREIGN_MARGIN, find_entries
 from tagmill.text.lexicon_builder.senses import Meanings, dominant_synset
 from tagmill.text.lexicon_builder.sensitive import find_animal_words, find_sensitive
 from tagmill.text.lexicon_builder.sources import Sources, read_sources
@@ -47,6 +48,7 @@ def build_tables(wordnet_jar: Path) -> dict[str, pa.Table]:
         "entries": pa.table(entries._asdict()),
         "letters": pa.table({"cost": fit_letter_costs(Strings.of(sources.english))}),
         "labels": labels,
+        "domains": build_domains(sources, by_key, labels),
         "spellings": misspelling_targets(keys, entries),
         "english_words": pa.table({"word": pa.array(keys).take(np.flatnonzero(is_everyday))}),
         "animal_words": pa.table({"word": [key for key in keys if by_key[key].label in animals]}),
@@ -75,7 +77,10 @@ def _labels(lemmas: set[str], sources: Sources, sensitive: set[str]) -> pa.Table
         visibility.append(meanings.visibility(lemma, shares))
         is_sensitive = name in sensitive or lemma in sensitive
         trait = Trait.PERSON if meanings.names_people(lemma, shares) else STATED_TRAITS.get(name, Trait.NONE)
-        traits.append(Trait.SENSITIVE if is_sensitive else trait)
+        if is_sensitive:
+            is_foreign = sources.foreign.get(name, 0) > sources.english.get(name, 0) + FOREIGN_MARGIN
+            trait = Trait.SENSITIVE_IN_ENGLISH if is_foreign else Trait.SENSITIVE
+        traits.append(trait)
         # A sensitive word implies nothing, and shares its label with no other word.
         is_visible = visibility[-1] >= VISIBLE and not is_sensitive
         kinds = meanings.implied(lemma, shares) if is_visible else []

@@ -23,6 +23,7 @@ class Synset(NamedTuple):
     is_instance: bool
     usages: list[str]  # the usage domains, such as slang
     related: list[str]  # the nouns that it derives from or pertains to
+    topics: list[str]  # the fields that it is a term of, such as golf
 
     @property
     def is_name(self) -> bool:
@@ -96,4 +97,6 @@ def _synset(row: list[str]) -> Synset:
         return [noun for symbol, noun in to_nouns if symbol in symbols]
 
     # Only nouns' parents are kept: those of verbs run in a circle in one place.
-    return Synset(int(row[1]), words, nouns("@", "@i"), "@i" in row, nouns(";u"), nouns("+", "\\"))
+    return Synset(
+        int(row[1]), words, nouns("@", "@i"), "@i" in row, nouns(";u"), nouns("+", "\\"), nouns(";c")
+    )
