@@ -17,21 +17,22 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.planted_events import plant
-from tagmill.algorithms.bootstrap import mean_interval
 from tagmill.cli import main as tagmill
 from tagmill.cli.output import print_records
 from tagmill.features.events.evaluation import evaluate_events
-from tagmill.features.events.nlp.suggestions import read_event, suggest
-from tagmill.features.events.outside_text import distinct
+from tagmill.features.events.outside_text import OutsideText
+from tagmill.features.events.tag_evaluation import Scores, choose_photos, score_photos, summarise
 from tagmill.lake.publications import published
 from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
+from tagmill.recommend.events import EventSuggester
 from tagmill.settings import load_settings
 from tagmill.text.hashtags import hashtags
 from tagmill.text.lexicon import load_lexicon
 from tagmill.text.reading import TagReader
 
 EVENTS = 8
+TAG_METHODS = ("default", "frequency", "tfidf")
 MEASURES = ("P@5", "relevant@10", "relevant@20")
 
 
@@ -68,22 +69,27 @@ def crisis(data: Path, work: Path, seed: int) -> list[Row]:
 
 
 def tags(data: Path, work: Path, seed: int) -> list[Row]:
-    """Each event's first half suggests. A tag is right for a later related message that carries it."""
-    config = load_settings()
-    lake, reader, precisions = Lake(work, config.spark), TagReader(load_lexicon()), defaultdict(list)
-    for event, posts in _crisis_posts(data).sort_values(["uploaded_at", "post_id"]).groupby("subject"):
-        known, later = posts[: len(posts) // 2], posts[len(posts) // 2 :]
-        wanted = [set(tags) for tags in map(hashtags, later[later["related"]]["tags"]) if tags]
-        messages = distinct([{"text": text, "tags": hashtags(text)} for text in known["tags"]])
-        read = read_event(lake.spark, messages, distinct([]), config.outside)
-        for method, ranking in suggest(event, *read, reader).items():
-            if ranking:
-                top = {tag for tag, _ in ranking[:5]}
-                precisions[method].append(np.mean([len(top & own) / 5 for own in wanted]))
-    return [
-        {"method": method} | dict(zip(("P@5", "low", "high"), mean_interval(values), strict=True))
-        for method, values in precisions.items()
-    ]
+    """An event's first half is its messages, and its later posts stand in for photos.
+
+    The default's weight was chosen on every other event by name, from the first. These are the rest.
+    """
+    config = load_settings(None, {"outside.entity_texts": 0})  # the sets have hashtags only
+    lake, reader = Lake(work, config.spark), TagReader(load_lexicon())
+    crises = _crisis_posts(data).sort_values(["uploaded_at", "post_id"])
+    searches = pd.read_csv(next((data / "ig-search-2019").glob("posts.csv*")), dtype=str).fillna("")
+    rows = []
+    for name, posts in (("events-crisislex", crises), ("ig-search-2019", searches.assign(related=True))):
+        scores: Scores = defaultdict(dict)
+        for event, own in list(posts.groupby("subject"))[1::2]:
+            known, later = own[: len(own) // 2], own[len(own) // 2 :]
+            messages = [{"text": text, "tags": hashtags(text)} for text in known["tags"]]
+            outside = OutsideText(event, messages, [], from_lake=False)
+            suggester = EventSuggester(event, *outside.suggestions(lake.spark, reader, config.outside, 1))
+            tagged = ({"tags": hashtags(text), "user_id": None} for text in later[later["related"]]["tags"])
+            for key, values in score_photos(suggester, choose_photos(event, tagged), [1, 2], seed).items():
+                scores[key] |= {(event, photo): value for photo, value in values.items()}
+        rows += [{"on": name} | row for row in summarise(scores) if row["method"] in TAG_METHODS]
+    return rows
 
 
 def _crisis_posts(data: Path) -> pd.DataFrame:

@@ -1,9 +1,11 @@
+from math import log
+
 import pyarrow.parquet as pq
 import pytest
 
 from tagmill.features.events import outside_text
 from tagmill.features.events.nlp.pipeline import is_available
-from tagmill.features.events.spec import EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
+from tagmill.features.events.spec import EVENT_INDEX, EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
 
 pytestmark = pytest.mark.skipif(not is_available(), reason="needs Spark 3 and the [nlp] extra")
 
@@ -45,8 +47,28 @@ def test_events_from_files_are_kept_apart_and_read_once(tagmill, lake, file, mon
     assert shown == ["Lava reaches Kona #kilauea", "Ash falls on Kona", "The ash closed the airport."]
 
     assert tagmill("event-tags", "kilauea", "--remove").status == 0
-    for table in (EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS):
+    for table in (EVENT_SOURCES, EVENT_TAGS, EVENT_INDEX, EVENT_TEXTS):
         assert set(lake.load(table)["event"].to_pylist()) == {"etna"}
+
+
+def test_typed_tags_steer_both_commands_and_are_scored_against_the_events_photos(tagmill, file):
+    photos = (
+        "post_id,user_id,text\n1,ann,#etna #ash #airport #zzz\n2,ann,#etna #ash #airport #zzz\n3,bo,#etna #a"
+    )
+    assert tagmill("ingest", file("posts.csv", photos)).status == 0
+    assert "nothing to score" in tagmill("evaluate", "event-tags").err
+    messages = file("m.txt", "lava Catania\nlava in Catania\nlava\nash on the airport")
+    given = ["etna", "ash", "--messages", messages, "--set", "outside.entity_texts=0"]
+    assert tags(tagmill, *given) == ["airport", "lava", "catania"]
+    assert tagmill("suggest", "lava", "--event", "#Etna", "--method", "tfidf", "--format", "json").rows == [
+        {"tag": "catania", "score": pytest.approx(2 / 3 * log(4 / 2))}
+    ]
+    assert "no text for fuji" in tagmill("suggest", "--event", "fuji").err
+
+    # One photo of Ann's is tested. By frequency, airport and ash follow lava and catania.
+    rows = tagmill("evaluate", "event-tags", "--given", 0, "--format", "json").rows
+    scores = {row["measure"]: (row["value"], row["photos"]) for row in rows if row["method"] == "frequency"}
+    assert scores == {"P@5": (2 / 5, 1), "MRR": (1 / 3, 1)}
 
 
 def test_forget_leaves_no_text_of_a_post_from_the_lake_or_from_a_file(tagmill, lake, file):

@@ -1,6 +1,6 @@
 """A query to the index, and which tags may be in its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,11 @@ from tagmill.algorithms.jit import kernel
 from tagmill.recommend.index import History, Index
 
 _NO_TAGS = np.frombuffer(b"", np.int32)  # read-only like a stored history, so that both share compiled code
+
+
+def split_tags(words: Iterable[str]) -> list[str]:
+    """Of a command line. `#dog #beach` and `dog,beach` are two tags; `new york` is one."""
+    return [tag for word in words for tag in word.replace(",", "#").split("#")]
 
 
 class Query(NamedTuple):

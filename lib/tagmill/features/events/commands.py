@@ -1,4 +1,4 @@
-"""`tagmill events` and `tagmill evaluate events`."""
+"""`tagmill events` and `tagmill event-tags`, and their evaluations."""
 
 import sys
 from argparse import Namespace
@@ -13,8 +13,7 @@ from tagmill.errors import InputError
 from tagmill.features.events.membership import find_posts, named_events
 from tagmill.features.events.nlp.files import read_article, read_messages
 from tagmill.features.events.nlp.pipeline import require_nlp
-from tagmill.features.events.nlp.suggestions import METHODS
-from tagmill.features.events.spec import EVENT_SOURCES, EVENT_TAGS, EVENTS, NAMED_EVENTS
+from tagmill.features.events.spec import EVENT_INDEX, EVENT_SOURCES, EVENT_TAGS, EVENTS, NAMED_EVENTS
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.locks import lease
 from tagmill.lake.publications import publish
@@ -22,6 +21,9 @@ from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import FORGOTTEN, POST_SUBJECTS, POSTS
 from tagmill.pipeline.removal.withdrawal import hide_withdrawn
+from tagmill.recommend import EVENT_METHODS
+from tagmill.recommend.events import EventSuggester
+from tagmill.recommend.query import split_tags
 from tagmill.spec.registry import JOBS
 from tagmill.text.hashtags import normalise
 
@@ -53,6 +55,13 @@ def evaluate(arguments: Namespace) -> None:
     print_records(evaluate_events(open_published(arguments).connect(), gold), arguments.format)
 
 
+def evaluate_tags(arguments: Namespace) -> None:
+    from tagmill.features.events.tag_evaluation import evaluate_event_tags
+
+    rows = evaluate_event_tags(open_published(arguments), arguments.given, arguments.seed)
+    print_records(rows, arguments.format)
+
+
 def _remove_events(lake: Lake, named: list[str]) -> None:
     if not named:
         raise InputError("Name the events to remove, as in `tagmill events sandy --remove`.")
@@ -81,8 +90,8 @@ def _check_events(lake: Lake, named: list[str]) -> None:
 def event_tags(arguments: Namespace) -> None:
     if not (event := normalise(arguments.event)):
         raise InputError("Name the event, as its hashtag or its subject.")
-    if arguments.method not in (*METHODS, "all"):
-        raise InputError(f"--method {arguments.method}: choose from all, {', '.join(METHODS)}.")
+    if arguments.method not in (*EVENT_METHODS, "all"):
+        raise InputError(f"--method {arguments.method}: choose from all, {', '.join(EVENT_METHODS)}.")
     if arguments.remove and (arguments.messages or arguments.article):
         raise InputError("--remove takes no files. Give them in a command of their own.")
     require_nlp()
@@ -100,7 +109,7 @@ def event_tags(arguments: Namespace) -> None:
             hide_withdrawn(lake, [EVENT_SOURCES])
         run_watched(lake, config, [JOBS["event_tags"]])
         if not arguments.remove:
-            _print(lake.load(EVENT_TAGS).filter(pc.field("event") == event), arguments)
+            _print(lake, event, arguments)
 
 
 def _read_files(arguments: Namespace, lake: Lake, most: int) -> list[Row]:
@@ -133,11 +142,16 @@ def _updated(lake: Lake, event: str, stored: list[Row], given: list[Row]) -> lis
     return [dict.fromkeys(EVENT_SOURCES.names) | row | {"event": event} for row in rows]
 
 
-def _print(tags: pa.Table, arguments: Namespace) -> None:
-    methods = METHODS if arguments.method == "all" else (arguments.method,)
-    rows = [row for row in tags.to_pylist() if row["method"] in methods and row["rank"] <= arguments.k]
+def _print(lake: Lake, event: str, arguments: Namespace) -> None:
+    own = (
+        lake.load(table).filter(pc.field("event") == event).to_pylist() for table in (EVENT_TAGS, EVENT_INDEX)
+    )
+    suggester, typed = EventSuggester(event, *own), split_tags(arguments.tags)
+    rows = [
+        (method, rank, tag, score)
+        for method in (EVENT_METHODS if arguments.method == "all" else [arguments.method])
+        for rank, (tag, score) in enumerate(suggester.suggest(typed, method)[: arguments.k], 1)
+    ]
     if not rows:
         print("This method finds nothing to suggest. Has it the text that it needs?", file=sys.stderr)
-    rows.sort(key=lambda row: (methods.index(row["method"]), row["rank"]))
-    names = ["method", "rank", "tag", "score"]
-    print_rows(names, ([row[name] for name in names] for row in rows), arguments.format)
+    print_rows(["method", "rank", "tag", "score"], rows, arguments.format)

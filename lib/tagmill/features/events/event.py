@@ -26,6 +26,7 @@ from tagmill.features.events.message_scores import (
 from tagmill.features.events.nlp.messages import Messages, Names, Terms
 from tagmill.features.events.nlp.words import quoted, split_words
 from tagmill.features.events.spec import EventSettings
+from tagmill.features.events.titles import find_title
 from tagmill.lake.queries import Row
 
 SUB_EVENT_TERMS = 5
@@ -107,6 +108,7 @@ def summarise(event: Event, terms: Terms, background: Background, settings: Even
     image_rows, candidates, images = _images(event, sub_events[messages.of_post], background.events, top)
     start, end = pc.min_max(event.posts["uploaded_at"]).as_py().values()
     facts = {"owners": messages.by_owner.shape[0], "images": images, "started_at": start, "ended_at": end}
+    facts["title"] = find_title(messages, event_counts)
     return Summary([facts], term_rows, post_rows, sub_event_rows, image_rows, candidates)
 
 

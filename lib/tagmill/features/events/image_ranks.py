@@ -19,8 +19,8 @@ from tagmill.features.events.message_scores import (
     distinctness,
     inverse_frequency,
 )
-from tagmill.features.events.nlp.suggestions import merge
 from tagmill.lake.queries import Row
+from tagmill.recommend.events import merge
 
 MERGED = 10  # of each source's images, for both
 CANDIDATES = 100  # for the default, whose embeddings are compared

@@ -22,7 +22,7 @@ from tagmill.text.hashtags import normalise
 POST_COLUMNS = ["post_id", "user_id", "text", "tags", "uploaded_at"]
 
 _SAMPLE = """
-    SELECT text, coalesce(tags, []) AS tags, user_id FROM posts
+    SELECT post_id, text, coalesce(tags, []) AS tags, user_id FROM posts
     WHERE list_contains(tags, $event)
        OR post_id IN (SELECT post_id FROM post_subjects WHERE subject IN $subjects)
     ORDER BY md5(post_id) LIMIT $most

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tagmill.features.events.membership import find_posts
 from tagmill.features.events.nlp.messages import Messages
-from tagmill.features.events.nlp.suggestions import read_event, suggest
+from tagmill.features.events.nlp.suggestions import index_rows, read_event, suggest
 from tagmill.features.events.nlp.words import quoted
 from tagmill.features.events.spec import OutsideSettings
 from tagmill.lake.queries import Row
@@ -48,17 +48,19 @@ class OutsideText:
         lines = (line for row in given if row["kind"] == "article" for line in row["text"].split("\n"))
         return OutsideText(event, posts, [{"text": line, "tags": []} for line in lines], from_lake)
 
-    def tags(
+    def suggestions(
         self, spark: SparkSession, reader: TagReader, settings: OutsideSettings, min_owners: int
-    ) -> list[Row]:
-        """Its rows of `event_tags`. `min_owners` applies to the tags of the lake's posts."""
-        read = read_event(spark, distinct(self.posts), distinct(self.paragraphs), settings)
+    ) -> tuple[list[Row], list[Row]]:
+        """Its rows of `event_tags` and `event_index`. `min_owners` applies to the lake's posts' tags."""
+        messages, article = read_event(spark, distinct(self.posts), distinct(self.paragraphs), settings)
         min_owners = min_owners if self.from_lake else 1
-        return [
+        lists = suggest(self.event, messages, article, reader, min_owners)
+        tags = [
             {"event": self.event, "method": method, "tag": tag, "rank": rank, "score": score}
-            for method, ranking in suggest(self.event, *read, reader, min_owners).items()
+            for method, ranking in lists.items()
             for rank, (tag, score) in enumerate(ranking[: settings.suggestions], 1)
         ]
+        return tags, [row | {"event": self.event} for row in index_rows(messages, lists, min_owners)]
 
     def texts(self) -> list[Row]:
         """Its rows of `event_texts`: the most shared messages, and the article's start."""

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from tagmill.features.events.spec import (
     EVENT_IMAGES,
+    EVENT_INDEX,
     EVENT_POSTS,
     EVENT_TAGS,
     EVENT_TERMS,
@@ -17,7 +18,7 @@ from tagmill.pipeline.removal import Removal
 from tagmill.text.hashtags import normalise
 
 _SUMMARIES = (EVENTS, EVENT_TERMS, EVENT_IMAGES, SUB_EVENTS, EVENT_POSTS)
-_SUGGESTIONS = (EVENT_TAGS, EVENT_TEXTS)
+_SUGGESTIONS = (EVENT_TAGS, EVENT_INDEX, EVENT_TEXTS)
 
 _NAMES = """
     SELECT unnest(tags) FROM leaving

@@ -18,7 +18,7 @@ def section(db: DuckDBPyConnection) -> Row:
     shown = query_rows(
         db,
         f"""
-        SELECT event, posts, owners, images, strftime(started_at, '%-d %b %Y') AS first_day,
+        SELECT event, title, posts, owners, images, strftime(started_at, '%-d %b %Y') AS first_day,
                strftime(ended_at, '%-d %b %Y') AS last_day
         FROM {_LARGEST} ORDER BY posts DESC, event
         """,

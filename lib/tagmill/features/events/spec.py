@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from tagmill.features.images.spec import IMAGES
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
 from tagmill.spec import Feature, Section
-from tagmill.spec.commands import SUGGESTING, USES, Commands, positive
+from tagmill.spec.commands import SUGGESTING, USES, Commands, count, positive
 from tagmill.spec.job import Job
 from tagmill.spec.settings import Count, Positive, Share
 from tagmill.spec.table import Input, Result, table
@@ -31,13 +31,25 @@ EVENT_SOURCES = table(
 
 EVENT_TAGS = table(
     "event_tags",
-    "One row per event, method and suggested tag.",
+    "One row per event, method and tag that is suggested before any is typed.",
     Result(step=_DELETE_EVENTS),
     event=_EVENT,
     method=("string", "`default`, or a baseline such as `tfidf` or `tfidf-and-article`."),
     tag=("string", "The tag as a hashtag would spell it: no # or spaces, NFKC, lower case."),
     rank=("int", "From 1."),
     score=_SCORE,
+)
+
+EVENT_INDEX = table(
+    "event_index",
+    "One row per event and term of its outside text. Suggestions for typed tags are worked out from it.",
+    Result(step=_DELETE_EVENTS),
+    event=_EVENT,
+    term=("string", "As `tag` in `event_tags`."),
+    messages=("array<int>", "The messages that have it, numbered from 0 within the event."),
+    event_messages=("int", "How many messages the event has."),
+    article_uses=("int", "Its uses in the article; 0 unless it is a noun or a name."),
+    score=("double", "The default's, for no typed tag; 0 for a term that it never suggests."),
 )
 
 EVENT_TEXTS = table(
@@ -67,6 +79,7 @@ EVENTS = table(
     images=("bigint", "Its distinct photos, in messages and on pages, with near-copies as one."),
     started_at=("timestamp", "When the first post was uploaded, in UTC."),
     ended_at=("timestamp", "When the last one was."),
+    title=("string", "The sentence that best sums up its messages; null where they have only hashtags."),
 )
 
 EVENT_IMAGES = table(
@@ -185,7 +198,7 @@ EVENT_JOBS = (
         "event_tags",
         "suggest tags for new events from their outside text",
         reads=(POST_SUBJECTS,),
-        writes=(EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS),
+        writes=(EVENT_SOURCES, EVENT_TAGS, EVENT_INDEX, EVENT_TEXTS),
         settings=("outside", "recommender.min_owners", "words.compounds", "words.synonyms"),
         effort=10,
         on_request=True,
@@ -223,6 +236,7 @@ def _add_commands(commands: Commands) -> None:
     summary = "suggest tags for a new event, from its messages and its article"
     add = commands.add(SUGGESTING, "event-tags", f"{__package__}.commands:event_tags", summary).add_argument
     add("event", metavar="EVENT", help="its hashtag or subject")
+    add("tags", nargs="*", metavar="TAG", help="the photo's tags so far")
     add("--messages", type=Path, metavar="FILE", help="a line each, or a table; else the lake's posts on it")
     add("--article", type=Path, metavar="FILE", help="plain text, or a saved web page")
     add("--method", default="default", metavar="NAME", help="a baseline, such as tfidf, or all")
@@ -245,6 +259,11 @@ def _add_commands(commands: Commands) -> None:
     add = commands.add_evaluation("events", f"{__package__}.commands:evaluate", summary).add_argument
     columns = "a table of post_id and relevant, and maybe event and aspects"
     add("--gold", type=Path, required=True, metavar="FILE", help=columns)
+
+    summary = "tags from outside text, against those of the events' photos"
+    add = commands.add_evaluation("event-tags", f"{__package__}.commands:evaluate_tags", summary).add_argument
+    add("--given", type=count, nargs="+", default=[1, 2], metavar="N", help="tags given of each photo (1 2)")
+    add("--seed", type=count, default=0, metavar="N", help="picks other tags")
 
 
 FEATURE = Feature(

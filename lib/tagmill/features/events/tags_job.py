@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tagmill.cli import submit
 from tagmill.features.events.outside_text import OutsideText, has_one_owner
-from tagmill.features.events.spec import EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
+from tagmill.features.events.spec import EVENT_INDEX, EVENT_SOURCES, EVENT_TAGS, EVENT_TEXTS
 from tagmill.lake.cache import read_cache, write_cache
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
@@ -28,8 +28,9 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     min_owners = 1 if has_one_owner(lake) else config.recommender.min_owners
     inputs = [version("tagmill"), config.outside, min_owners, reader.lists.labels()]
     cache, digests = read_cache(lake, CACHE), {}
-    before = cache["digests"] if cache.get("table", "") == lake.fingerprint(EVENT_TAGS) else {}
-    old_tags, tags, texts = lake.load(EVENT_TAGS), [], []
+    before = cache["digests"] if cache.get("tables") == _fingerprints(lake) else {}
+    old_tags, old_index = lake.load(EVENT_TAGS), lake.load(EVENT_INDEX)
+    tags, index, texts = [], [EVENT_INDEX.arrow.empty_table()], []
     with lake.connect() as db:
         for event in pc.unique(sources["event"]).sort().to_pylist():
             own = pc.field("event") == event
@@ -38,12 +39,20 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
             texts += outside.texts()
             if digests[event] == before.get(event):
                 tags += old_tags.filter(own).to_pylist()
+                index.append(old_index.filter(own))
             elif outside.posts or outside.paragraphs:
-                tags += outside.tags(lake.spark, reader, config.outside, min_owners)
+                new_tags, terms = outside.suggestions(lake.spark, reader, config.outside, min_owners)
+                tags += new_tags
+                index.append(pa.Table.from_pylist(terms, EVENT_INDEX.arrow))
+    lake.replace(EVENT_INDEX, pa.concat_tables(index))
     lake.replace(EVENT_TAGS, pa.Table.from_pylist(tags, EVENT_TAGS.arrow))
     lake.replace(EVENT_TEXTS, pa.Table.from_pylist(texts, EVENT_TEXTS.arrow))
-    write_cache(lake, CACHE, {"digests": digests, "table": lake.fingerprint(EVENT_TAGS)})
+    write_cache(lake, CACHE, {"digests": digests, "tables": _fingerprints(lake)})
     return {"events": len(digests)}
+
+
+def _fingerprints(lake: Lake) -> list[str | None]:
+    return [lake.fingerprint(table) for table in (EVENT_TAGS, EVENT_INDEX)]
 
 
 if __name__ == "__main__":

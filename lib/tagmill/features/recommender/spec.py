@@ -9,7 +9,7 @@ from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.spec import ADDED_TAGS
 from tagmill.features.tags.spec import STOPHASHTAGS, VOCABULARY
 from tagmill.lake.tables import POSTS
-from tagmill.recommend import METHODS
+from tagmill.recommend import EVENT_METHODS, METHODS
 from tagmill.spec import Feature
 from tagmill.spec.commands import SUGGESTING, Commands, count, pair, positive
 from tagmill.spec.job import Job
@@ -89,7 +89,9 @@ def _add_commands(commands: Commands) -> None:
     add("--context", type=pair, action="append", default=[], metavar="NAME=CLASS", help="as season=winter")
     add("--descriptive", action="store_true", help="leave out bait, cameras and apps")
     add("--diverse", action="store_true", help="re-rank for variety")
-    add("--method", choices=METHODS, default="default", help="the learned ranker, or a baseline")
+    add("--event", metavar="EVENT", help="suggest from the text that `event-tags` has read on it")
+    methods = list(dict.fromkeys(METHODS + EVENT_METHODS))
+    add("--method", choices=methods, default="default", metavar="NAME", help="a baseline, such as tfidf")
     add("--queries", metavar="FILE", help="answer a JSON object a line; - is standard input")
 
     summary = "every way of suggesting tags, on held-out posts"

@@ -1,4 +1,4 @@
-"""`tagmill suggest`. It must start fast, so it opens the index alone: no table, no Arrow, no Spark."""
+"""`tagmill suggest`. It must start fast, so without --event it opens the index alone: no table, no Arrow."""
 
 import json
 import sys
@@ -11,9 +11,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from tagmill.cli.output import print_rows
+from tagmill.cli.output import print_rows, printable
 from tagmill.errors import InputError
+from tagmill.recommend.query import split_tags
 from tagmill.recommend.suggester import Suggester
+from tagmill.text.hashtags import normalise
 
 OPTIONS = ("k", "prefix", "descriptive", "diverse", "method")
 
@@ -39,6 +41,9 @@ class QueryLine(msgspec.Struct):
 
 
 def suggest(arguments: Namespace) -> None:
+    if arguments.event is not None:
+        _suggest_for_event(arguments)
+        return
     if arguments.queries and arguments.tags:
         raise InputError("Give tags or --queries FILE, not both.")
     suggester = Suggester.open(arguments.lake)
@@ -51,8 +56,26 @@ def suggest(arguments: Namespace) -> None:
         return
     if arguments.user is not None and not suggester.knows(arguments.user):
         print(f"The recommender has no post of {arguments.user}, so no history counts.", file=sys.stderr)
-    tags = [tag for word in arguments.tags for tag in _split_tags(word)]
-    print_rows(["tag", "score"], suggester.suggest(tags, **options), arguments.format)
+    print_rows(["tag", "score"], suggester.suggest(split_tags(arguments.tags), **options), arguments.format)
+
+
+def _suggest_for_event(arguments: Namespace) -> None:
+    from tagmill.cli.context import open_published
+    from tagmill.lake.queries import query_rows
+    from tagmill.recommend.events import EventSuggester
+
+    for option in ("user", "context", "descriptive", "diverse", "queries"):
+        if vars(arguments)[option]:
+            raise InputError(f"--event suggests from the event's text alone, so it takes no --{option}.")
+    db, event = open_published(arguments).connect(), normalise(arguments.event)
+    tags, index = (
+        query_rows(db, f"FROM {table} WHERE event = ?", event) for table in ("event_tags", "event_index")
+    )
+    if not tags:
+        raise InputError(f"There is no text for {printable(event)}. Give it to `tagmill event-tags` first.")
+    ranking = EventSuggester(event, tags, index).suggest(split_tags(arguments.tags), arguments.method)
+    begun = [row for row in ranking if row[0].startswith(normalise(arguments.prefix))]
+    print_rows(["tag", "score"], begun[: arguments.k], arguments.format)
 
 
 def _answer_all(suggester: Suggester, lines: Iterable[bytes], source: str, options: dict[str, Any]) -> None:
@@ -80,13 +103,8 @@ def _answer(suggester: Suggester, query: QueryLine, options: dict[str, Any]) -> 
     options["contexts"] = found | options["contexts"] | named
     tags = query.tags or []
     if isinstance(tags, str):
-        tags = [tag for word in tags.split() for tag in _split_tags(word)]
+        tags = split_tags(tags.split())
     return [suggestion.tag for suggestion in suggester.suggest(tags, **options)]
-
-
-def _split_tags(text: str) -> list[str]:
-    """`#dog #beach` and `dog,beach` are two tags; `new york` is one."""
-    return text.replace(",", "#").split("#")
 
 
 def _as_time(name: str, text: str) -> datetime:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,8 @@ from tagmill.features.events.nlp.messages import Messages, Names, Terms
 from tagmill.features.events.nlp.nouns import NO_NOUN
 from tagmill.features.events.nlp.pipeline import find_entities, read_words
 from tagmill.features.events.nlp.words import as_tags, rarity
+from tagmill.recommend import MERGED_METHODS
+from tagmill.recommend.events import Ranking, merge, ranked
 from tagmill.text.entries import key_of
 from tagmill.text.reading import TagReader
 
@@ -22,14 +24,6 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
     from tagmill.features.events.spec import OutsideSettings
-
-Ranking: TypeAlias = list[tuple[str, float]]  # the best first
-
-MESSAGE_METHODS = ("frequency", "nouns", "tfidf")
-MERGES = tuple(f"{method}-{how}-article" for method in MESSAGE_METHODS for how in ("or", "and"))
-METHODS = ("default", *MESSAGE_METHODS, "article-frequency", "article", *MERGES)
-
-CANDIDATES = 200  # for the default, which checks each for bait
 
 
 @dataclass(frozen=True)
@@ -51,10 +45,9 @@ class AnnotatedTexts:
         return self.texts.shares @ self.terms.counts
 
     @property
-    def tfidf(self) -> np.ndarray:
-        """Uses × ln(messages / messages with the term)."""
-        shares = self.texts.shares
-        return self.frequency * np.log(shares.sum() / (shares @ self.terms.counts.astype(bool)))
+    def documents(self) -> np.ndarray:
+        """How many texts have each term, with reposts."""
+        return self.texts.shares @ self.terms.counts.astype(bool)
 
     def ranking(self, scores: np.ndarray) -> Ranking:
         return ranked(zip(self.terms.spelled.to_pylist(), scores.tolist(), strict=True))
@@ -79,41 +72,53 @@ def read_event(
 def suggest(
     event: str, messages: AnnotatedTexts, article: AnnotatedTexts, reader: TagReader, min_owners: int = 1
 ) -> dict[str, Ranking]:
-    """Every method's whole list, without the event's own tag or one that fewer than `min_owners` wrote."""
+    """Each method's list for no typed tag, without the event's own or one that under `min_owners` wrote."""
     lists = {
         "default": _default(messages, article, reader),
         "frequency": messages.ranking(messages.frequency),
         "nouns": messages.ranking(messages.frequency * messages.is_noun),
-        "tfidf": messages.ranking(messages.tfidf),
+        "tfidf": messages.ranking(messages.documents),  # with no typed tag, it is POP
+        "hashtags": messages.ranking(messages.texts.shares @ messages.terms.tagged),
         "article-frequency": article.ranking(article.frequency),
         "article": article.ranking(article.frequency * article.is_noun),
+        "article-names": article.ranking(article.frequency * article.terms.is_name),
     }
-    terms = messages.terms
-    is_private = terms.is_tag & (messages.texts.owners_using(terms.counts) < min_owners)
-    private, own = set(terms.spelled.filter(pa.array(is_private)).to_pylist()), key_of(event)
+    private, own = _private(messages, min_owners), key_of(event)
     for method, ranking in lists.items():
         lists[method] = [(tag, score) for tag, score in ranking if tag not in private and key_of(tag) != own]
     if lists["article"] and lists["frequency"]:
-        for method in MESSAGE_METHODS:
+        for method in MERGED_METHODS:
             pair = [[tag for tag, _ in lists[name]] for name in (method, "article")]
             lists[f"{method}-or-article"] = merge(pair)
             lists[f"{method}-and-article"] = merge(pair, in_all=True)
     return lists
 
 
-def ranked(scores: Iterable[tuple[str, float]]) -> Ranking:
-    """What scores above 0, the best first and ties by name."""
-    return sorted((row for row in scores if row[1] > 0), key=lambda row: (-round(row[1], 9), row[0]))
+def index_rows(
+    messages: AnnotatedTexts, lists: Mapping[str, Ranking], min_owners: int = 1
+) -> list[dict[str, Any]]:
+    """The event's rows of `event_index`. `lists` are those of `suggest`."""
+    uses = messages.terms.counts[messages.texts.of_post].tocsc()
+    posts = dict(
+        zip(messages.terms.spelled.to_pylist(), np.split(uses.indices, uses.indptr[1:-1]), strict=False)
+    )
+    default, in_article = dict(lists["default"]), dict(lists["article"])
+    return [
+        {
+            "term": term,
+            "messages": sorted(posts[term].tolist()) if term in posts else [],
+            "event_messages": uses.shape[0],
+            "article_uses": int(in_article.get(term, 0)),
+            "score": default.get(term, 0.0),
+        }
+        for term in sorted({*posts, *default, *in_article} - _private(messages, min_owners))
+    ]
 
 
-def merge(lists: Sequence[Sequence[str]], in_all: bool = False) -> Ranking:
-    """By summed 1 / rank, over the lists' union or their intersection."""
-    scores: dict[str, float] = {}
-    for items in lists:
-        for rank, item in enumerate(items, 1):
-            scores[item] = scores.get(item, 0) + 1 / rank
-    wanted = set(scores).intersection(*lists) if in_all else scores
-    return ranked((item, scores[item]) for item in wanted)
+def _private(messages: AnnotatedTexts, min_owners: int) -> set[str]:
+    terms = messages.terms
+    is_private = terms.is_tag & (messages.texts.owners_using(terms.counts) < min_owners)
+    return set(terms.spelled.filter(pa.array(is_private)).to_pylist())
 
 
 def _default(messages: AnnotatedTexts, article: AnnotatedTexts, reader: TagReader) -> Ranking:
@@ -135,7 +140,7 @@ def _default(messages: AnnotatedTexts, article: AnnotatedTexts, reader: TagReade
             lemma = term if read.lemmas.get(term, NO_NOUN) == NO_NOUN else read.lemmas[term]
             total[forms.setdefault(lemma, term)] += amount / ranking[0][1]  # type: ignore[assignment]
     both = ((term, in_messages[term], in_article[term]) for term in forms.values())
-    best = dict(ranked((term, m + a / 2 + (m * a) ** 0.5) for term, m, a in both)[:CANDIDATES])
+    best = dict(ranked((term, m + a / 2 + (m * a) ** 0.5) for term, m, a in both))
     in_use = set(messages.terms.spelled.filter(pa.array(messages.terms.is_tag)).to_pylist())
     kinds = reader.read(pa.array(best.keys(), pa.string()))["kind"].to_pylist() if best else []
     return ranked(
