@@ -1,4 +1,4 @@
-"""Score what `tagmill images` finds in public photos: kinds, blur, faces, and labels from embeddings."""
+"""Score what `tagmill images` finds in public photos: kinds, blur, faces, contexts and zero-shot labels."""
 
 import argparse
 import csv
@@ -20,6 +20,13 @@ from tagmill.vision.siglip import load_siglip
 
 PHOTO_SETS = ["nuswide", "flowers", "blur", "near-dups", "trips", "exif"]
 BLURRED = 0.38  # the baseline's threshold
+# A context, a class, and the NUS-WIDE concepts that imply it.
+LABELLED_CONTEXTS = [
+    ("scenery", "city", ["cityscape", "street", "town"]),
+    ("scenery", "landscape", ["mountain", "valley", "beach"]),
+    ("light", "night", ["nighttime"]),
+    ("light", "day", ["rainbow", "garden", "sun"]),
+]
 CAPTIONS = [
     ("WHEN YOU FINALLY", "GET THE DAY OFF"),
     ("I HAD FUN ONCE", "NEVER AGAIN"),
@@ -117,6 +124,10 @@ def _nuswide(images: pd.DataFrame, data: Path, sample: int) -> Iterator[str]:
     )
     with_faces = shows["person"][photos["faces"].to_numpy() > 0]
     yield f"Photos with a face that people labelled `person`: {_share(with_faces)}"
+    for context, name, concepts in LABELLED_CONTEXTS:
+        found = photos["contexts"].map(lambda classes, context=context: classes[context])
+        hits = found[shows[concepts].any(axis=1).to_numpy()] == name
+        yield f"Photos that people labelled {' or '.join(concepts)}, called {name}: {_share(hits)}"
     if not sample:
         return
     chosen = np.random.default_rng(0).permutation(len(photos))[:sample]

@@ -26,7 +26,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     if config.images.analyse == "auto" and not has_vision() and not photo_files.holds_removed_posts(lake):
         return {"needs": "vision"}
     require_vision()
-    analysis = Analysis.of(config.images.model)
+    analysis = Analysis.of(config.images.model, config.images.face_model)
     count = lake.connect().sql("SELECT count(image) FROM posts").fetchall()[0][0]
     parts = count_photo_tasks(count, FILES_A_TASK, lake.spark.sparkContext.defaultParallelism)
 

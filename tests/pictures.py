@@ -22,3 +22,14 @@ def saved(picture, form="JPEG", **options):
 def difference(one, other):
     """The mean difference in levels."""
     return np.abs(np.asarray(one, float) - np.asarray(other, float)).mean()
+
+
+def portraits(count):
+    """Matplotlib's sample photo of Grace Hopper, that many times in a row."""
+    from matplotlib.cbook import get_sample_data
+
+    portrait = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)).resize((256, 300))
+    row = Image.new("RGB", (256 * count, 300))
+    for place in range(count):
+        row.paste(portrait, (256 * place, 0))
+    return row

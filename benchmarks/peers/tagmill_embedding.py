@@ -14,6 +14,7 @@ from threading import Barrier
 import numpy as np
 
 from benchmarks.measure import CORES
+from tagmill.settings import load_settings
 from tagmill.vision.analysis import Analysis
 
 
@@ -30,7 +31,10 @@ def task(analysis: Analysis, files: Sequence[Path], loaded: Barrier) -> tuple[fl
 
 
 if __name__ == "__main__":
-    analysis, files = Analysis.of(sys.argv[1]), np.array(sorted(Path(sys.argv[2]).iterdir()))
+    analysis, files = (
+        Analysis.of(sys.argv[1], load_settings().images.face_model),
+        np.array(sorted(Path(sys.argv[2]).iterdir())),
+    )
     os.environ["OMP_NUM_THREADS"] = "1"
     processes = multiprocessing.get_context("spawn")
     with processes.Manager() as shared, processes.Pool(CORES) as pool:

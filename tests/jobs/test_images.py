@@ -126,7 +126,16 @@ def test_the_model_gives_kinds_scenes_and_copies(tagmill, ingest, lake, config):
     assert by_post(lake, "kind")["notice"] == "placeholder"
     assert by_post(lake, "duplicate_group") == {"a": "a", "mirror": "a", "notice": "notice"}
     row = tagmill("sql", "select * from images where post_id = 'a'", "--format", "json").rows[0]
-    assert set(row["contexts"]) == {"flash", "orientation", "faces", "colour", "scene1", "scene2"}
+    assert set(row["contexts"]) == {
+        "flash",
+        "orientation",
+        "faces",
+        "colour",
+        "scene1",
+        "scene2",
+        "scenery",
+        "light",
+    }
     assert sum(x * x for x in row["embedding"]) == pytest.approx(1, abs=1e-4)
     assert (row["model"], row["faces"]) == (config.images.model, 0)
 

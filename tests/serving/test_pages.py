@@ -113,6 +113,31 @@ def test_words_of_an_events_text_become_tags(site, visit):
     expect(page.locator("#post-id")).not_to_have_value(post)
 
 
+def test_events_open_on_common_tags_and_follow_the_tags_that_are_added(serve, lake, visit):
+    caption = "Près de l'océan, qu’il aime, d'été: O'Neill's boat aujourd'hui"
+    tags = [["fair"], *[["fair", "pie", "cream"]] * 3, *[["fair", "goat", "hay"]] * 2]
+    fill(lake, posts=[{"post_id": str(n), "tags": own, "text": caption} for n, own in enumerate(tags)])
+    site = serve()
+    page = visit(site, "/events")
+    page.locator("#common").get_by_text("#fair").click()
+    usual = page.locator("#event-tags .chip")
+    expect(usual).to_have_text(["cream", "pie", "goat", "hay"])
+    page.locator("#related").get_by_text("goat").first.click()
+    expect(usual).to_have_text(["hay", "cream", "pie"])
+
+    with page.expect_response(
+        lambda response: "suggest" in response.url and '"hay"' in response.request.post_data
+    ):
+        usual.first.click()
+    expect(usual).to_have_text(["hay", "cream", "pie"])  # nothing moves under the pointer
+    for word in ("l'océan", "qu’il", "d'été", "O'Neill's", "aujourd'hui"):
+        page.locator("#caption").get_by_text(word).click()
+    expect(usual).to_have_text(["cream", "pie"])
+    saved(page)
+    stored = site.stored("SELECT tag FROM added_tags ORDER BY added_at")
+    assert [tag for (tag,) in stored] == ["goat", "hay", "océan", "il", "été", "oneill", "aujourdhui"]
+
+
 def test_review_by_mouse_and_keyboard(site, visit):
     ids = [post["post_id"] for post in site.get("review", label="sea")["posts"]]
     page = visit(site, "/review", label="sea")

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from math import log
 
 import psutil
 import pytest
@@ -142,7 +143,7 @@ def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
         ],
         post_subjects=[{"post_id": "b", "subject": "Fair"}],
         event_tags=[
-            {"event": "fair", "method": method, "tag": tag, "rank": rank}
+            {"event": "fair", "method": method, "tag": tag, "rank": rank, "score": 1 / rank}
             for method, tag, rank in [("default", "two", 2), ("tfidf", "no", 1), ("default", "one", 1)]
         ],
     )
@@ -151,10 +152,38 @@ def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
     assert (event["tags"], event["posts"], event["post_id"], event["next"]) == (["one", "two"], 3, "a", "b")
     assert [post["post_id"] for post in event["related"]] == ["c", "b"]
     assert site.get("event", name="fair", id="c")["next"] == "a"
-    assert site.get("events")["events"] == [{"name": "fair", "tags": ["one", "two"]}]
+    assert site.get("events")["events"] == [{"name": "fair", "tags": ["one", "two"], "title": None}]
     assert site.get("event", name="tent")["tags"] == ["pie"]
     site.get("event", 404, name="fair", id="d")
     site.get("event", 404, name="nothing")
+
+
+def test_related_photos_go_by_views_and_added_tags_count(serve, lake):
+    views = {"a": 5, "b": None, "c": 90, "d": 7}
+    posts = [{"post_id": post, "tags": ["fair"], "views": count} for post, count in views.items()]
+    fill(
+        lake, posts=[*posts, {"post_id": "e", "views": 50}], events=[{"event": "fair", "title": "Pies won."}]
+    )
+    site = serve()
+    site.edit("added_tags", {"post_id": "e", "tag": "fair"}, {"post_id": "d", "tag": "pie"})
+    event = site.get("event", name="fair", new="true")
+    assert (event["title"], event["posts"], event["post_id"]) == ("Pies won.", 5, None)
+    assert [post["post_id"] for post in event["related"]] == ["c", "e", "d", "a", "b"]
+    assert event["related"][2]["tags"] == ["fair", "pie"]
+    assert site.get("event", name="pie")["post_id"] == "d"
+
+
+def test_an_event_suggests_from_its_text_for_the_typed_tags(serve, lake):
+    uses = {"ash": [0, 1], "airport": [1], "lava": [2, 3]}
+    shared = {"event": "etna", "event_messages": 4, "article_uses": 0, "score": 1}
+    index = [shared | {"term": term, "messages": messages} for term, messages in uses.items()]
+    fill(lake, event_index=index, event_texts=[{"event": "etna", "kind": "message", "text": "Ash"}])
+    site = serve()
+    answer = site.post("suggest", event="#Etna", tags=["Ash"], method="tfidf")
+    assert answer["suggestions"] == [{"tag": "airport", "score": pytest.approx(log(4) / 2)}]
+    assert tags_of(site.post("suggest", event="etna", tags=["ash"], prefix="L")) == ["lava"]
+    assert "no method wlc" in site.post("suggest", 400, event="etna", method="wlc")["error"]
+    site.post("suggest", 404, event="fuji")
 
 
 def test_a_lake_with_only_posts_says_what_to_run_and_then_picks_it_up(serve, lake, spark):

@@ -10,6 +10,8 @@ CLASSIFIER = ZeroShotClassifier(
         "kind": {"photo": X, "placeholder": Y},
         "scene1": {"city": X, "food": Y},
         "scene2": {"indoor": Y, "outdoor": X},
+        "scenery": {"city": X, "landscape": Y},
+        "light": {"day": X, "night": Y},
     }
 )
 PLAIN = {"width": 400, "height": 300, "mean_colour": [200, 40, 40], "flatness": 0.1, "embedding": [1, 0]}
@@ -33,6 +35,8 @@ def test_each_context_has_its_class_and_a_broken_photo_has_none():
         "colour": "red",
         "scene1": "city",
         "scene2": "outdoor",
+        "scenery": "city",
+        "light": "day",
     }
     assert square[1] == {
         "device": "phone",
@@ -42,6 +46,8 @@ def test_each_context_has_its_class_and_a_broken_photo_has_none():
         "colour": "red",
         "scene1": "food",
         "scene2": "indoor",
+        "scenery": "landscape",
+        "light": "night",
     }
 
 

@@ -20,6 +20,8 @@ CONTEXTS: dict[str, tuple[str, ...]] = {
     "orientation": ("landscape", "portrait", "square"),
     "scene1": ("city", "party", "home", "food", "sports"),
     "scene2": ("indoor", "outdoor", "macro", "portrait"),
+    "scenery": ("city", "landscape"),
+    "light": ("day", "night"),
     "faces": ("0", "1", "2", "3+"),
     "colour": ("white", "black", "red", "green", "blue"),
     "gender": (),

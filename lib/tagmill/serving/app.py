@@ -17,13 +17,14 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from tagmill.errors import InputError
-from tagmill.serving import commits, events, photos, review, schemas, search, suggestions
+from tagmill.serving import commits, events, photos, review, schemas, search, suggestions, uploads
 from tagmill.serving.access import Guard, Login
 from tagmill.serving.errors import FAILED, HttpError
 from tagmill.serving.live import LiveLake
 from tagmill.serving.workers import Workers
 
-PAGES = ("/", "/events", "/search", "/review")
+PAGES = ("/", "/events", "/search", "/review", "/upload")
+_TOO_LARGE = f"A request may have {schemas.BODY_BYTES:,} bytes at most."
 _KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 Query = TypeVar("Query")
@@ -32,7 +33,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def build_app(live: LiveLake, token: str) -> ASGIApp:
     # Each kind of work has threads of its own, so none waits behind another, and memory stays bounded.
-    reading, filling, drawing, storing = map(CapacityLimiter, (3, 2, 2, 1))
+    reading, filling, drawing, storing, analysing = map(CapacityLimiter, (3, 2, 2, 1, 1))
     workers = Workers(live.lake.root, live.config.serve.workers)
 
     async def work(threads: CapacityLimiter, answer: Callable[[], Any]) -> Any:
@@ -52,8 +53,17 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
 
         return Route(f"/api/{table}", endpoint, methods=["POST"])
 
+    def receive(path: str, kind: type[Query], answer: Callable[[LiveLake, Query], object]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            upload = await _body(request, kind, schemas.UPLOAD_BYTES, uploads.TOO_LARGE)
+            return _json(await work(analysing, partial(answer, live, upload)))
+
+        return Route(f"/api/{path}", endpoint, methods=["POST"])
+
     async def suggest(request: Request) -> Response:
         query = await _body(request, schemas.SuggestQuery)
+        if query.event is not None:
+            return _json(await work(filling, lambda: events.suggest_tags(live.view, query)))
         suggest_arguments = partial(suggestions.suggest_arguments, live, query)
         status, body = await workers.suggest(
             await work(filling, suggest_arguments) if query.post_id else suggest_arguments()
@@ -74,7 +84,9 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         read("labels", schemas.Message, lambda _: {"labels": review.list_labels(live.view.snapshot)}),
         read("review", schemas.ReviewQuery, lambda query: review.review(live.view, query)),
         read("events", schemas.Message, lambda _: events.list_events(live.view.snapshot)),
-        read("event", schemas.EventQuery, lambda query: events.show_event(live.view.snapshot, query)),
+        read("event", schemas.EventQuery, lambda query: events.show_event(live.view, query)),
+        receive("upload", schemas.Upload, uploads.describe),
+        receive("posts", schemas.NewPost, uploads.save),
         store("added_tags", schemas.TagEdit, commits.store_tags),
         store("overrides", schemas.OverrideEdit, commits.store_overrides),
         store("given_contexts", schemas.ContextEdit, commits.store_contexts),
@@ -99,12 +111,14 @@ def _query(request: Request, kind: type[Query]) -> Query:
     return msgspec.convert(dict(request.query_params), kind, strict=False)
 
 
-async def _body(request: Request, kind: type[Query]) -> Query:
+async def _body(
+    request: Request, kind: type[Query], most: int = schemas.BODY_BYTES, refusal: str = _TOO_LARGE
+) -> Query:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > schemas.BODY_BYTES:
-            raise HttpError(413, f"A request may have {schemas.BODY_BYTES:,} bytes at most.")
+        if len(body) > most:
+            raise HttpError(413, refusal)
     try:
         return msgspec.json.decode(body, type=kind)
     except UnicodeDecodeError:

@@ -34,7 +34,7 @@ def store_tags(live: LiveLake, edits: Sequence[TagEdit]) -> None:
         changes: Changes = {}
         now = datetime.now(UTC)
         for place, edit in enumerate(edits):
-            tag = _checked(normalise(edit.tag), "tag")
+            tag = checked(normalise(edit.tag), "tag")
             # A microsecond apart, so that they keep their order.
             row = {"post_id": edit.post_id, "tag": tag, "added_at": now + timedelta(microseconds=place)}
             is_new = edit.added and tag not in owners[edit.post_id]
@@ -50,7 +50,7 @@ def store_overrides(live: LiveLake, edits: Sequence[OverrideEdit]) -> None:
         require_posts(view.snapshot, (edit.post_id for edit in edits))
         label_for, changes = view.snapshot.label_for, Changes()
         for edit in edits:
-            _checked(normalise(edit.label), "label")
+            checked(normalise(edit.label), "label")
             row = {"post_id": edit.post_id, "label": edit.label.strip(), "kept": edit.kept}
             changes[edit.post_id, label_for(edit.label.strip())] = None if edit.kept is None else row
         # Every spelling of the label goes, or one from a file could outvote the click.
@@ -62,27 +62,34 @@ def store_contexts(live: LiveLake, edits: Sequence[ContextEdit]) -> None:
         require_posts(view.snapshot, (edit.post_id for edit in edits))
         changes: Changes = {}
         for edit in edits:
-            given = None if edit.given is None else _checked(as_class(edit.context, edit.given), "class")
+            given = None if edit.given is None else checked(as_class(edit.context, edit.given), "class")
             row = {"post_id": edit.post_id, "context": edit.context, "class": given}
             changes[edit.post_id, edit.context] = row if given else None
         view.given_contexts.store(live.lake, changes, lambda row: (row["post_id"], row["context"]))
 
 
 @contextmanager
-def _editing(live: LiveLake, table: Table) -> Iterator[View]:
-    """The table's lease, and the view to check edits against. No post can be forgotten in between."""
+def holding(live: LiveLake, table: Table) -> Iterator[None]:
+    """The table's lease. No post can be forgotten meanwhile."""
     with ExitStack() as held:
         try:
             held.enter_context(lease(live.lake, tables=[table], wait=WAIT_SECONDS))
         except InputError as error:
             raise HttpError(503, f"Nothing was stored. {error}") from None
+        yield
+
+
+@contextmanager
+def _editing(live: LiveLake, table: Table) -> Iterator[View]:
+    """Hold the table, give the view to check edits against, and publish."""
+    with holding(live, table):
         # A writer that was killed may have left a version that is not published. It is built on, not lost.
         yield live.refresh().with_edits_of(live.lake, [table])
         publish(live.lake, [table])
     live.refresh()
 
 
-def _checked(text: str, what: str) -> str:
+def checked(text: str, what: str) -> str:
     if not text or any(unicodedata.category(sign) == "Cc" for sign in text):
         raise InputError(f"A {what} cannot be empty, or have control characters in it.")
     return text

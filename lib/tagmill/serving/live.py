@@ -17,7 +17,8 @@ from tagmill.settings import Settings
 MEMORY_MB = 200  # for the pages' queries
 # The tables that the pages read, besides those that they edit.
 SHOWN = (
-    *("posts", "post_subjects", "images", "downloads", "dataset", "event_tags", "event_texts"),
+    *("posts", "post_subjects", "images", "downloads", "dataset"),
+    *("events", "event_tags", "event_index", "event_texts"),
     *("labels", "classes", "tag_labels", "vocabulary", "stophashtags", "topics", "word_vectors"),
     "_hidden_rows",  # it names the posts that are left out of the others
 )

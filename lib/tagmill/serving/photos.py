@@ -15,14 +15,18 @@ FILE_BYTES = 200 * 2**20
 
 @cached_per_snapshot(256)
 def render_photo(snapshot: Snapshot, post_id: str, size: str) -> bytes:
-    side = SIDES[size]
     for data in _copies(snapshot, post_id):
         with suppress(BrokenPhoto):
-            picture, drawn = decode_photo(data, side * 2 // 3), io.BytesIO()
-            picture.thumbnail((side, side))
-            picture.save(drawn, "JPEG", quality=85)
-            return drawn.getvalue()
+            return draw(data, size)
     raise HttpError(404, f"Post {post_id} has no photo that can be read.")
+
+
+def draw(data: bytes, size: str) -> bytes:
+    side = SIDES[size]
+    picture, drawn = decode_photo(data, side * 2 // 3), io.BytesIO()
+    picture.thumbnail((side, side))
+    picture.save(drawn, "JPEG", quality=85)
+    return drawn.getvalue()
 
 
 def _copies(snapshot: Snapshot, post_id: str) -> Iterator[bytes]:

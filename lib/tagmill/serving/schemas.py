@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, field
 from tagmill.readers.limits import ID_CHARACTERS, TAG_CHARACTERS, TAGS_A_POST
 
 HEAD_BYTES, BODY_BYTES = 2**16, 2**20
+PHOTO_BYTES = 20 * 2**20
+UPLOAD_BYTES = BODY_BYTES + PHOTO_BYTES * 4 // 3  # JSON has the photo in Base64
 EDITS_A_REQUEST = 500
 
 Id = Annotated[str, Meta(min_length=1, max_length=ID_CHARACTERS)]
@@ -30,6 +32,18 @@ class SuggestQuery(Message, frozen=True):
     descriptive: bool = False
     diverse: bool = False
     method: Words = "default"
+    embedding: Annotated[list[float], Meta(max_length=4_096)] | None = None
+    event: Words | None = None
+
+
+class Upload(Message, frozen=True):
+    photo: bytes
+
+
+class NewPost(Message, frozen=True):
+    photo: bytes
+    tags: Annotated[list[Words], Meta(max_length=TAGS_A_POST)] = field(default_factory=list)
+    user_id: Id | None = None
 
 
 class PostQuery(Message, frozen=True):
@@ -44,6 +58,7 @@ class PhotoQuery(Message, frozen=True):
 class EventQuery(Message, frozen=True):
     name: Words
     id: Id | None = None
+    new: bool = False
 
 
 class SearchQuery(Message, frozen=True):

@@ -11,7 +11,7 @@ from tagmill.lake.queries import Row
 from tagmill.recommend.suggester import Suggester
 from tagmill.serving.live import LiveLake
 from tagmill.serving.posts import added_tags, count_posts, find_post, given_contexts, random_post
-from tagmill.serving.schemas import PostQuery, SuggestQuery
+from tagmill.serving.schemas import PHOTO_BYTES, PostQuery, SuggestQuery
 from tagmill.serving.snapshot import Snapshot
 
 
@@ -21,6 +21,7 @@ def show_lake(live: LiveLake) -> Row:
         "name": root.name,
         "id": hashlib.sha256(str(root).encode(errors="replace")).hexdigest()[:16],
         "recommender": live.index.suggester is not None,
+        "photo_bytes": PHOTO_BYTES,
         "sorting": live.is_sorting,
         "contexts": CONTEXTS | {"country": sorted(set(country_names().values()))},
     }
@@ -43,12 +44,14 @@ def show_post(live: LiveLake, query: PostQuery) -> Row:
 def suggest_arguments(live: LiveLake, query: SuggestQuery) -> Row:
     """The arguments for `Suggester.suggest`. What the query leaves out is taken from its post."""
     arguments = asdict(query)
+    del arguments["event"]
     view, post_id, contexts = live.view, arguments.pop("post_id"), query.contexts
     if post_id:
         card, photo = find_post(view.snapshot, post_id)
         if query.tags is None:
             arguments["tags"] = [*(card["tags"] or []), *added_tags(view, post_id)]
-        arguments |= {"user_id": query.user_id or card["user_id"], "embedding": photo.get("embedding")}
+        arguments["user_id"] = query.user_id or card["user_id"]
+        arguments["embedding"] = query.embedding or photo.get("embedding")
         computed = _contexts_of(view.snapshot, post_id, live.index.require())
         contexts = {**computed, **given_contexts(view, post_id), **contexts}
     known = {context: name for context, name in contexts.items() if name}
@@ -56,7 +59,11 @@ def suggest_arguments(live: LiveLake, query: SuggestQuery) -> Row:
 
 
 def _contexts_of(snapshot: Snapshot, post_id: str, suggester: Suggester | None) -> dict[str, str]:
-    """Before anybody's corrections. Only an index knows the thirds of the views and comments."""
+    """Before anybody's corrections."""
     card, photo = find_post(snapshot, post_id)
-    post = photo | {name: value for name, value in card.items() if value is not None}
+    return classes_of(photo | {name: value for name, value in card.items() if value is not None}, suggester)
+
+
+def classes_of(post: Row, suggester: Suggester | None) -> dict[str, str]:
+    """Only an index knows the thirds of the views and comments."""
     return suggester.contexts_of(post) if suggester else classify_post(post, {})

@@ -11,7 +11,7 @@ from PIL import Image
 from tagmill.vision.camera import read_camera
 from tagmill.vision.contexts import ZeroShotClassifier
 from tagmill.vision.decoder import BrokenPhoto, decode, open_photo
-from tagmill.vision.measures import MEASURED_PIXELS, count_faces, measure, to_area
+from tagmill.vision.measures import MEASURED_PIXELS, measure, to_area
 from tagmill.vision.siglip import identify, load_siglip
 
 VERSION = 1  # raising it has every lake's photos analysed again
@@ -24,10 +24,11 @@ PHOTOS_AT_ONCE = 64
 class Analysis:
     model: str  # empty to compute only what needs no model
     classifier: ZeroShotClassifier | None
+    face_model: str  # empty to leave faces uncounted
 
     @classmethod
-    def of(cls, model: str) -> "Analysis":
-        return cls(model, ZeroShotClassifier.of(load_siglip(model)) if model else None)
+    def of(cls, model: str, face_model: str = "") -> "Analysis":
+        return cls(model, ZeroShotClassifier.of(load_siglip(model)) if model else None, face_model)
 
     @property
     def name(self) -> str:
@@ -41,13 +42,19 @@ class Analysis:
             readable = [(row, picture) for row, picture in batch if picture]
             if self.classifier and readable:
                 embeddings = load_siglip(self.model).embed_photos([picture for _, picture in readable])
-                # The cascade is slow, and sees faces in foliage, so it looks only where people may be.
                 has_people = self.classifier.may_show_people(embeddings)
                 for (row, picture), embedding, search in zip(readable, embeddings, has_people, strict=True):
-                    row.update(
-                        embedding=embedding, model=self.model, faces=count_faces(picture) if search else 0
-                    )
+                    row.update(embedding=embedding, model=self.model, faces=self._faces(picture, search))
             yield from (row for row, _ in batch)
+
+    def _faces(self, picture: Image.Image, may_show_people: bool) -> int | None:
+        if not self.face_model:
+            return None
+        if not may_show_people:  # the detector takes as long as the embedding
+            return 0
+        from tagmill.vision.faces import load_face_detector
+
+        return load_face_detector(self.face_model).count(picture)
 
 
 def _decode_and_measure(row: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Image.Image | None]:

@@ -25,6 +25,7 @@ SQUARE = 1.02  # crops that are meant to be square are often a pixel or two off
 PLACEHOLDER_FLATNESS = 0.5  # a placeholder is mostly a plain background
 PEOPLE_CHANCE = 0.05  # low, as a face that is not looked for is never found
 _FROM_THE_FILE = ["width", "height", "mean_colour", "camera", "flash", "faces"]
+_FROM_THE_EMBEDDING = ["scene1", "scene2", "scenery", "light"]
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,11 @@ def classify(photos: pa.Table, classifier: ZeroShotClassifier | None) -> pa.Tabl
     if classifier and len(embedded):
         embeddings = pc.list_flatten(photos["embedding"]).to_numpy().reshape(len(embedded), -1)
         flatness = photos["flatness"].to_numpy()[embedded]
-        scenes = (classifier.predict(scene, embeddings) for scene in ("scene1", "scene2"))
-        for row, kind, scene1, scene2 in zip(
-            embedded, classifier.kinds(embeddings, flatness), *scenes, strict=True
-        ):
+        for row, kind in zip(embedded, classifier.kinds(embeddings, flatness), strict=True):
             kinds[row] = kind
-            contexts[row] += [("scene1", scene1), ("scene2", scene2)]
+        for context in _FROM_THE_EMBEDDING:
+            for row, name in zip(embedded, classifier.predict(context, embeddings), strict=True):
+                contexts[row].append((context, name))
     photos = photos.append_column("kind", pa.array(kinds, pa.string()))
     return photos.append_column("contexts", pa.array(contexts, pa.map_(pa.string(), pa.string())))
 

@@ -1,6 +1,5 @@
-"""Numbers that describe a photo's pixels: hashes, blur, sharpness, colours and faces."""
+"""Numbers that describe a photo's pixels: hashes, blur, sharpness and colours."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -113,17 +112,3 @@ def colour_histogram(colours: np.ndarray) -> np.ndarray:
     red, green, blue = (colours // (256 // COLOUR_BINS)).T
     bins = (red * COLOUR_BINS + green) * COLOUR_BINS + blue
     return (np.bincount(bins, minlength=COLOUR_BINS**3) / len(colours)).astype(np.float32)
-
-
-def count_faces(picture: Image.Image) -> int:
-    """Viola–Jones: the roughly frontal faces that span at least a fifteenth of the shorter side."""
-    grey = np.asarray(to_area(picture.convert("L"), MEASURED_PIXELS))
-    return len(_cascade().detectMultiScale(grey, scaleFactor=1.15, minNeighbors=3, minSize=(24, 24)))
-
-
-@cache
-def _cascade() -> Any:
-    import cv2
-
-    cv2.setNumThreads(1)  # a task has one core
-    return cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_frontalface_alt2.xml")  # type: ignore[attr-defined]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tagmill.artifacts import cache_folder, has_modules, require_extra
-from tagmill.errors import InputError
+from tagmill.vision.model_files import model_folder
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 MODULES = ("torch", "transformers", "sentencepiece", "cv2")
 _FILES = ["*.json", "*.model", "model*.safetensors"]
+_ADVICE = (
+    "Set images.model to a SigLIP model on the Hugging Face hub, or to a folder that holds one. "
+    "`tagmill run --no-images` needs no model."
+)
 
 
 def has_vision() -> bool:
@@ -73,22 +77,7 @@ class Siglip:
     def folder(self) -> Path:
         """The model's files, downloaded on first use."""
         require_vision()
-        if Path(self.name).is_dir():
-            return Path(self.name)
-        from huggingface_hub import snapshot_download
-
-        with suppress(OSError, ValueError):  # asking the hub each time would be slow, and fail offline
-            folder = Path(snapshot_download(self.name, allow_patterns=_FILES, local_files_only=True))
-            if any(folder.glob("*.safetensors")):
-                return folder
-        try:
-            return Path(snapshot_download(self.name, allow_patterns=_FILES))
-        except Exception as error:  # the hub's errors, and those of its HTTP client
-            raise InputError(
-                f"{self.name} is not a folder, and could not be downloaded ({type(error).__name__}). "
-                "Set images.model to a SigLIP model on the Hugging Face hub, or to a folder that holds one. "
-                "`tagmill run --no-images` needs no model."
-            ) from None
+        return model_folder(self.name, _FILES, _ADVICE)
 
     @cached_property
     def _photo_tower(self) -> PhotoTower:

@@ -26,7 +26,7 @@ class Tower:
         described = folder / "config.json"
         if not described.exists() or json.loads(described.read_bytes()).get("model_type") != "siglip":
             raise InputError(f"{folder} is not a SigLIP model of fixed resolution. Change images.model.")
-        with _quietly():
+        with quietly():
             self.network = kind.from_pretrained(folder, dtype=self.precision).to(self.device).eval()
 
     def embed(self, inputs: Sequence[Any]) -> np.ndarray:
@@ -54,7 +54,7 @@ class PhotoTower(Tower):
 class TextTower(Tower):
     def __init__(self, folder: Path) -> None:
         super().__init__(transformers.SiglipTextModel, folder)
-        with _quietly():
+        with quietly():
             self._tokenise = transformers.AutoTokenizer.from_pretrained(folder)
 
     def _prepare(self, inputs: Sequence[str]) -> torch.Tensor:
@@ -105,7 +105,7 @@ def choose_precision(device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Without a progress bar, or a report of the other tower's weights as unused."""
     logging = transformers.logging
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

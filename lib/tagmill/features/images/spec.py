@@ -52,6 +52,7 @@ DRAFTS = "_tagmill/image-drafts"  # the lake's folder for the results of a run t
 class ImageSettings(Struct, frozen=True):
     analyse: Literal["auto", "always", "never"]
     model: str
+    face_model: str
     watch_files: bool
     most_missing: Share
 
@@ -62,7 +63,7 @@ JOB = Job(
     reads=(POSTS, DOWNLOADS),
     writes=(IMAGES,),
     # Not `images.analyse`, or `run` would repeat what `images` has just done.
-    settings=("images.model", "images.watch_files", "copies"),
+    settings=("images.model", "images.face_model", "images.watch_files", "copies"),
     effort=1,
     in_main_job=True,
     files=(DRAFTS,),

@@ -16,7 +16,7 @@ from tagmill.features.popularity.spec import TARGETS
 from tagmill.spark.batches import hash_text
 
 UNKNOWN = -999  # below every value, so that a tree can split it from them
-CLASSES = tuple(context for context in CONTEXTS if context not in COUNTED)
+CLASSES = tuple(context for context in CONTEXTS if context not in (*COUNTED, "scenery", "light"))
 GROUPS = {
     "time": ("time", "day", "season", "delay"),
     "place": ("country", "place"),

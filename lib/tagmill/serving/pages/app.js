@@ -7,8 +7,9 @@ import { eventPage } from "./events.js";
 import { photoPage } from "./photos.js";
 import { reviewPage } from "./review.js";
 import { searchPage } from "./search.js";
+import { uploadPage } from "./upload.js";
 
-const PAGES = { "/": photoPage, "/events": eventPage, "/search": searchPage, "/review": reviewPage };
+const PAGES = { "/": photoPage, "/events": eventPage, "/search": searchPage, "/review": reviewPage, "/upload": uploadPage };
 const main = document.querySelector("main"), keys = document.getElementById("keys");
 let visit = new AbortController(), isOpen = false;
 
@@ -35,7 +36,7 @@ async function build(path, query, signal) {
   document.getElementById("lake").textContent = lake.name;
   if (!isOpen) openOutbox(lake.id);
   isOpen = true;
-  if (!lake.posts) return notice("This lake has no posts yet", "Add some with `tagmill run FILES`, and reload.");
+  if (!lake.posts && path !== "/upload") return notice("This lake has no posts yet", "Add some with `tagmill run FILES`, and reload.");
   return PAGES[path](query, lake, signal);
 }
 
@@ -61,7 +62,7 @@ addEventListener("keydown", (event) => {
     if (key === "Escape") action = () => main.focus({ preventScroll: true });
   } else if (key === "?") action = () => keys.showModal();
   else if (key === "/") action = () => main.querySelector("[data-box]")?.focus();
-  else if (/^[1-4]$/.test(key)) action = () => go(Object.keys(PAGES)[key - 1]);
+  else if (/^[1-5]$/.test(key)) action = () => go(Object.keys(PAGES)[key - 1]);
   if (!action) return;
   event.preventDefault();
   action();

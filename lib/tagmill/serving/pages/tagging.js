@@ -16,6 +16,7 @@ export class Draft extends EventTarget {
   constructor(post, edits, left) {
     super();
     this.post = post;
+    this.facts = { post_id: post.post_id };  // what a request for suggestions says of it
     this.edits = (table) => edits(table).filter((row) => row.post_id === post.post_id);
     addEventListener("edited", () => this.dispatchEvent(new Event("change")), { signal: left });
   }
@@ -99,8 +100,8 @@ export function tagPanel(draft, lake, event) {
     drawSuggestions(shown.filter((tag) => !draft.tags.includes(tag) && tag.startsWith(asTag(box.value))), true);
     if (!lake.recommender) return fill(note, withCode("Suggestions will appear here once `tagmill recommender` has run."));
     const answer = await ask("suggest", {
-      post_id: draft.post.post_id, tags: [...new Set([...draft.tags, event ?? []].flat())], prefix: asTag(box.value),
-      k: SUGGESTIONS, contexts: Object.fromEntries(contexts), ...Object.fromEntries(options),
+      tags: [...new Set([...draft.tags, event ?? []].flat())], prefix: asTag(box.value),
+      k: SUGGESTIONS, contexts: Object.fromEntries(contexts), ...Object.fromEntries(options), ...draft.facts,
     }).catch((error) => ({ suggestions: [], error: error.message }));
     if (mine !== asked) return;
     drawSuggestions(answer.suggestions.map(({ tag }) => tag));
