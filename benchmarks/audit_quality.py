@@ -19,6 +19,7 @@ from tagmill.features.labels.audit.precision import estimate
 from tagmill.features.labels.audit.sampling import draw_sample
 from tagmill.features.labels.classes import load_naming
 from tagmill.lake.publications import published
+from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
 from tagmill.readers.answers import read_gold
 from tagmill.settings import Settings, load_settings
@@ -88,6 +89,24 @@ def simulate(
     }
 
 
+def simulate_audits(
+    rows: pa.Table, right: int, config: Settings, size: int = 300, wanted: float = 0.8, audits: int = 100
+) -> list[Row]:
+    """Each measure of `simulate`, over audits with different seeds."""
+    db = duckdb.connect()
+    db.register("judged", rows)
+    db.execute(
+        "CREATE TABLE labels AS FROM judged; CREATE TABLE classes AS SELECT DISTINCT label FROM labels"
+    )
+    results = [simulate(rows, right, draw_sample(db, size, seed), wanted, config) for seed in range(audits)]
+    measures = {name: np.array([result[name] for result in results], float) for name in results[0]}
+    return [
+        {"measure": name, "mean": np.nanmean(values), "audits": int(np.isfinite(values).sum())}
+        | dict(zip(("5%", "95%"), np.nanpercentile(values, [5, 95]), strict=True))
+        for name, values in measures.items()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -99,21 +118,7 @@ def main() -> None:
     parser.add_argument("--audits", type=int, default=100)
     arguments, config = parser.parse_args(), load_settings()
     rows, right = judged_rows(published(Lake(arguments.lake, config.spark)), config, arguments.verdicts)
-    db = duckdb.connect()
-    db.register("judged", rows)
-    db.execute(
-        "CREATE TABLE labels AS FROM judged; CREATE TABLE classes AS SELECT DISTINCT label FROM labels"
-    )
-    audits = [
-        simulate(rows, right, draw_sample(db, arguments.size, seed), arguments.precision, config)
-        for seed in range(arguments.audits)
-    ]
-    measures = {name: np.array([audit[name] for audit in audits], float) for name in audits[0]}
-    records = [
-        {"measure": name, "mean": np.nanmean(values), "audits": int(np.isfinite(values).sum())}
-        | dict(zip(("5%", "95%"), np.nanpercentile(values, [5, 95]), strict=True))
-        for name, values in measures.items()
-    ]
+    records = simulate_audits(rows, right, config, arguments.size, arguments.precision, arguments.audits)
     print_records(records, "table")
 
 

@@ -1,7 +1,8 @@
 """Keep or drop every tag of every post, and infer the labels that its owner left out."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.topic_filter import TopicFilter
@@ -13,9 +14,9 @@ from tagmill.features.labels.added_tags import extend_vocabulary, load_added, ta
 from tagmill.features.labels.audit.fit import recalibrate
 from tagmill.features.labels.audit.precision import describe_precision
 from tagmill.features.labels.catalogue import Catalogue
-from tagmill.features.labels.classes import load_naming
+from tagmill.features.labels.classes import Naming, load_naming
 from tagmill.features.labels.corrections import Corrections
-from tagmill.features.labels.evidence import Lists, gather_evidence, join_by_tag
+from tagmill.features.labels.evidence import Evidence, Lists, gather_evidence, join_by_tag
 from tagmill.features.labels.fit import fit_method, take_sample
 from tagmill.features.labels.labeller import Labeller, Method, label_posts
 from tagmill.features.labels.pixels.fit import label_with_pixels
@@ -46,20 +47,27 @@ _VERDICTS = f"""
 """
 
 
-def run(lake: Lake, config: Settings) -> dict[str, Any]:
+class Fitted(NamedTuple):
+    labeller: Labeller
+    evidence: Evidence
+    naming: Naming
+    lists: Lists
+
+
+def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
+    """The labeller of this lake's tags and of the `added` ones, before any photo, vote or audit."""
     stop, keep = read_list(config, "words.stop"), read_list(config, "words.keep")
     tags = in_id_order(lake.load(VOCABULARY))
     tags = join_by_tag(tags, lake.load(STOPHASHTAGS, ["tag", "score", "is_stop"]))
     tags = join_by_tag(tags, lake.load(TAG_HITS))
     naming = load_naming(lake, config, tags)
-    added = load_added(lake)
     tags = extend_vocabulary(tags, added["tag"], naming.reader)
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
     topics, post_count = lake.load(TOPICS), lake.rows(POST_TAG_IDS)
 
     method: Method
-    posts = lake.scan(POST_TAG_IDS, ["post_key", "tag_ids", "owner_posts"])
+    posts = lake.scan(POST_TAG_IDS, ["post_key", "tag_ids", "owner_uses", "owner_posts"])
     with cached(take_sample(posts, post_count)) as sample:
         catalogue = drop_other_senses(sample, catalogue)
         support = measure_support(sample, catalogue)
@@ -69,11 +77,16 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
             method = ByTopics.of(catalogue, evidence, topic_filter, config.labels.threshold)
         else:
             model = TopicModel.from_table(topics.filter(pc.field("subject").is_null()))
-            uses = tags["posts"].to_numpy()
-            method = fit_method(sample, catalogue, evidence, uses, post_count, model, config.labels)
+            method = fit_method(sample, catalogue, evidence, tags, post_count, model, config.labels)
 
     corrections = Corrections.of(lake.load(OVERRIDES), lake.load(RULES), naming, catalogue)
-    labeller = Labeller(catalogue, method, corrections)
+    return Fitted(Labeller(catalogue, method, corrections), evidence, naming, lists)
+
+
+def run(lake: Lake, config: Settings) -> dict[str, Any]:
+    added = load_added(lake)
+    labeller, evidence, naming, lists = fit(lake, config, added)
+    catalogue, corrections = labeller.catalogue, labeller.corrections
     tag_labels = evidence.tabulate(catalogue)
 
     def label(posts: Batches, labeller: Labeller) -> Batches:

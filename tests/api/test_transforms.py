@@ -47,11 +47,13 @@ def test_columns_are_mapped_rows_rejected_and_only_needed_jobs_run(spark):
 @pytest.mark.stress
 def test_classes_and_corrections_reach_the_labels(spark, tmp_path):
     (tmp_path / "classes.txt").write_text("Dog\n")
-    posts = spark.createDataFrame([(1, "#dogs #beach"), (2, "#dogs")], "id long, caption string")
-    with api.Transforms(posts, classes=tmp_path / "classes.txt", overrides=[(2, "Dog", False)]) as transforms:
-        assert {(row.post_id, row.label) for row in transforms.labels().where("kept").collect()} == {
-            ("1", "Dog")
-        }
+    posts = spark.createDataFrame(
+        [(1, "#dogs #beach"), (2, "#dogs"), (3, "#Pupper")], "id long, caption string"
+    )
+    corrections = {"overrides": [(2, "Dog", False)], "rules": [("#Pupper", "Dog", True)]}
+    with api.Transforms(posts, classes=tmp_path / "classes.txt", **corrections) as transforms:
+        kept = {(row.post_id, row.label) for row in transforms.labels().where("kept").collect()}
+    assert kept == {("1", "Dog"), ("3", "Dog")}
 
 
 @pytest.mark.stress

@@ -1,7 +1,9 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from tagmill.features.labels.spec import AUDIT_SAMPLE, OVERRIDES
 from tagmill.jobs import labels as job
@@ -61,6 +63,14 @@ def test_an_audit_measures_each_class_and_recalibrates_every_later_run(answer, t
         else:
             assert cake[2] == 0
             assert tagmill("audit", "--format", "json").rows[0]["precision"] == 1
+        (post,) = query(lake, "SELECT min(post_id) FROM labels WHERE tag = 'cake' AND reason <> 'corrected'")[
+            0
+        ]
+        (row,) = (
+            row for row in tagmill("explain", "--post", post, "--format", "json").rows if row["tag"] == "cake"
+        )
+        odds = sum(map(float, re.findall(r"[+-]\d+\.\d\d", row["evidence"])))
+        assert "audit -" in row["evidence"] and expit(odds) == pytest.approx(row["score"], abs=0.002)
         raw_scores.append(query(lake, "SELECT min(raw_score) FROM audit_scores WHERE label = 'Cake'"))
     assert raw_scores[0] != raw_scores[1]
 

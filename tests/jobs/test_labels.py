@@ -24,7 +24,7 @@ def reasons(lake, post):
 def test_every_tag_has_a_row_and_the_table_stays_small(scenes):
     uses = query(scenes, "SELECT post_id, unnest(tags) FROM posts ORDER BY ALL")
     assert query(scenes, "SELECT post_id, tag FROM labels WHERE origin = 'owner' ORDER BY ALL") == uses
-    assert query(scenes, "SELECT count(*) FROM labels")[0][0] < 5 * len(uses)
+    assert query(scenes, "SELECT count(*) FROM labels")[0][0] < 7 * len(uses)
     assert not query(
         scenes, "FROM labels WHERE NOT score BETWEEN 0 AND 1 OR (tag IS NULL) <> (origin = 'inferred')"
     )
@@ -47,8 +47,7 @@ def test_a_beagle_is_a_dog_and_an_animal(scenes):
 
 
 def test_an_oven_among_dogs_is_doubted(scenes):
-    agreement = dict(query(scenes, "SELECT tag, agreement FROM labels WHERE post_id = '2'"))
-    assert agreement["oven"] < -0.5 < 1 < agreement["leash"]
+    assert reasons(scenes, 2).items() >= {"oven": "off topic", "leash": "describes the photo"}.items()
 
 
 def test_the_topic_filter_keeps_a_posts_best_topic_and_infers_nothing(scenes):

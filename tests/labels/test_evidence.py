@@ -3,26 +3,25 @@ import pyarrow as pa
 import pytest
 
 from tagmill.algorithms.bags import Bags
-from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.evidence import Lists, gather_evidence
 from tagmill.features.labels.senses import drop_other_senses, measure_support
 from tagmill.features.labels.spec import DESCRIBES, REASONS
-from tagmill.features.labels.verdicts import Prior, Uses, agree, judge
+from tagmill.features.labels.verdicts import Prior, Uses, judge
 
 
 @pytest.fixture
 def verdicts(vocabulary, naming, reader):
     """The reason given to each tag of one post that has them all."""
 
-    def make(counts, lists=None, agreement=0, habit=0):
+    def make(counts, lists=None, **of_post):
         tags = vocabulary(**counts)
         catalogue = Catalogue.of(tags, naming())
         ones = np.ones(len(catalogue.shown), np.float32)
         evidence = gather_evidence(catalogue, tags, ones, reader.lexicon, lists or Lists())
-        uses = Uses.of(pa.table({"tag_ids": [list(range(len(tags)))]}), catalogue)
+        uses = Uses.of(pa.table({"tag_ids": [list(range(len(tags)))]}), catalogue.of_tag)
         prior = Prior(evidence.total(), *evidence.lowest())
-        rows = judge(uses, catalogue.shown, prior, agreement * ones, habit * ones, 0.5)
+        rows = judge(uses, catalogue.shown, prior, {name: odds * ones for name, odds in of_post.items()}, 0.5)
         return {list(counts)[tag]: REASONS[reason] for tag, reason in zip(rows.tag, rows.reason, strict=True)}
 
     return make
@@ -54,26 +53,17 @@ def test_a_foreign_name_is_no_slogan_and_a_landmark_or_a_dish_is_not_rare(verdic
 def test_in_one_persons_library_nothing_is_rare_or_their_own(verdicts):
     counts = {"dog": (500, 1), "zqxwv": (1, 1), "犬": (40, 1)}
     assert set(verdicts(counts).values()) == {DESCRIBES}
-    assert verdicts({"dog": (500, 1)}, habit=w.pasted(500, 500)) == {"dog": DESCRIBES}
 
 
 def test_the_feature_with_the_lowest_log_odds_gives_the_reason(verdicts):
-    assert verdicts({"dog": (9, 9)}, agreement=-6, habit=-5) == {"dog": "off topic"}
-    assert verdicts({"dog": (9, 9)}, agreement=-5, habit=-6) == {"dog": "owner's habit"}
+    assert verdicts({"dog": (9, 9)}, agreement=-6, batch=-5) == {"dog": "off topic"}
+    assert verdicts({"dog": (9, 9)}, agreement=-5, batch=-6) == {"dog": "owner's habit"}
 
 
 def test_the_users_lists_beat_every_rule_and_match_tags_or_labels(verdicts):
     counts = dict.fromkeys(["dogs", "instadog", "instagood"], (9, 9))
     lists = Lists(stop=frozenset({"dog"}), keep=frozenset({"instagood", "instadog"}))
     assert verdicts(counts, lists) == {"dogs": "stop list", "instadog": "keep list", "instagood": "keep list"}
-
-
-def test_agreement_rises_with_the_cosine_and_skips_embeddings_that_lack_the_label():
-    far, near, unknown = np.array([0.0]), np.array([0.95]), np.array([np.nan])
-    assert agree(far, far) < 0 < agree(near, near)
-    assert agree(far, far) < agree(far, near) < agree(near, near)
-    assert agree(near, unknown) == agree(near, near)
-    assert agree(unknown, unknown) == 0
 
 
 @pytest.fixture
@@ -87,9 +77,8 @@ def reasons_in(spark, vocabulary, naming, reader):
         table = pa.table({"tag_ids": Bags.from_text(pa.array(posts), pa.array(names)).to_arrow()})
         support = measure_support(spark.sparkContext.parallelize([table], 1), catalogue)
         evidence = gather_evidence(catalogue, tags, support, reader.lexicon, Lists())
-        uses = Uses.of(table, catalogue)
-        zeros = np.zeros(len(uses.post), np.float32)
-        rows = judge(uses, catalogue.shown, Prior(evidence.total(), *evidence.lowest()), zeros, zeros, 0.5)
+        uses = Uses.of(table, catalogue.of_tag)
+        rows = judge(uses, catalogue.shown, Prior(evidence.total(), *evidence.lowest()), {}, 0.5)
         return {
             (names[tag], catalogue.names[label].as_py()): REASONS[reason]
             for tag, label, reason in zip(rows.tag, rows.label, rows.reason, strict=True)

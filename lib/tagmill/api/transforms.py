@@ -15,13 +15,14 @@ from tagmill.api.frames import NAME, store_posts
 from tagmill.api.memory import MemoryLake
 from tagmill.api.snapshot import find_table
 from tagmill.errors import InputError
-from tagmill.features.labels.spec import CLASSES, OVERRIDES
+from tagmill.features.labels.spec import CLASSES, OVERRIDES, RULES
 from tagmill.readers.frames import select_fields
 from tagmill.settings import Settings, load_settings
 from tagmill.spark.batches import to_frame
 from tagmill.spec.job import Job
 from tagmill.spec.registry import MAIN_JOB, with_upstream
 from tagmill.spec.table import Table
+from tagmill.text.hashtags import normalise
 from tagmill.text.user_lists import read_classes
 
 _JOB_OF_TABLE = {table.name: job for job in MAIN_JOB if not job.on_request for table in job.writes}
@@ -32,7 +33,8 @@ class Transforms:
 
     What that job needs runs first, and only once: results stay in Spark's cache until `close`.
     `settings` are as for --set, or a lake's. `config` and `classes` are files, as for those options.
-    `overrides` are corrections, as post id, label and whether it is kept.
+    `overrides` are corrections, as post id, label and whether it is kept. `rules` are those that hold on
+    every post with a tag, as tag, label and whether the tag means it.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Transforms:
         config: str | Path | None = None,
         classes: str | Path | None = None,
         overrides: Iterable[Sequence[Any]] = (),
+        rules: Iterable[Sequence[Any]] = (),
     ) -> None:
         if not isinstance(posts, DataFrame) or not hasattr(posts, "_jdf"):
             raise InputError(
@@ -58,6 +61,7 @@ class Transforms:
         self._given: dict[Table, Any] = {
             CLASSES: read_classes(Path(classes)) if classes else [],
             OVERRIDES: [(str(post), label, kept) for post, label, kept in overrides],
+            RULES: [(normalise(tag), label, kept) for tag, label, kept in rules],
         }
         self._lake = MemoryLake(posts.sparkSession)
         self.details: dict[str, dict[str, Any]] = {}  # what each job that has run measured, as in `runs`

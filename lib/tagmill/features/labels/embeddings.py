@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.linalg import eigh
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.topic_model import TopicModel
@@ -20,6 +20,7 @@ CONTEXTS = 1_500  # the most used labels, which are the columns of the co-occurr
 CHANCE_POSTS = 6  # added to what is seen and what is expected, so that a few shared posts say little
 LONG_LISTS = 0.75  # a post with n labels has the weight n^-0.75, as each of them tells less
 LENGTH_SMOOTHING = 0.1  # added to a sum's length, so that a post of only weak words is near nothing
+SHARE_STEPS = 255  # a share of posts is stored in a byte
 ONE = 1 << 12  # weights are whole numbers, which add up alike in any order
 
 
@@ -62,18 +63,31 @@ def directions(sums: np.ndarray) -> np.ndarray:
     return sums / (np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + np.float32(LENGTH_SMOOTHING))
 
 
-def learn_vectors(sample: Batches, words_of_tag: Bags, words: int) -> np.ndarray:
-    """Factorise the smoothed pointwise mutual information of words, which are numbered by use."""
+def count_pairs(sample: Batches, words_of_tag: Bags, words: int) -> np.ndarray:
+    """By word: its weighted posts with each context, then in all, then unweighted. Words go by use."""
     contexts = min(words, CONTEXTS)
     model = words_of_tag, words, contexts
-    pairs = sum_with(whole_partitions(sample), _count_pairs, model, lambda: csr_array((words, contexts + 1)))
-    counts = pairs.astype(np.float32).toarray()
-    together, posts = counts[:, :-1], counts[:, -1]
+    pairs = sum_with(whole_partitions(sample), _count_pairs, model, lambda: csr_array((words, contexts + 2)))
+    return pairs.astype(np.float32).toarray()
+
+
+def companion_shares(counts: np.ndarray, contexts: np.ndarray) -> np.ndarray:
+    """From `count_pairs`, by word: the share of its posts that have each of these contexts, as a byte."""
+    one_post = counts[:, -2].sum() / max(counts[:, -1].sum(), 1)
+    shares = counts[:, contexts] / np.maximum(counts[:, -2:-1] + one_post, 1)
+    shares[contexts, np.arange(len(contexts))] = 0
+    return np.rint(SHARE_STEPS * shares).astype(np.uint8)
+
+
+def learn_vectors(counts: np.ndarray) -> np.ndarray:
+    """Factorise the smoothed pointwise mutual information of words, from `count_pairs`."""
+    together, weighted, posts = counts[:, :-2].copy(), counts[:, -2], counts[:, -1]
+    words, contexts = together.shape
     np.fill_diagonal(together, 0)
     if not together[:contexts].any():
         return np.zeros((words, 1), np.float32)
     totals = together.sum(axis=1)
-    chance = np.float32(CHANCE_POSTS * (pairs.diagonal().sum() / posts[:contexts].sum()))
+    chance = np.float32(CHANCE_POSTS * (weighted[:contexts].sum() / posts[:contexts].sum()))
     together += chance
     together /= np.outer(totals, totals[:contexts] / totals[:contexts].sum()) + chance
     information = np.log(together, out=together)
@@ -95,17 +109,16 @@ def topic_embeddings(model: TopicModel, names: pa.Array, of_tag: Bags, weights: 
 
 
 def _count_pairs(posts: pa.Table, model: tuple[Bags, int, int]) -> csr_array:
-    """Weighted posts of each word and context; the last column is the word's plain count of posts."""
     words_of_tag, words, contexts = model
     bags = Bags.from_arrow(posts["tag_ids"]).translate(words_of_tag)
     # An owner's n posts count as √n, or one bulk upload would set a word's meaning.
     weight = np.maximum(bags.sizes, 1) ** -LONG_LISTS / np.sqrt(posts["owner_posts"].to_numpy())
+    weight = np.ceil(ONE * weight).astype(np.int64)
     frequent = bags.keep(bags.ids < contexts)
-    weighted = frequent.to_matrix(contexts + 1, np.int64)
-    weighted.data = np.ceil(ONE * weight).astype(np.int64)[frequent.rows]
-    last_column = Bags.of_sizes(np.ones(len(bags), int), np.full(len(bags), contexts))
-    ones = last_column.to_matrix(contexts + 1, np.int64)
-    return bags.to_matrix(words, np.int64).T.tocsr() @ (weighted + ones)
+    weighted = frequent.to_matrix(contexts, np.int64)
+    weighted.data = weight[frequent.rows]
+    totals = csr_array(np.column_stack([weight, np.ones_like(weight)]))
+    return csr_array(bags.to_matrix(words, np.int64).T.tocsr() @ hstack([weighted, totals], format="csr"))
 
 
 @numba.njit(cache=True, fastmath={"reassoc"})

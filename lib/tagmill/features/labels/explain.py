@@ -1,5 +1,6 @@
 """`tagmill explain`: the stored evidence on a tag or a post, step by step, with no JVM."""
 
+import math
 from argparse import Namespace
 
 from duckdb import DuckDBPyConnection
@@ -10,7 +11,17 @@ from tagmill.errors import InputError
 from tagmill.features.crowd.spec import VOTED
 from tagmill.features.dataset.spec import GLOSSES
 from tagmill.features.labels import weights as w
-from tagmill.features.labels.spec import ADDED, CORRECTED, EXCLUDED, FINAL_REASONS, RULE, SUGGESTED, WITHDRAWN
+from tagmill.features.labels.spec import (
+    ADDED,
+    CORRECTED,
+    EXCLUDED,
+    FINAL_REASONS,
+    POST_ODDS,
+    RULE,
+    SCORED_REASONS,
+    SUGGESTED,
+    WITHDRAWN,
+)
 from tagmill.lake.publications import published
 from tagmill.lake.queries import Row, query_rows
 from tagmill.text.hashtags import normalise
@@ -41,13 +52,8 @@ _VERDICTS = """
     GROUP BY label, origin, kept, reason
     ORDER BY origin <> 'owner', label, kept DESC, posts DESC, reason, origin
 """
-_HABITS = """
-    SELECT tag, uses, owner_posts FROM vocabulary JOIN (
-        SELECT unnest(tag_ids) AS tag_id, unnest(owner_uses) AS uses, owner_posts
-        FROM post_tag_ids WHERE post_id = $1
-    ) USING (tag_id)
-"""
-_ADDED = "SELECT tag, 1 AS uses, 1 AS owner_posts, true AS is_added FROM added_tags WHERE post_id = $1"
+_ADDED = "SELECT tag FROM added_tags WHERE post_id = $1"
+_CALIBRATED = "SELECT 1 FROM audit_scores WHERE score <> raw_score LIMIT 1"
 
 
 def explain(arguments: Namespace) -> None:
@@ -89,17 +95,22 @@ def explain_post(db: DuckDBPyConnection, post: str, by_topics: bool = False) -> 
             raise InputError(
                 f"Post {post} " + ("has no labels yet. Run `tagmill run`." if found else "is not here.")
             )
-    habits = {row["tag"]: row for row in query_rows(db, _HABITS, post) + query_rows(db, _ADDED, post)}
+    added = {row["tag"] for row in query_rows(db, _ADDED, post)}
     seen = {row["label"]: row for row in query_rows(db, "FROM pixel_evidence WHERE post_id = $1", post)}
-    readings = query_rows(
-        db, "SELECT * FROM tag_labels WHERE tag IN (SELECT unnest($1::VARCHAR[]))", list(habits)
-    )
+    tags = [row["tag"] for row in labels if row["tag"] is not None]
+    readings = query_rows(db, "SELECT * FROM tag_labels WHERE tag IN (SELECT unnest($1::VARCHAR[]))", tags)
+    is_audited = bool(query_rows(db, _CALIBRATED))
     evidence = {(row["tag"], row["label"]): row for row in readings}
     rows = []
     for row in labels:
-        why = _why(row, evidence.get((row["tag"], row["label"])), habits.get(row["tag"]), by_topics)
+        odds = _log_odds(row, evidence.get((row["tag"], row["label"])), row["tag"] in added, by_topics)
+        is_calibrated = is_audited and row["reason"] in SCORED_REASONS
         if row["label"] in seen and row["reason"] not in _ABOVE_PIXELS:
-            why = _with_pixels(seen[row["label"]], why)
+            why = _with_pixels(seen[row["label"]], _why(row, odds), row["score"] if is_calibrated else None)
+        elif is_calibrated and odds:
+            why = _why(row, odds | {"audit": _calibration(row["score"], sum(odds.values()))})
+        else:
+            why = _why(row, odds) + ("; calibrated by the audit" if is_calibrated else "")
         shown = {name: row[name] for name in ("tag", "label", "origin", "score", "kept", "reason")}
         rows.append(shown | {"evidence": why})
     return rows
@@ -149,36 +160,49 @@ def _feature_steps(db: DuckDBPyConnection, tag: Row, by_topics: bool) -> list[Ro
     ]
 
 
-def _why(row: Row, reading: Row | None, habit: Row | None, by_topics: bool) -> str:
+def _log_odds(row: Row, reading: Row | None, is_added: bool, by_topics: bool) -> dict[str, float]:
+    """Those that add up to the uncalibrated score of an owner's tag; none for any other row."""
+    if reading is None:
+        return {}
+    if by_topics:
+        odds = {name: reading[name] for name in w.TOPIC_FILTER_FEATURES} | {"topic filter": row["agreement"]}
+    else:
+        odds = {name: reading[name] for name in FINDINGS} | {name: row[name] for name in POST_ODDS}
+    return {name: value or 0.0 for name, value in odds.items()} | {ADDED: w.CHOSEN * is_added}
+
+
+def _calibration(score: float, uncalibrated_odds: float) -> float:
+    """The log-odds that the audit added. A score has four decimals."""
+    score = min(max(score, 0.00005), 0.99995)
+    return round(math.log(score / (1 - score)) - uncalibrated_odds, 2)
+
+
+def _why(row: Row, odds: dict[str, float]) -> str:
     if row["reason"] == CORRECTED:
         return "your correction"
     if row["reason"] == RULE:
         return "your rule for this tag"
     if row["reason"] == EXCLUDED:
         return "another tag is among the class's exclusions"
-    if reading is None or habit is None:
+    if not odds:
         if row["via"] is None:
             return "suggested by the tags together" if row["origin"] == "inferred" else ""
         return (
             f"suggested most by {row['via']}" if row["reason"] == SUGGESTED else f"follows from {row['via']}"
         )
-    odds = {feature: reading[feature] for feature in (w.TOPIC_FILTER_FEATURES if by_topics else FINDINGS)}
-    odds["topic filter" if by_topics else "agreement"] = row["agreement"]
-    odds["sense"] = row["sense"]
-    if not by_topics:
-        uses, posts = habit["uses"], habit["owner_posts"]
-        odds[f"on {uses} of the owner's {posts} posts"] = float(w.pasted(uses, posts))
-    odds[ADDED] = w.CHOSEN * habit.get("is_added", False)
     return ", ".join(f"{feature} {value:+.2f}" for feature, value in odds.items() if value)
 
 
-def _with_pixels(seen: Row, by_tags: str) -> str:
+def _with_pixels(seen: Row, by_tags: str, calibrated: float | None) -> str:
     """The four log-odds that make the score, then what made the tags' own score."""
     share = f" ({seen['lookalike_share']:.0%} so tagged)" if seen["lookalikes"] else ""
     odds = (
         f"prior {seen['prior']:+.2f}, image-text {seen['image_text']:+.2f}, "
         f"look-alikes {seen['lookalikes']:+.2f}{share}, tags {seen['tags']:+.2f}"
     )
+    if calibrated is not None:
+        total = sum(seen[name] for name in ("prior", "image_text", "lookalikes", "tags"))
+        odds += f", audit {_calibration(calibrated, total):+.2f}"
     return f"{odds}; the tags alone gave {seen['tags_score']:.2f}: {by_tags}" if seen["tags_score"] else odds
 
 

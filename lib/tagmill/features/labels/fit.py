@@ -1,13 +1,25 @@
-"""Learns the default method from a sample of the posts. No gold is involved."""
+"""Learns what the default method needs to know of a corpus, from a sample of its posts."""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagmill.algorithms.topic_model import TopicModel
+from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
-from tagmill.features.labels.embeddings import Embeddings, learn_vectors, topic_embeddings
+from tagmill.features.labels.embeddings import (
+    CONTEXTS,
+    Embeddings,
+    companion_shares,
+    count_pairs,
+    learn_vectors,
+    topic_embeddings,
+)
 from tagmill.features.labels.evidence import Evidence
+from tagmill.features.labels.inference import Implications
 from tagmill.features.labels.labeller import ByEvidence
+from tagmill.features.labels.model import LEARNED
+from tagmill.features.labels.post_features import CENTRED, PostFeatures
 from tagmill.features.labels.spec import LabelSettings
 from tagmill.features.labels.suggestions import fit_suggester
 from tagmill.features.labels.verdicts import Prior
@@ -18,7 +30,7 @@ SAMPLE_POSTS = 100_000
 FEWEST_POSTS = 200  # in a smaller corpus, what goes with what is chance
 WORDS, WORD_POSTS = 6_000, 3  # the labels that get a vector, and the posts that one needs
 TARGETS, TARGET_POSTS = 256, 5  # and those that can be suggested
-MOST_ROWS_A_POST = 15
+MOST_ROWS_A_POST = 30
 NOT_MEANT = -2.0  # the sense support's log-odds below which a piece of a tag is taken for an accident
 UNSEEN_WEIGHT = 0.2  # a place or a mood still hints at what is in the photo
 
@@ -34,11 +46,13 @@ def fit_method(
     sample: Batches,
     catalogue: Catalogue,
     evidence: Evidence,
-    tag_posts: np.ndarray,
+    tags: pa.Table,
     post_count: int,
     topics: TopicModel,
     settings: LabelSettings,
 ) -> ByEvidence:
+    """`tags` is the vocabulary in id order."""
+    tag_posts = tags["posts"].to_numpy()
     is_meant = (evidence.odds["echo"] > NOT_MEANT) & ~evidence.is_sensitive
     prior = Prior(evidence.total(), *evidence.lowest())
     meant, trusted = catalogue.of_tag.keep(is_meant), catalogue.of_tag.keep(prior.odds > 0)
@@ -58,7 +72,8 @@ def fit_method(
     words = words[(np.arange(len(words)) < WORDS) | np.isin(words, targets)]
 
     weights = _weights(evidence.visibility, uses / max(post_count, 1))
-    vectors = learn_vectors(sample, with_implied.restrict(words), len(words))
+    counts = count_pairs(sample, with_implied.restrict(words), len(words))
+    vectors = learn_vectors(counts)
     embeddings = Embeddings.of(words, vectors, meant, weights)
     targets = targets[embeddings.word_of[targets] >= 0]
     most_rows = min(
@@ -66,14 +81,36 @@ def fit_method(
     )
     rows_a_post = most_rows / max(post_count, 1)
     gives = broadened.take(embeddings.labels).restrict(targets)
-    return ByEvidence(
-        prior,
-        embeddings,
-        topic_embeddings(topics, catalogue.names[: catalogue.first_class], meant, weights),
-        catalogue.implies.keep(may_infer[catalogue.implies.ids]),
-        fit_suggester(sample, embeddings, targets, gives, rows_a_post, settings.inferred_threshold),
-        settings,
+    suggester = fit_suggester(
+        sample, embeddings, targets, gives, rows_a_post, LEARNED.suggested, settings.inferred_threshold
     )
+
+    is_visible, lemma = evidence.visibility >= VISIBLE, catalogue.of_tag.ids
+    contexts = np.flatnonzero(is_visible[words[:CONTEXTS]])
+    column_of = np.full(len(words), -1, np.int32)
+    column_of[contexts] = np.arange(len(contexts))
+    is_word = embeddings.word_of[words] >= 0
+    things = trusted.keep(is_visible[trusted.ids])
+    is_spelled = pc.equal(catalogue.tags.take(catalogue.of_tag.rows), catalogue.names.take(lemma))
+    features = PostFeatures(
+        cooccurrence=embeddings,
+        topics=topic_embeddings(topics, catalogue.names[: catalogue.first_class], meant, weights),
+        companions=companion_shares(counts, contexts)[is_word],
+        column_of=column_of[is_word],
+        of_tag=catalogue.of_tag,
+        things=things,
+        broader=things.translate(catalogue.implies),
+        is_unknown=meant.keep(np.isnan(evidence.visibility[meant.ids])).sizes > 0,
+        shown=catalogue.shown,
+        is_piece=catalogue.is_piece,
+        is_inflected=~np.asarray(is_spelled) & ~catalogue.is_piece,
+        batch_weight=float(w.OWNERS_WEIGHT(tags["owners"].to_numpy().max(initial=0))),
+        usual=np.zeros((len(CENTRED), len(embeddings.labels) + 1), np.float32),
+    ).centred(sample, prior.odds > w.SETTLED)
+    implications = Implications.fit(
+        sample, catalogue, catalogue.implies.keep(may_infer[catalogue.implies.ids])
+    )
+    return ByEvidence(prior, features, implications, suggester, settings, LEARNED)
 
 
 def worth_inferring(catalogue: Catalogue, evidence: Evidence) -> np.ndarray:

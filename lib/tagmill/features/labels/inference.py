@@ -1,90 +1,128 @@
 """The labels that an owner left out: those that a tag implies, and those that the tags suggest together."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
+import pyarrow as pa
+from scipy.special import expit
 
 from tagmill.algorithms.bags import Bags, pair_keys
 from tagmill.features.labels import weights as w
+from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.embeddings import Embeddings
-from tagmill.features.labels.spec import BAIT, IMPLIED, SUGGESTED, UNSURE
+from tagmill.features.labels.model import Features, Model, log_odds
+from tagmill.features.labels.spec import BAIT, IMPLIED, POST_ODDS, SUGGESTED, UNSURE, LabelSettings
 from tagmill.features.labels.suggestions import Suggester
 from tagmill.features.labels.verdicts import NO_ID, LabelRows, rounded
+from tagmill.spark.batches import Batches, sum_with, whole_partitions
 
-# How likely a label is meant in the sense that implies the broader one, by that one's cosine with the
-# post: an apple among laptops is no fruit.
-COSINES, SENSE = (0, 0.15, 0.35, 0.6), (0.3, 0.55, 0.85, 0.95)
-USUAL_SENSE = 0.92
-# By the share of a post's tags that are bait: words that are pasted with it predict tags, not photos.
-BAIT_SHARES, BAIT_DISCOUNT = (0.2, 0.5), (1, 0.75)
+FITTING = 0.35  # the cosine with its post from which a label raises no doubt
+CONFIRMED = 0.15  # nor does an implication whose label owners also tag on this share of its posts
 FEW_TAGS = 5  # added to a post's count, so that one bait tag of two is no pasted block
 
 
-def imply(
-    given: LabelRows,
-    lemma: np.ndarray,
-    implies: Bags,
-    is_unambiguous: np.ndarray,
-    embeddings: Embeddings,
-    embedded: np.ndarray,
-    threshold: float,
-    may_imply: np.ndarray | bool = True,
-) -> LabelRows:
-    """The broader labels of the owner's accepted ones, each once a post, by its surest source."""
-    accepted = np.flatnonzero(w.is_kept(given.reason))
-    meant = np.flatnonzero(w.is_kept(given.reason) & may_imply)
-    source, places = implies.spread_out(lemma[meant])
-    source, label = meant[source], implies.ids[places]
-    post = given.post[source]
+@dataclass(frozen=True)
+class Implications:
+    of_lemma: Bags  # the broader labels and classes that may be inferred from it
+    unconfirmed: np.ndarray  # for each: the log of how many times too seldom owners tag the two together
 
-    sense = np.nan_to_num(
-        np.interp(embeddings.cosines(embedded, post, label), COSINES, SENSE), nan=USUAL_SENSE
-    )
-    # A source with no vector has no part in where the post lies, so a low cosine says nothing against it.
-    sense = np.where(embeddings.word_of[lemma[source]] >= 0, sense, np.maximum(sense, USUAL_SENSE))
-    sense[is_unambiguous[lemma[source]]] = 1
-    # A word has one sense on a post. If only mustangs imply horse here, horse fits them; animal does not.
-    weakest = np.ones(len(lemma))
-    np.minimum.at(weakest, source, sense)
-    score = rounded(given.score[source] * weakest[source])
-
-    keys = pair_keys(post, label)
-    order = np.lexsort((-score, keys))
-    best = order[np.unique(keys[order], return_index=True)[1]]
-    best = best[~np.isin(keys[best], pair_keys(given.post[accepted], given.label[accepted]))]
-    reason = np.where(score[best] >= threshold, w.CODES[IMPLIED], w.CODES[UNSURE])
-    return inferred(post[best], label[best], score[best], reason, lemma[source[best]])
+    @staticmethod
+    def fit(sample: Batches, catalogue: Catalogue, implies: Bags) -> Implications:
+        """Few tag some broad labels, such as vehicle, so each label has its own usual share."""
+        size, broader = len(implies.ids), implies.ids
+        model = implies, catalogue.of_tag, Bags(catalogue.of_tag.offsets, catalogue.shown.astype(np.int32))
+        posts, both = sum_with(whole_partitions(sample), _count_both, model, lambda: np.zeros((2, size), int))
+        usual = np.bincount(broader, both)[broader] / np.maximum(np.bincount(broader, posts)[broader], 1)
+        unconfirmed = np.log((np.minimum(usual, CONFIRMED) * posts + 1) / (both + 1)).clip(0)
+        unconfirmed[catalogue.own_classes().holds(implies.rows, broader)] = 0
+        return Implications(implies, unconfirmed.astype(np.float32))
 
 
-def suggest(
-    suggester: Suggester,
-    embeddings: Embeddings,
-    words: Bags,
-    embedded: np.ndarray,
-    known: list[LabelRows],
-    threshold: float,
-) -> LabelRows:
-    """The targets that are near enough to a post, and that no row of `known`, the owner's first, has."""
-    cosines = suggester.cosines(embedded)
-    is_near = cosines >= suggester.cutoffs
-    target_of = np.full(len(embeddings.word_of), NO_ID, np.int32)
-    target_of[suggester.labels] = np.arange(len(suggester.labels))
-    for rows in known:
-        target = target_of[rows.label]
-        is_near[rows.post[target >= 0], target[target >= 0]] = False
-
-    cells = np.flatnonzero(is_near)
-    post, target = np.divmod(cells, max(len(suggester.labels), 1))
-    label, discount = suggester.labels[target], _bait_discount(known[0], len(words))
-    score = rounded(suggester.scores(target, cosines.ravel()[cells]) * discount[post])
-    is_kept = score >= threshold
-    via = np.full(len(post), NO_ID, np.int32)
-    via[is_kept] = _strongest_source(embeddings, words, post[is_kept], label[is_kept])
-    reason = np.where(is_kept, w.CODES[SUGGESTED], w.CODES[UNSURE])
-    return inferred(post, label, score, reason, via)
+def _count_both(posts: pa.Table, model: tuple[Bags, Bags, Bags]) -> np.ndarray:
+    """By implication: the posts with its source, and those where a tag gives its label too."""
+    implies, lemmas_of_tag, labels_of_tag = model
+    tag_ids = Bags.from_arrow(posts["tag_ids"])
+    lemmas = tag_ids.translate(lemmas_of_tag)
+    use, places = implies.spread_out(lemmas.ids)
+    is_tagged = tag_ids.translate(labels_of_tag).holds(lemmas.rows[use], implies.ids[places])
+    return np.stack([np.bincount(each, minlength=len(implies.ids)) for each in (places, places[is_tagged])])
 
 
-def _bait_discount(given: LabelRows, posts: int) -> np.ndarray:
+@dataclass(frozen=True)
+class Inference:
+    """For some posts, which are `words` and `embedded` by the embeddings. Rows come with their features."""
+
+    embeddings: Embeddings
+    words: Bags
+    embedded: np.ndarray
+    model: Model
+    settings: LabelSettings
+
+    def imply(
+        self,
+        given: LabelRows,
+        lemma: np.ndarray,
+        implications: Implications,
+        is_unambiguous: np.ndarray,
+        may_imply: np.ndarray | bool = True,
+    ) -> tuple[LabelRows, Features]:
+        """The broader labels of the owner's accepted ones, each once a post, by its surest source."""
+        implies = implications.of_lemma
+        accepted = np.flatnonzero(w.is_kept(given.reason))
+        meant = np.flatnonzero(w.is_kept(given.reason) & may_imply)
+        source, places = implies.spread_out(lemma[meant])
+        source, label = meant[source], implies.ids[places]
+        post, keys = given.post[source], pair_keys(given.post[source], label)
+        _, pair, sources = np.unique(keys, return_inverse=True, return_counts=True)
+
+        # An apple among laptops is no fruit. But a source with no vector has no part in where the post lies.
+        misfit = np.fmax(FITTING - self.embeddings.cosines(self.embedded, post, label), 0)
+        misfit[self.embeddings.word_of[lemma[source]] < 0] = 0
+        # A word has one sense on a post. If only mustangs imply horse here, horse fits them; animal does not.
+        worst = np.zeros(len(lemma), np.float32)
+        np.maximum.at(worst, source, misfit)
+        features = {"misfit": worst[source], "sources": np.log(sources[pair])}
+        features["unconfirmed"] = implications.unconfirmed[places]
+        holds = np.where(is_unambiguous[lemma[source]], 1, expit(log_odds(self.model.implied, features)))
+        score = rounded(given.score[source] * holds)
+        is_kept = (holds >= self.settings.inferred_threshold) & (score >= self.settings.threshold)
+
+        order = np.lexsort((-score, ~is_kept, pair))
+        best = order[np.cumsum(sources) - sources]
+        best = best[~np.isin(keys[best], pair_keys(given.post[accepted], given.label[accepted]))]
+        reason = np.where(is_kept[best], w.CODES[IMPLIED], w.CODES[UNSURE])
+        rows = inferred(post[best], label[best], score[best], reason, lemma[source[best]])
+        return rows, {name: values[best] for name, values in features.items()}
+
+    def suggest(
+        self, suggester: Suggester, given: LabelRows, implied: LabelRows
+    ) -> tuple[LabelRows, Features]:
+        """The targets that are near enough to a post, and that it has no row for yet."""
+        cosines = suggester.cosines(self.embedded)
+        is_near = cosines >= suggester.cutoffs
+        target_of = np.full(len(self.embeddings.word_of), NO_ID, np.int32)
+        target_of[suggester.labels] = np.arange(len(suggester.labels))
+        for rows in (given, implied):
+            target = target_of[rows.label]
+            is_near[rows.post[target >= 0], target[target >= 0]] = False
+
+        cells = np.flatnonzero(is_near)
+        post, target = np.divmod(cells, max(len(suggester.labels), 1))
+        label, features = suggester.labels[target], suggester.features(target, cosines.ravel()[cells])
+        bait = w.BAIT_SHARE(_bait_shares(given, len(self.words)))
+        score = rounded(expit(log_odds(self.model.suggested, features) + bait[post]))
+        is_kept = score >= self.settings.inferred_threshold
+        via = np.full(len(post), NO_ID, np.int32)
+        via[is_kept] = _strongest_source(self.embeddings, self.words, post[is_kept], label[is_kept])
+        reason = np.where(is_kept, w.CODES[SUGGESTED], w.CODES[UNSURE])
+        return inferred(post, label, score, reason, via), features
+
+
+def _bait_shares(given: LabelRows, posts: int) -> np.ndarray:
     bait = np.bincount(given.post, given.reason == w.CODES[BAIT], posts)
-    return np.interp(bait / (np.bincount(given.post, minlength=posts) + FEW_TAGS), BAIT_SHARES, BAIT_DISCOUNT)
+    return bait / (np.bincount(given.post, minlength=posts) + FEW_TAGS)
 
 
 def _strongest_source(embeddings: Embeddings, words: Bags, post: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -99,5 +137,5 @@ def _strongest_source(embeddings: Embeddings, words: Bags, post: np.ndarray, lab
 def inferred(
     post: np.ndarray, label: np.ndarray, score: np.ndarray, reason: np.ndarray, via: np.ndarray
 ) -> LabelRows:
-    no_tag, no_agreement = np.full(len(post), NO_ID, np.int32), np.full(len(post), np.nan, np.float32)
-    return LabelRows(post, no_tag, label, score, reason, no_agreement, via, no_agreement)
+    no_tag, no_odds = np.full(len(post), NO_ID, np.int32), np.full((len(post), len(POST_ODDS)), np.nan, "f4")
+    return LabelRows(post, no_tag, label, score, reason, via, no_odds)

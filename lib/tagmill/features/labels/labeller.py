@@ -14,11 +14,12 @@ from tagmill.features.labels import weights as w
 from tagmill.features.labels.audit.calibration import Recalibration
 from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.corrections import Corrections
-from tagmill.features.labels.embeddings import Embeddings
-from tagmill.features.labels.inference import imply, suggest
-from tagmill.features.labels.spec import EXCLUDED, KEEP_LIST, NO_CLASS, REASONS, LabelSettings
+from tagmill.features.labels.inference import Implications, Inference
+from tagmill.features.labels.model import Features, Model, terms
+from tagmill.features.labels.post_features import PostFeatures
+from tagmill.features.labels.spec import EXCLUDED, KEEP_LIST, NO_CLASS, POST_ODDS, REASONS, LabelSettings
 from tagmill.features.labels.suggestions import Suggester
-from tagmill.features.labels.verdicts import LabelRows, Prior, Uses, agree, judge, owner_habit
+from tagmill.features.labels.verdicts import LabelRows, Prior, Uses, judge
 
 POSTS_A_BATCH = 16_384  # bounds a task's memory; a post's number must fit 16 bits, which sort fastest
 
@@ -32,41 +33,33 @@ class ByEvidence:
     """The default: add up every feature's log-odds, then infer what is missing."""
 
     prior: Prior
-    cooccurrence: Embeddings
-    topics: Embeddings
-    implies: Bags  # only the labels that may be inferred
+    features: PostFeatures
+    implications: Implications
     suggester: Suggester
     settings: LabelSettings
+    model: Model
 
     def rows(self, posts: pa.Table, catalogue: Catalogue) -> list[LabelRows]:
-        uses, embeddings, sure = (
-            Uses.of(posts, catalogue),
-            self.cooccurrence,
-            self.settings.inferred_threshold,
-        )
+        return [rows for rows, _ in self.rows_with_features(posts, catalogue)]
+
+    def rows_with_features(self, posts: pa.Table, catalogue: Catalogue) -> list[tuple[LabelRows, Features]]:
+        """The owners', implied and suggested labels. A tag that the rules have settled has no features."""
+        uses, embeddings = Uses.of(posts, catalogue.of_tag), self.features.cooccurrence
         words = uses.tag_ids.translate(embeddings.of_tag)
         embedded = embeddings.embed(words)
-        in_topics = self.topics.embed(uses.tag_ids.translate(self.topics.of_tag))
-        agreement = agree(
-            embeddings.cosines(embedded, uses.post, uses.lemma),
-            self.topics.cosines(in_topics, uses.post, uses.lemma),
-        )
-        habit = owner_habit(posts, uses)
+        in_doubt = np.flatnonzero(self.prior.odds[uses.reading] > w.SETTLED)
+        features = self.features.of(posts, uses.take(in_doubt), words, embedded)
         senses = catalogue.senses(uses.tag_ids)
-        given = judge(
-            uses, catalogue.shown, self.prior, agreement, habit, self.settings.threshold, senses.odds
+        odds = {"sense": senses.odds}
+        for term, values in terms(self.model.owner, features).items():
+            odds[term] = np.full(len(uses.post), np.nan, np.float32)
+            odds[term][in_doubt] = values
+        given = judge(uses, catalogue.shown, self.prior, odds, self.settings.threshold)
+        inference = Inference(embeddings, words, embedded, self.model, self.settings)
+        implied = inference.imply(
+            given, uses.lemma, self.implications, catalogue.is_unambiguous, senses.implies
         )
-        implied = imply(
-            given,
-            uses.lemma,
-            self.implies,
-            catalogue.is_unambiguous,
-            embeddings,
-            embedded,
-            sure,
-            senses.implies,
-        )
-        return [given, implied, suggest(self.suggester, embeddings, words, embedded, [given, implied], sure)]
+        return [(given, features), implied, inference.suggest(self.suggester, given, implied[0])]
 
 
 @dataclass(frozen=True)
@@ -86,7 +79,8 @@ class Labeller:
         return rows.take(np.argsort(rows.post.astype(np.uint16), kind="stable"))
 
     def _tabulate(self, rows: LabelRows, posts: pa.Table) -> pa.Table:
-        catalogue = self.catalogue
+        catalogue, columns = self.catalogue, np.ascontiguousarray(rows.odds.T)
+        odds = {name: pa.array(each, from_pandas=True) for name, each in zip(POST_ODDS, columns, strict=True)}
         return pa.table(
             {
                 "post_id": posts["post_id"].take(rows.post),
@@ -96,10 +90,10 @@ class Labeller:
                 "score": rows.score,
                 "kept": w.is_kept(rows.reason),
                 "reason": pa.array(REASONS).take(rows.reason),
-                "agreement": pa.array(rows.agreement, mask=np.isnan(rows.agreement)),
+                "agreement": odds.pop("agreement"),
                 "via": catalogue.names.take(pa.array(rows.via, mask=rows.via < 0)),
-                "sense": pa.array(rows.sense, mask=np.isnan(rows.sense)),
             }
+            | odds
         )
 
 

@@ -85,6 +85,16 @@ REASONS = (
 KEPT_REASONS = (DESCRIBES, KEEP_LIST, IMPLIED, SUGGESTED, ADDED, SHOWN)
 # Image evidence changes none of these: a person's choice stands, and #canon is a camera even on a cannon.
 FINAL_REASONS = (KEEP_LIST, STOP_LIST, ADDED, BAIT, SENSITIVE, *KINDS)
+# The verdicts that follow from a score, which an audit calibrates. The others stand.
+SCORED_REASONS = tuple(reason for reason in REASONS if reason not in (*FINAL_REASONS, NO_CLASS, EXCLUDED))
+# The columns of `labels` that hold a post's own log-odds, and the reason that each gives for a drop.
+POST_ODDS = {
+    "agreement": OFF_TOPIC,
+    "sense": OTHER_SENSE,
+    "support": OFF_TOPIC,
+    "rivals": OFF_TOPIC,
+    "batch": HABIT,
+}
 
 LABELS = table(
     "labels",
@@ -100,6 +110,9 @@ LABELS = table(
     agreement=("float", "The log-odds that the post's other tags and its topic added to the score."),
     via=("string", "The post's label that implies this one or, for a kept suggestion, supports it most."),
     sense=("float", "The log-odds against the label where the tag more likely means something else."),
+    support=("float", "The log-odds from the tag's form and place, and from tags that repeat or narrow it."),
+    rivals=("float", "The log-odds from how many of the post's other tags name other things."),
+    batch=("float", "The log-odds from how many posts the owner gave the same tags."),
 )
 
 TAG_LABELS = table(

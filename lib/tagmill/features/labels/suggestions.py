@@ -1,13 +1,12 @@
-"""The labels that a post's tags suggest together, and how far to trust each, learnt without any gold.
+"""The labels that a post's tags suggest together, and their features.
 
-Hide a label from the posts that have it, and see how often owners gave it at each cosine between the
-label and the rest of a post. That rate r is P(shown) × P(tagged | shown). Owners tag a thing about as
-readily as the other tags predict it, so the two factors are taken as equal and the score goes by √r.
+Hide a label from the posts that have it, and see how near the rest of each post lies to it. That says how
+well other tags can tell of the label, and so how many rows it is worth.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,15 +14,14 @@ from scipy.special import expit
 
 from tagmill.algorithms.bags import Bags
 from tagmill.features.labels.embeddings import Embeddings, directions
+from tagmill.features.labels.model import Features, Weights, log_odds
 from tagmill.spark.batches import Batches, sum_with
 
 STEPS = 64  # of cosine from 0 to 1, in the counts
 COSINES = np.arange(-STEPS, STEPS + 1) / STEPS
 GRID = 2_048  # vectors in whole 2048ths multiply exactly in float32, so no batch shape changes a score
-USUAL_SLOPE = 5.0  # of the log-odds in the cosine, for a label with few posts to tell its own
-OWNERS_RIGHT = 0.85  # a label that the owner would have given is still wrong now and then
-NEWTON_STEPS = 30
-COSINE_OFFSET = 0.05  # at a cosine of 0 the tags say nothing, which still ranks above a negative one
+MOST_USED = 0.1  # of the posts; the gold sets have too few labels beyond this to learn from
+COSINE_OFFSET = 0.15  # at a cosine of 0 the tags say nothing, which still ranks above a negative one
 
 
 @dataclass(frozen=True)
@@ -32,16 +30,15 @@ class Suggester:
 
     labels: np.ndarray  # of each target
     axes: np.ndarray  # dimensions × targets, on the grid
-    intercepts: np.ndarray
-    slopes: np.ndarray
+    usage: np.ndarray  # the log of the share of posts that have it
     cutoffs: np.ndarray  # the cosine from which a target is worth a row
 
     def cosines(self, embedded: np.ndarray) -> np.ndarray:
         """Posts × targets."""
         return on_grid(embedded) @ self.axes
 
-    def scores(self, target: np.ndarray, cosine: np.ndarray) -> np.ndarray:
-        return _score(self.intercepts[target] + self.slopes[target] * cosine)
+    def features(self, target: np.ndarray, cosine: np.ndarray) -> Features:
+        return {"cosine": cosine, "usage": self.usage[target]}
 
 
 def fit_suggester(
@@ -50,33 +47,18 @@ def fit_suggester(
     labels: np.ndarray,
     gives: Bags,
     rows_a_post: float,
+    weights: Weights,
     threshold: float,
 ) -> Suggester:
     """`gives` holds the targets that each word is or implies, as places in `labels`."""
     axes = on_grid(embeddings.vectors[embeddings.word_of[labels]]).T
     shape = 3, len(labels), len(COSINES)
     others, tagged, every = sum_with(sample, _count, (embeddings, gives, axes), lambda: np.zeros(shape, int))
-    intercepts, slopes = fit_logistic(others + tagged, tagged)
-    is_kept = _score(intercepts[:, None] + slopes[:, None] * COSINES) >= threshold
-    budget = rows_a_post * every[:1].sum()
-    cutoffs = choose_cutoffs(others, tagged, is_kept, budget)
-    return Suggester(labels, axes, *(array.astype(np.float32) for array in (intercepts, slopes, cutoffs)))
-
-
-def fit_logistic(posts: np.ndarray, tagged: np.ndarray) -> np.ndarray:
-    """Intercepts and slopes of each row's tagged share in COSINES, by Newton's method with a weak prior."""
-    terms = np.stack([np.ones_like(COSINES), COSINES])
-    share = (tagged.sum(axis=1) + 0.5) / (posts.sum(axis=1) + 1)
-    prior = np.stack([np.log(share / (1 - share)), np.full(len(share), USUAL_SLOPE)], axis=1)
-    l2_penalty = np.array([0.01, 1])
-    fitted = prior * [1, 0]
-    for _ in range(NEWTON_STEPS):
-        rate = expit(fitted @ terms)
-        gradient = (tagged - posts * rate) @ terms.T - l2_penalty * (fitted - prior)
-        curvature = np.einsum("tc,ic,jc->tij", posts * rate * (1 - rate), terms, terms) + np.diag(l2_penalty)
-        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-        fitted += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)  # a full step can overshoot
-    return fitted.T
+    usage = np.log(np.minimum((tagged.sum(axis=1) + 1) / (every.sum(axis=1) + 1), MOST_USED))
+    fitted = Suggester(labels, axes, usage.astype(np.float32), np.zeros(0))
+    scores = expit(log_odds(weights, fitted.features(np.arange(len(labels))[:, None], COSINES)))
+    cutoffs = choose_cutoffs(others, tagged, scores >= threshold, rows_a_post * every[:1].sum())
+    return replace(fitted, cutoffs=cutoffs.astype(np.float32))
 
 
 def choose_cutoffs(posts: np.ndarray, tagged: np.ndarray, is_kept: np.ndarray, budget: float) -> np.ndarray:
@@ -86,7 +68,7 @@ def choose_cutoffs(posts: np.ndarray, tagged: np.ndarray, is_kept: np.ndarray, b
     more of its photos lie there, and the nearer its own posts are, since other tags say little of a colour.
     """
     uses = tagged.sum(axis=1, keepdims=True)
-    priority = np.sqrt(uses) * np.maximum(tagged @ COSINES, 1)[:, None]
+    priority = uses**0.25 * np.maximum(tagged @ COSINES, 1)[:, None]
     merit = np.where(
         is_kept, 2 * priority.max(initial=0) * (1 + COSINES), priority * (COSINES + COSINE_OFFSET)
     )
@@ -116,10 +98,6 @@ def _count(posts: pa.Table, model: tuple[Embeddings, Bags, np.ndarray]) -> np.nd
 
     every = histogram(np.arange(targets), cosines)
     return np.stack([every - histogram(target, cosines[post, target]), histogram(target, without), every])
-
-
-def _score(odds_of_tagging: np.ndarray) -> np.ndarray:
-    return OWNERS_RIGHT * np.sqrt(expit(odds_of_tagging))
 
 
 def on_grid(vectors: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class ByTopics:
         return ByTopics(prior, topics, word_of, words.keep((words.ids >= 0) & (odds > -BELONGS)), threshold)
 
     def rows(self, posts: pa.Table, catalogue: Catalogue) -> list[LabelRows]:
-        uses = Uses.of(posts, catalogue)
+        uses = Uses.of(posts, catalogue.of_tag)
         words = uses.tag_ids.translate(self.words_of_tag)
         subjects = np.array([found[0] if found else "" for found in posts["subjects"].to_pylist()])
         belongs = np.zeros(len(words.ids), bool)
@@ -46,4 +46,4 @@ class ByTopics:
             )
         stays = words.keep(belongs).holds(uses.post, self.word_of[uses.lemma])
         agreement = np.where(stays, BELONGS, -BELONGS).astype(np.float32)
-        return [judge(uses, catalogue.shown, self.prior, agreement, np.zeros_like(agreement), self.threshold)]
+        return [judge(uses, catalogue.shown, self.prior, {"agreement": agreement}, self.threshold)]

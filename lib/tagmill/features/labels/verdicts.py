@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from tagmill.algorithms.bags import Bags, list_values
 from tagmill.features.labels import weights as w
-from tagmill.features.labels.catalogue import Catalogue
-from tagmill.features.labels.spec import ADDED, DESCRIBES, HABIT, KEEP_LIST, OFF_TOPIC, OTHER_SENSE
+from tagmill.features.labels.model import Features
+from tagmill.features.labels.spec import ADDED, DESCRIBES, KEEP_LIST, POST_ODDS, UNSURE
 
 NO_ID = -1
 
@@ -25,9 +25,8 @@ class LabelRows(NamedTuple):
     label: np.ndarray
     score: np.ndarray
     reason: np.ndarray
-    agreement: np.ndarray
     via: np.ndarray
-    sense: np.ndarray
+    odds: np.ndarray  # rows × POST_ODDS; NaN where one played no part
 
     @staticmethod
     def join(parts: list[LabelRows]) -> LabelRows:
@@ -48,11 +47,15 @@ class Uses(NamedTuple):
     is_added: np.ndarray | None = None  # by a person, on the tagging pages
 
     @staticmethod
-    def of(posts: pa.Table, catalogue: Catalogue) -> Uses:
+    def of(posts: pa.Table, of_tag: Bags) -> Uses:
+        """`of_tag` is the catalogue's."""
         tag_ids = Bags.from_arrow(posts["tag_ids"])
-        reading, place = catalogue.readings(tag_ids)
+        place, reading = of_tag.spread_out(tag_ids.ids)
         is_added = list_values(posts["is_added"])[place] if "is_added" in posts.column_names else None
-        return Uses(tag_ids, reading, place, tag_ids.rows[place], catalogue.of_tag.ids[reading], is_added)
+        return Uses(tag_ids, reading, place, tag_ids.rows[place], of_tag.ids[reading], is_added)
+
+    def take(self, rows: np.ndarray) -> Uses:
+        return Uses(self.tag_ids, *(None if column is None else column[rows] for column in self[1:]))  # type: ignore
 
 
 @dataclass(frozen=True)
@@ -64,54 +67,28 @@ class Prior:
     reason: np.ndarray  # of that feature
 
 
-def judge(
-    uses: Uses,
-    shown: np.ndarray,
-    prior: Prior,
-    agreement: np.ndarray,
-    habit: np.ndarray,
-    threshold: float,
-    sense: np.ndarray | float = 0,
-) -> LabelRows:
-    """Add the features that differ from post to post, and give the verdicts."""
-    sense = np.broadcast_to(np.asarray(sense, np.float32), agreement.shape)
-    odds = prior.odds[uses.reading] + agreement + habit + sense
+def judge(uses: Uses, shown: np.ndarray, prior: Prior, of_post: Features, threshold: float) -> LabelRows:
+    """Add the log-odds that differ from post to post, which are some of POST_ODDS, and give the verdicts."""
+    odds, lowest, reason = (each[uses.reading] for each in (prior.odds, prior.lowest, prior.reason))
+    stored = np.full((len(odds), len(POST_ODDS)), np.nan, np.float32)
+    for column, (name, against) in enumerate(POST_ODDS.items()):
+        if name in of_post:
+            stored[:, column] = values = of_post[name]
+            odds += np.where(np.isnan(values), 0, values)
+            reason[values < lowest] = w.CODES[against]
+            lowest = np.fmin(lowest, values)
     accepted: np.ndarray | np.int8 = w.CODES[DESCRIBES]
     if uses.is_added is not None:
         odds[uses.is_added] += w.CHOSEN
         accepted = np.where(uses.is_added, w.CODES[ADDED], accepted)
     score = rounded(expit(odds))
-    lowest = prior.lowest[uses.reading]
     reason = np.select(
-        [
-            odds > w.LISTED / 2,
-            odds < -w.LISTED / 2,
-            score >= threshold,
-            sense < np.minimum(lowest, np.minimum(agreement, habit)),
-            lowest <= np.minimum(agreement, habit),
-        ],
-        [
-            w.CODES[KEEP_LIST],
-            prior.reason[uses.reading],
-            accepted,
-            w.CODES[OTHER_SENSE],
-            prior.reason[uses.reading],
-        ],
-        np.where(agreement <= habit, w.CODES[OFF_TOPIC], w.CODES[HABIT]),
+        [odds > w.LISTED / 2, odds < -w.LISTED / 2, score >= threshold, lowest >= 0],
+        [w.CODES[KEEP_LIST], reason, accepted, w.CODES[UNSURE]],
+        reason,
     )
     tag, nothing = uses.tag_ids.ids[uses.place], np.full(len(odds), NO_ID, np.int32)
-    return LabelRows(uses.post, tag, shown[uses.reading], score, reason, agreement, nothing, sense)
-
-
-def owner_habit(posts: pa.Table, uses: Uses) -> np.ndarray:
-    return w.pasted(list_values(posts["owner_uses"])[uses.place], posts["owner_posts"].to_numpy()[uses.post])
-
-
-def agree(*cosines: np.ndarray) -> np.ndarray:
-    """Log-odds from how near each label is to its post: the mean over the embeddings that know the label."""
-    odds = np.stack([w.AGREEMENT(cosine) for cosine in cosines])
-    known = np.isfinite(odds).sum(axis=0, dtype=np.int8)
-    return (np.nansum(odds, axis=0) / np.maximum(known, 1)).round(2) + 0  # no -0
+    return LabelRows(uses.post, tag, shown[uses.reading], score, reason, nothing, stored)
 
 
 def rounded(scores: np.ndarray) -> np.ndarray:

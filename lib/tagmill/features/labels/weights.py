@@ -1,12 +1,13 @@
-"""The weights of a tag's features. Each gives log-odds that the label is in the photo, and they add up.
+"""The rules, as log-odds: what gold cannot teach, since people judged only words for visible things.
 
-A dropped tag's reason is that of the feature with the lowest log-odds. Importing this costs only NumPy.
+A dropped tag's reason is that of the rule or feature with the lowest log-odds. `model.py` has the rest.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tagmill.features.labels.model import LEARNED
 from tagmill.features.labels.spec import KEPT_REASONS, REASONS
 
 CODES = {reason: np.int8(code) for code, reason in enumerate(REASONS)}
@@ -28,26 +29,22 @@ class Curve(NamedTuple):
         return np.interp(values, self.measure, self.odds).astype(np.float32)
 
 
-# An owner's tag for something to be seen is right about five times in six.
-VISIBILITY = Curve((0, 0.25, 0.5, 0.75, 1), (-5, -2.5, 0, 1.4, 1.8))
-UNKNOWN_WORDS = 0.4  # a name or another language: kept, unless another feature lowers the score
+# A word for something to be seen starts from the model's intercept, and a vaguer or unknown one from a share.
+VISIBLE_WORDS = LEARNED.owner["intercept"]
+VISIBILITY = Curve((0, 0.25, 0.5, 0.75, 1), (-5, -2.5, 0, 0.8 * VISIBLE_WORDS, VISIBLE_WORDS))
+UNKNOWN_WORDS = 0.7 * VISIBLE_WORDS  # a name or another language
+SETTLED = -1.0  # a tag that the rules put this low is dropped on every post, whatever its features
 STOPHASHTAG_SCORE = Curve((0, 0.5), (0, -1))
 AUTHORITY = Curve((0.25, 1), (0, -0.4))  # as a share of the highest; it means generic, not right
 SLOGAN = -3.0  # an unknown tag that is a run of words names a campaign or a group, not a thing
 SENSE_SUPPORT = Curve((0.1, 0.35, 0.7), (-5, -2.5, 0))  # by a piece's support as a share of the usual
 FEW_OWNERS = Curve((1, 2, 4), (-3, -2, 0))  # of a word that no dictionary knows
 SIGNATURE, SIGNATURE_POSTS = -3.5, 3  # a made-up tag that one owner repeats and nobody else uses
-PASTED = Curve((0.3, 0.8), (0, -1.2))
-POSTS_TO_TELL = 5  # a tag on all of an owner's few posts may only be a short series
-AGREEMENT = Curve((0, 0.35, 0.9), (-2, 0, 1.5))  # by the cosine of the label with its whole post
+# Against a suggestion, by the share of its post's tags that are bait: pasted words predict tags, not photos.
+BAIT_SHARE = Curve((0.2, 0.5), (0, -1))
 # How much a count of owners can mean, by the owners of the most shared tag: nothing in one person's library.
 OWNERS_WEIGHT = Curve((2, 20), (0, 1))
 
 
 def is_kept(reasons: np.ndarray) -> np.ndarray:
     return np.isin(REASONS, KEPT_REASONS)[reasons]
-
-
-def pasted(owner_uses: np.ndarray, owner_posts: np.ndarray) -> np.ndarray:
-    """Against a tag that its owner puts on everything."""
-    return PASTED((owner_uses - 1) / (owner_posts + POSTS_TO_TELL))

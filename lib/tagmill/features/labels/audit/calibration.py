@@ -27,8 +27,6 @@ LEAST_SLOPE = 0.1  # so that a label's posts keep their order
 STEPS = 10_000  # scores have four decimals
 FOLDS = 10
 
-# The verdicts that follow from a score. The others come from a list, a class or a word's kind, and stand.
-_SCORED = sorted({*spec.REASONS} - {*spec.FINAL_REASONS, spec.NO_CLASS, spec.EXCLUDED})
 PAIR = ["post_id", "label"]
 
 
@@ -111,7 +109,7 @@ def cross_validate(judged: pa.Table, fitted: Recalibration) -> pa.Table:
 
 
 def _is_scored(rows: pa.Table) -> np.ndarray:
-    return np.asarray(pc.is_in(rows["reason"], pa.array(_SCORED)), bool)
+    return np.asarray(pc.is_in(rows["reason"], pa.array(spec.SCORED_REASONS)), bool)
 
 
 def _features(rows: pa.Table) -> np.ndarray:

@@ -20,7 +20,7 @@ NONE_OF_THEM = -9.0  # the logit of a text that fits in no particular way
 TEMPERATURE = 2.0  # a photo shows several things, so the best text must not take all
 # Beside the tag itself, log-odds from the score that the tags gave: above the usual for a label that they
 # state, and above nothing for one that they only suggest.
-USUAL_SCORE, STATED, SUGGESTED = 0.9, 4.0, 2.4
+USUAL_SCORE, STATED, SUGGESTED = 0.75, 4.0, 2.4
 IMPLIED_WEIGHT = 0.5  # of a tag's: the owner did not choose the word, and may have meant another sense
 _STATING = [w.CODES[reason] for reason in (DESCRIBES, KEEP_LIST, ADDED)]
 

@@ -1,0 +1,46 @@
+"""The score's model: three logistic regressions over named features. docs/labels.md describes each feature.
+
+`python -m benchmarks.refit_score` fits their weights to people's verdicts, and writes `learned_weights.py`.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from tagmill.features.labels import learned_weights
+
+Features: TypeAlias = dict[str, np.ndarray]
+Weights: TypeAlias = Mapping[str, float]
+
+# The features of an owner's tag on its post, by the column of `labels` that holds their log-odds.
+TERMS = {
+    "agreement": ("cooccurrence", "topic", "companions"),
+    "support": ("narrower", "repeated", "inflected", "piece", "first"),
+    "rivals": ("visible_things", "unknown_words"),
+    "batch": ("batch",),
+}
+
+
+class Model(NamedTuple):
+    owner: Weights  # that an owner's tag describes the photo
+    implied: Weights  # that a broader label does, if its source does
+    suggested: Weights  # that a label does which no tag gives
+
+
+LEARNED = Model(learned_weights.OWNER, learned_weights.IMPLIED, learned_weights.SUGGESTED)
+
+
+def log_odds(weights: Weights, features: Features) -> np.ndarray:
+    """The intercept plus the weighted features."""
+    return weights["intercept"] + _weigh(weights, features)
+
+
+def terms(weights: Weights, features: Features) -> Features:
+    """The log-odds of each of TERMS, rounded as they are stored, so that `explain` adds up to the score."""
+    sums = {term: _weigh(weights, {name: features[name] for name in names}) for term, names in TERMS.items()}
+    return {term: odds.astype(np.float32).round(2) + 0 for term, odds in sums.items()}  # no -0
+
+
+def _weigh(weights: Weights, features: Features) -> np.ndarray:
+    return sum((np.float32(weights[name]) * values for name, values in features.items()), np.zeros(1, "f4"))
