@@ -24,10 +24,10 @@ from tagmill.text.user_lists import is_listed
 PADDING = ("stop", "filler", "platform")
 CUE_LETTERS = 5  # a shorter word turns up by chance in a tag that is not understood
 PHRASE_WORDS = 4  # a tag of so many words is a sentence, whose last noun is no head
-MOST_CUES = 64  # of a post's tags that are heard, which bounds the work on a very long list
+MOST_CUES = 64  # of a post's tags that count as cues, which bounds the work on a very long list
 
 CUE = 4.5  # log-odds, times the square root of the count of cues for or against a sense
-RELATED_CUE, REGION_CUES = 0.3, 2.0  # what a related domain, and a place in the same region, count as
+RELATED_CUE, REGION_CUES = 0.3, 2.0  # what a related domain, and any places in the same region, count as
 # For a piece that nothing supports: most, a scene before a noun (beachyoga), and a concrete noun after one.
 UNSUPPORTED, UNSUPPORTED_SCENE, UNSUPPORTED_THING = -4.0, -2.0, -1.0
 DOUBTFUL, LOWEST = -2.5, -7.0  # a label this doubtful implies nothing, and none is more so
@@ -43,7 +43,7 @@ class Part(IntEnum):
     DESCRIBED = 1  # after adjectives: the church of oldchurch
     HEAD = 2  # the watch of applewatch
     MODIFIER = 3  # its apple
-    COLOUR = 4  # the black of blackcat, which is as doubtful as the cat
+    ADJECTIVE = 4  # the black of blackcat, which is as doubtful as the cat
 
 
 class Cues(NamedTuple):
@@ -82,7 +82,7 @@ class Cues(NamedTuple):
         part = _find_parts(
             Bags.of_sizes(list_sizes(words), word), distinct, of_tag, names, label_words, reader
         )
-        part[~is_piece & (part != Part.COLOUR)] = Part.WHOLE
+        part[~is_piece & (part != Part.ADJECTIVE)] = Part.WHOLE
         part[~is_piece & (of_tag.sizes[tag] == 1)] = Part.WHOLE
 
         # Where the label is the tag itself, or names nothing to be seen, there is no sense to choose.
@@ -138,7 +138,7 @@ class Cues(NamedTuple):
             part,
             unsupported.astype(np.float32),
             *(each.astype(np.int32) for each in sets),
-            of_label["region"][lemma] * is_whole,
+            whole["region"][tag] * is_thing,
         )
 
     def as_places(self, readings: np.ndarray) -> Cues:
@@ -176,9 +176,10 @@ class Senses(NamedTuple):
 
 
 def disambiguate(tag_ids: Bags, cues: Cues, usage: Usage) -> Senses:
-    use, reading, size, (own, related, plain, rival, second) = _count(tag_ids, cues, usage)
+    use, reading, size, (own, related, plain, rival, second) = _count(tag_ids, cues, usage.doubt)
+    doubt = usage.doubt[reading] * (cues.own[reading] != 0)  # no post can favour a label that has no domain
     support = np.sqrt(own + RELATED_CUE * related)
-    odds = CUE * np.minimum(support - np.sqrt(rival + usage.doubt[reading]), 0)
+    odds = CUE * np.minimum(support - np.sqrt(rival + doubt), 0)
     # A tag's first reading is its last noun. It is likely part of a name if a word before it is: tigerwoods.
     first_use = use - (reading - cues.offsets[np.searchsorted(cues.offsets, reading, "right") - 1])
     is_in_name = np.isin(use, first_use[(odds < DOUBTFUL) & (use != first_use)]) & (
@@ -190,25 +191,25 @@ def disambiguate(tag_ids: Bags, cues: Cues, usage: Usage) -> Senses:
     label, implies = np.zeros(size, np.float32), np.ones(size, bool)
     label[use] = np.maximum(odds, LOWEST).round(2) + 0  # no -0
     implies[use] = (second <= own) & (odds > DOUBTFUL)
-    is_colour = cues.part[reading] == Part.COLOUR
-    label[use[is_colour]] = label[first_use[is_colour]]
+    is_adjective = cues.part[reading] == Part.ADJECTIVE
+    label[use[is_adjective]] = label[first_use[is_adjective]]
     return Senses(label, implies)
 
 
 def count_usage(posts: pa.Table, cues: Cues) -> np.ndarray:
     """By reading: its posts, those that favour its sense and a rival, and those that support it at all."""
     tag_ids, size = Bags.from_arrow(posts["tag_ids"]), len(cues.lemma)
-    everywhere = Usage(np.ones(size, np.float32), np.ones(size, np.float32))
+    everywhere = np.ones(size, np.float32)
     _, reading, _, (own, related, plain, rival, _) = _count(tag_ids, cues, everywhere)
     support = own + RELATED_CUE * related
     found = (reading, reading[support > rival], reading[rival > support], reading[own + plain > 0])
     return np.stack([np.bincount(each, minlength=size) for each in found])
 
 
-def _count(tag_ids: Bags, cues: Cues, usage: Usage) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
+def _count(tag_ids: Bags, cues: Cues, doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
     """The doubtful uses with their readings, the number of all uses, and five counts of cues for each."""
     size = int((cues.offsets[tag_ids.ids + 1] - cues.offsets[tag_ids.ids]).sum())
-    use, reading, counts = _count_cues(tag_ids.offsets, tag_ids.ids, size, cues, usage.doubt)
+    use, reading, counts = _count_cues(tag_ids.offsets, tag_ids.ids, size, cues, doubt)
     return use, reading, size, counts.T
 
 
@@ -221,28 +222,25 @@ def _count_cues(
         np.empty(size, np.int64),
         np.empty((size, 5), np.float32),
     )
-    heard, said = np.empty(MOST_CUES, np.int32), np.empty(MOST_CUES, np.int32)
+    pointed_to = np.empty(MOST_CUES, np.int32)
     use = found = 0
     for post in range(len(offsets) - 1):
         start, end = offsets[post], offsets[post + 1]
-        count = present = 0
-        for tag in tags[start : min(end, start + MOST_CUES)]:
-            heard[count] = tag
-            count += 1
+        context, present = tags[start : min(end, start + MOST_CUES)], 0
+        for tag in context:
             present |= cues.points_to[tag]
-        for other in range(count):
-            tag = heard[other]
+        for other, tag in enumerate(context):
             is_in_doubt = cues.rivals_of_tag[tag] & present & ~cues.points_to[tag]
-            said[other] = 0 if is_in_doubt else cues.points_to[tag]
+            pointed_to[other] = 0 if is_in_doubt else cues.points_to[tag]
         for tag in tags[start:end]:
             for reading in range(cues.offsets[tag], cues.offsets[tag + 1]):
                 against = cues.rival[reading] | cues.opposed[reading] | cues.second[reading]
                 is_open = (
-                    cues.unsupported[reading] or cues.part[reading] == Part.COLOUR or cues.region[reading]
+                    cues.unsupported[reading] or cues.part[reading] == Part.ADJECTIVE or cues.region[reading]
                 )
                 if is_open or against & present or (against and doubt[reading]):
                     uses[found], readings[found] = use, reading
-                    counts[found] = _weigh(tag, reading, heard[:count], said, cues)
+                    counts[found] = _weigh(tag, reading, context, pointed_to, cues)
                     found += 1
                 use += 1
     return uses[:found], readings[:found], counts[:found]
@@ -250,19 +248,21 @@ def _count_cues(
 
 @numba.njit(cache=True, inline="always")
 def _weigh(
-    tag: int, reading: int, heard: np.ndarray, said: np.ndarray, cues: Cues
+    tag: int, reading: int, context: np.ndarray, pointed_to: np.ndarray, cues: Cues
 ) -> tuple[float, float, float, float, float]:
     """The tags that point to the label's own and related domains, say it whole, and point to rivals."""
     own = related = plain = rival = opposed = second = 0.0
-    for place in range(len(heard)):
-        other, pointed = heard[place], said[place]
+    is_in_region = False
+    for place in range(len(context)):
+        other, pointed = context[place], pointed_to[place]
+        is_near = cues.region[reading] != NO_REGION and cues.region_of_tag[other] == cues.region[reading]
         for theirs in range(cues.offsets[other], cues.offsets[other + 1]):
             if cues.lemma[theirs] == cues.lemma[reading]:
                 # A word is no cue for itself, but the rest of its tag is: tigersfootball.
                 pointed = cues.points_to[other] & ~cues.own[reading]
+                is_near = False
                 plain += other != tag and cues.part[theirs] <= Part.DESCRIBED
-        if other != tag and cues.region[reading] and cues.region_of_tag[other] == cues.region[reading]:
-            rival += REGION_CUES
+        is_in_region |= is_near
         if pointed & cues.rival[reading]:
             rival += 1
         elif pointed & cues.own[reading]:
@@ -274,13 +274,18 @@ def _weigh(
         second += (pointed & cues.second[reading]) != 0
     if not own:
         rival += opposed if cues.part[reading] >= Part.HEAD else max(opposed - 1, 0)
-    return own, related, plain, rival, second
+    return own, related, plain, rival + REGION_CUES * is_in_region, second
 
 
 def _find_parts(
     words: Bags, distinct: pa.Array, of_tag: Bags, names: pa.Array, label_words: np.ndarray, reader: TagReader
 ) -> np.ndarray:
     """By reading, a Part. `words` are each tag's, as places in `distinct`."""
+
+    def are_adjectives(spelled: pa.Array) -> np.ndarray:
+        is_colour = is_listed(spelled, listed_lines("seen")[0])
+        return is_colour | (reader.lexicon.domains_of(spelled)["is_adjective"] > 0)
+
     tag, lemma = of_tag.rows, of_tag.ids
     telling = words.keep(~is_listed(distinct, frozenset().union(*map(listed, PADDING)))[words.ids])
     is_phrase = words.sizes[tag] >= PHRASE_WORDS + label_words - 1
@@ -289,12 +294,10 @@ def _find_parts(
     last_labels = pc.list_element(reader.read(distinct.take(last))["labels"], 0).take(places)
     is_last = np.asarray(pc.equal(last_labels, names.take(lemma[cut]))) | (label_words[cut] > 1)
     part = np.full(len(tag), Part.WHOLE, np.uint8)
-    colours = listed_lines("seen")[0]
-    is_adjective = (reader.lexicon.domains_of(distinct)["is_adjective"] > 0) | is_listed(distinct, colours)
-    others = telling.keep(~is_adjective[telling.ids]).sizes[tag[cut]] - label_words[cut]
+    others = telling.keep(~are_adjectives(distinct)[telling.ids]).sizes[tag[cut]] - label_words[cut]
     part[cut] = np.select([~is_last | is_phrase[cut], others > 0], [Part.MODIFIER, Part.HEAD], Part.DESCRIBED)
-    is_colour = is_listed(names, colours)[lemma]
-    part[is_colour & ~is_colour[of_tag.offsets[tag]] & (part == Part.MODIFIER)] = Part.COLOUR
+    describes = are_adjectives(names)[lemma]
+    part[describes & ~describes[of_tag.offsets[tag]] & (part == Part.MODIFIER)] = Part.ADJECTIVE
     return part
 
 

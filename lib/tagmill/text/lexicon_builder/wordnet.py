@@ -24,6 +24,7 @@ class Synset(NamedTuple):
     usages: list[str]  # the usage domains, such as slang
     related: list[str]  # the nouns that it derives from or pertains to
     topics: list[str]  # the fields that it is a term of, such as golf
+    wholes: list[str]  # what it is a part of
 
     @property
     def is_name(self) -> bool:
@@ -98,5 +99,12 @@ def _synset(row: list[str]) -> Synset:
 
     # Only nouns' parents are kept: those of verbs run in a circle in one place.
     return Synset(
-        int(row[1]), words, nouns("@", "@i"), "@i" in row, nouns(";u"), nouns("+", "\\"), nouns(";c")
+        int(row[1]),
+        words,
+        nouns("@", "@i"),
+        "@i" in row,
+        nouns(";u"),
+        nouns("+", "\\"),
+        nouns(";c"),
+        nouns("#p"),
     )
