@@ -29,7 +29,7 @@ MOST_CUES = 64  # of a post's tags that count as cues, which bounds the work on 
 CUE = 4.5  # log-odds, times the square root of the count of cues for or against a sense
 RELATED_CUE, REGION_CUES = 0.3, 2.0  # what a related domain, and any places in the same region, count as
 # For a piece that nothing supports: most, a scene before a noun (beachyoga), and a concrete noun after one.
-UNSUPPORTED, UNSUPPORTED_SCENE, UNSUPPORTED_THING = -4.0, -2.0, -1.0
+UNSUPPORTED, UNSUPPORTED_SCENE, UNSUPPORTED_THING = -4.0, -1.5, -0.5
 DOUBTFUL, LOWEST = -2.5, -7.0  # a label this doubtful implies nothing, and none is more so
 SCENES = domains("land water sky wedding")
 NAMESAKES = domains("wildlife plants people")
