@@ -23,7 +23,7 @@ from tagmill.readers.tag_cells import (
 )
 from tagmill.text.hashtags import normalise, typed_hashtags
 
-_MORE_THAN_SPACES = rf'^[\[{{]|[,;|"\n＃{OTHER_SIGNS}]|\S#|{IN_PARENTHESES}'
+_MORE_THAN_SPACES = rf'^[\[{{]|[,;|"\n\x1c-\x1f＃{OTHER_SIGNS}]|\S#|{IN_PARENTHESES}'
 _NO_TAG = rf"{MACHINE_TAG}|^[.…•·]+$"  # people put dots between a caption and its hashtags
 # Lists as Python and JSON write them, with nothing escaped, by what stands between two tags.
 _PLAIN_LISTS = {
@@ -125,7 +125,7 @@ def _from_cells(cells: pa.Array, separator: Callable[[], str | None]) -> Iterato
     spaced = left & ~_mask(pc.match_substring_regex(cells, _MORE_THAN_SPACES))
     if sign:
         spaced &= ~undecided
-    yield _flatten(np.flatnonzero(spaced), pc.utf8_split_whitespace(cells.filter(pa.array(spaced))))
+    yield _flatten(np.flatnonzero(spaced), _words(cells.filter(pa.array(spaced))))
     left &= ~spaced
     for between, pattern in _PLAIN_LISTS.items() if left.any() else ():
         listed = left & _mask(pc.match_substring_regex(cells, pattern))
@@ -140,11 +140,16 @@ def _from_cells(cells: pa.Array, separator: Callable[[], str | None]) -> Iterato
 
 
 def _from_captions(rows: np.ndarray, captions: pa.Array) -> Flat:
-    rows, words = _flatten(rows, pc.utf8_split_whitespace(captions))
+    rows, words = _flatten(rows, _words(captions))
     signed = _mask(pc.or_(pc.match_substring(words, "#"), pc.match_substring(words, "＃")))
     coded = words.filter(pa.array(signed)).dictionary_encode()
     found = pa.array([typed_hashtags(word) for word in coded.dictionary.to_pylist()], TAG_LIST)
     return _flatten(rows[signed], found.take(coded.indices))
+
+
+def _words(texts: pa.Array) -> pa.Array:
+    is_ascii = pc.all(pc.string_is_ascii(texts)).as_py()  # which splits three times as fast
+    return (pc.ascii_split_whitespace if is_ascii else pc.utf8_split_whitespace)(texts)
 
 
 def _flatten(rows: np.ndarray, lists: pa.Array) -> Flat:
@@ -160,6 +165,8 @@ def _normalised(tags: pa.Array) -> pa.Array:
 
 def distinct_lists(rows: np.ndarray, codes: np.ndarray, words: pa.Array, count: int) -> pa.Array:
     """A list for each row, of `words[codes]` in their order, without repeats and empty words."""
+    if not len(rows):
+        return pa.repeat(pa.scalar([], TAG_LIST), count)
     keep = _mask(pc.not_equal(words, ""))[codes]
     pairs = rows << 32 | words.dictionary_encode().indices.to_numpy()[codes]
     # Few rows repeat a tag, and a plain sort finds them faster than any way of finding first uses.

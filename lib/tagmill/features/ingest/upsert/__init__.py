@@ -167,7 +167,8 @@ def _files_to_merge(
     """The numbers of the files that hold a post with several versions. NEW stands for the input."""
 
     def hashed(table: pa.Table, file: int) -> pa.Table:
-        return pa.table({"id": hash_text(table["post_id"]), "file": np.full(len(table), file, np.int32)})
+        ids = hash_text(table["post_id"]) if spark else table["post_id"]  # hashes only shorten a shuffle
+        return pa.table({"id": ids, "file": np.full(len(table), file, np.int32)})
 
     def with_repeats(table: pa.Table) -> list[int]:
         files, codes = table["file"].to_numpy(), table["id"].combine_chunks().dictionary_encode().indices
