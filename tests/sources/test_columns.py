@@ -85,6 +85,7 @@ def test_an_empty_size_falls_back_on_the_next_largest():
     [
         ("id,words,cursor\n1,sea sky sun sand,QVFD12x\n", "tags=words"),
         ("id,story,token\n1,We went to the sea.,QVFD12x\n", "text=story"),
+        ("id,alt\n1,Je to tu dobre...\n", "text=alt"),
         ("id,size\n1,12\n", "tags=NAME or --column text=NAME"),
     ],
 )
@@ -339,3 +340,15 @@ def test_a_video_gives_its_thumbnail_or_no_image():
     rows = f"caption,media_url,thumbnail_url\n#a,{video},{PHOTO}?small\n#b,{PHOTO},\n#c,{video},\n"
     assert read_text(rows).column("image") == [f"{PHOTO}?small", PHOTO, None]
     assert read_text(f"caption,media_url\n#a,{video}\n").column("image") == [None]
+
+
+def test_of_several_photos_in_a_cell_the_first_is_the_image():
+    cells = [f"{PHOTO};{PHOTO}?2", f"{PHOTO}?1, {PHOTO}?2", f"{PHOTO},w_100", "Video"]
+    found = read_text("tags,image\n" + "".join(f'a,"{cell}"\n' for cell in cells))
+    assert found.column("image") == [PHOTO, f"{PHOTO}?1", f"{PHOTO},w_100", None]
+
+
+def test_plain_names_in_other_languages_count_where_the_values_suit():
+    [post] = read_text("Etiquetas;Comentários;Curtidas;Data\nmar, sol;['Boa'];1.203;13/11/2024\n").posts
+    assert (post["tags"], post["likes"], "comments" in post) == (["mar", "sol"], 1203, False)
+    assert post["uploaded_at"] == datetime(2024, 11, 13, tzinfo=UTC)

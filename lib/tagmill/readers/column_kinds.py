@@ -54,7 +54,7 @@ _PATTERNS = {
     Kind.EMPTY: r"|-|n/?a|nan|null|none|\\n|\[\]",
     Kind.FLAG: r"true|false",
     Kind.UNIX_TIME: r"1\d{9}(?:\d{3})?(?:\.\d+)?",
-    Kind.COUNT: r"-?\d+(?:\.0)?|\d{1,3}(?:[, ]\d{3})+|\d+(?:[.,]\d+)? ?[km]",
+    Kind.COUNT: r"-?\d+(?:\.0)?|\d{1,3}(?:[,. ]\d{3})+|\d+(?:[.,]\d+)? ?[km]",
     Kind.DECIMAL: r"-?\d*[.,]\d+",
     Kind.TIME: r"[12]\d{3}-\d\d-\d\d(?:[t ]\d\d:\d\d.{0,22})?",
     Kind.WRITTEN_TIME: r"\d{1,4}[./:-]\d\d?[./:-]\d{4}.{0,20}|\d{4}[./:]\d\d?[./:]\d\d?.{0,20}|"
@@ -70,7 +70,7 @@ _PATTERNS = {
     Kind.CAPTION: r".*?(?<![&/])[#＃](?![\da-f]{6}\b)\d*[^\W\d].*(?<=.{3})",
     Kind.ALT_TEXT: r"(?:photo|video) (?:shared )?by .* on .*|.*(?:may be an? |image may contain).*|"
     r"no photo description.*",
-    Kind.SENTENCES: r".*(?:\w[.!?](?:\s.*)?|\s(?:the|is|with|and|my|this|at|on)\s.*)",
+    Kind.SENTENCES: r".*(?:\w[.!?…]+(?:\s.*)?|\s(?:the|is|with|and|my|this|at|on)\s.*)",
     Kind.TAGS: r".*[,;|，、].*|\S+(?:\s+\S+){3,}",
     Kind.CODE: r"\S+",
     Kind.PHRASE: r".*",

@@ -63,7 +63,8 @@ LIKELY_NAMES = {
     "latitude": "location.position.latitude coordinates.latitude place.lat",
     "longitude": "location.position.longitude coordinates.longitude place.lng",
     "views": _counted("view") + " video_view_count video_views play_count impressions",
-    "likes": _counted("like favorite favourite") + " edge_media_preview_like.count edge_liked_by.count",
+    "likes": _counted("like favorite favourite")
+    + " edge_media_preview_like.count edge_liked_by.count digg_count",
     "comments": _counted("comment") + " edge_media_to_comment.count edge_media_to_parent_comment.count",
     "image": f"{FLICKR_SIZES} image_filename image_file image_name image_link image_src display_src picture "
     "image_versions2.candidates.0.url carousel_media.0.image_versions2.candidates.0.url "
@@ -73,6 +74,18 @@ LIKELY_NAMES = {
     "private_owner": "user.private owner.private author.private author.is_private author.private_account "
     "account.is_private profile.is_private is_private_account private_account "
     "core.user_results.result.legacy.protected core.user_results.result.privacy.protected",
+}
+# The plainest names in other languages, which count as likely ones.
+TRANSLATED_NAMES = {
+    "user_id": "usuario usuário utilisateur benutzer utente autor auteur "
+    "пользователь автор 작성자 ユーザー 用户",
+    "text": "texto legenda descripción descrição légende beschreibung didascalia текст 본문 本文 正文",
+    "tags": "etiquetas mots_clés schlagwörter stichwörter теги хэштеги 태그 해시태그 タグ ハッシュタグ 标签",
+    "uploaded_at": "fecha data datum дата 날짜 작성일 日付 投稿日 日期 发布时间",
+    "views": "vistas visualizaciones visualizações vues aufrufe просмотры 조회수 閲覧数 浏览量",
+    "likes": "me_gusta curtidas j'aime gefällt_mir mi_piace лайки 좋아요 いいね いいね数 点赞 点赞数",
+    "comments": "comentarios comentários commentaires kommentare commenti "
+    "комментарии 댓글수 コメント数 评论数",
 }
 VAGUE_NAMES = ("title", "timestamp", "datetime", "date", "time")  # any other name of their field comes first
 ONE_TAG = ("tag", "hashtag", "keyword")

@@ -18,6 +18,7 @@ from tagmill.readers.column_names import (
     ONE_TAG,
     PREFIX,
     TOOLS,
+    TRANSLATED_NAMES,
     USUAL_NAMES,
     VAGUE_NAMES,
     plain_name,
@@ -334,12 +335,12 @@ def _plain_names(names: str) -> list[str]:
 
 # A plain name's field, its rank and whether it is a usual name. Those come last here, and so win.
 _MEANINGS = {
-    name: (field, rank if usual else 1000 + rank, usual)
-    for usual, table in ((False, LIKELY_NAMES), (True, USUAL_NAMES))
+    name: (field, first + rank, table is USUAL_NAMES)
+    for first, table in ((2000, TRANSLATED_NAMES), (1000, LIKELY_NAMES), (0, USUAL_NAMES))
     for field, names in table.items()
     for rank, name in enumerate(_plain_names(names))
 }
-_BARE_WORDS = {name for names in LIKELY_NAMES.values() for name in names.split() if name.isalpha()}
+_BARE_WORDS = set(filter(str.isalpha, " ".join([*LIKELY_NAMES.values(), *TRANSLATED_NAMES.values()]).split()))
 _SIZES = _plain_names(FLICKR_SIZES)
 _TOOLS = [
     (

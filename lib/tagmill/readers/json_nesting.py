@@ -10,7 +10,7 @@ import pyarrow as pa
 from tagmill.readers import values
 from tagmill.readers.column_kinds import Kind, kind_of
 from tagmill.readers.column_names import ABOUT_OTHERS, ABOUT_OWNER, USUAL_NAMES, plain_name
-from tagmill.readers.columns import PRIVACY, could_be_field, holds_posts, match_columns
+from tagmill.readers.columns import PRIVACY, holds_posts, match_columns
 from tagmill.readers.rows import as_text
 
 Object = dict[str, Any]
@@ -53,7 +53,7 @@ class PostFinder:
         """As `posts`, for tables of other things: only a page such as {"data": [...]} is opened."""
         if type(value) is not dict or self._fields(tuple(value)).keys() & {"tags", "post_id"}:
             return [value]
-        lists = [inner for key, inner in value.items() if type(inner) is list and not could_be_field(key)]
+        lists = [inner for key, inner in value.items() if type(inner) is list and not self._fields((key,))]
         pages = [inner for inner in lists if inner and holds_posts(self._fields_of(inner[0]))]
         return [item for inner in pages for item in inner] or [value]
 

@@ -7,11 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.locations import WEB_URL
+from tagmill.readers.column_kinds import IMAGE_ENDING
 from tagmill.readers.columns import SMALLER_IMAGE, STILL, numbered_fields
 from tagmill.readers.rows import Rows
 
 ROWS_COMPARED = 200_000
 _GLANCE = 1_000  # cells that rule out most files
+_VIDEO_ENDING = r"\.(?:mp4|mov|webm|m4v)"
+_VIDEO = rf"(?i){_VIDEO_ENDING}(?:\?|$)|^video$"
+_FILE_END = rf"(?:{IMAGE_ENDING}|{_VIDEO_ENDING})(?:\?[^\s;|,]*)?"
+_SEVERAL_FILES = rf"(?is)^(.+?{_FILE_END}) ?[;|,\n].+{_FILE_END}$"
 _SEVERAL_TAGS = r"^[\[{(]|[,;|\n，、]|[^\s#＃]\s*[#＃]|\S+(\s+\S+){4}"
 
 
@@ -22,7 +27,7 @@ def settle(fields: Mapping[str, pa.Array], has_row_per_tag: Callable[[], bool]) 
         settled["image"] = pc.coalesce(_urls(settled["image"]), _urls(settled.pop(name)))
     still = settled.pop(STILL, None)
     if "image" in settled:
-        settled["image"] = _without_videos(settled["image"], still)
+        settled["image"] = _first_photos(settled["image"], still)
     if (unknown := settled.pop("taken_unknown", None)) is not None and "taken_at" in settled:
         is_unknown = pc.is_in(unknown, pa.array(["1", "true", "True", "TRUE"]))
         settled["taken_at"] = pc.if_else(is_unknown, None, settled["taken_at"])
@@ -89,8 +94,11 @@ def _count_spaced(cells: pa.Array) -> int:
     return int(pc.sum(pc.match_substring_regex(cells, r"\S\s+\S"), min_count=0).as_py())
 
 
-def _without_videos(images: pa.Array, stills: pa.Array | None) -> pa.Array:
-    is_video = pc.match_substring_regex(images, r"(?i)\.(?:mp4|mov|webm|m4v)(?:\?|$)")
+def _first_photos(images: pa.Array, stills: pa.Array | None) -> pa.Array:
+    """Of several files in a cell, the first; for a video, its still or nothing."""
+    if pc.any(pc.match_substring_regex(images, _SEVERAL_FILES)).as_py():
+        images = pc.replace_substring_regex(images, _SEVERAL_FILES, r"\1")
+    is_video = pc.match_substring_regex(images, _VIDEO)
     return pc.if_else(is_video, stills, images) if pc.any(is_video).as_py() else images
 
 
