@@ -140,7 +140,7 @@ def test_the_svm_scores_and_is_evaluated_and_forgetting_leaves_no_trace(tagmill,
     assert "svm, text of 3 tags" in tagmill("popularity", "--method", "svm-text").out
     assert ("feature", "owner_photos") in accuracies(lake) and ("feature", "tags") not in accuracies(lake)
     found = tagmill("evaluate", "popularity", "--format", "json").rows
-    assert [row["name"] for row in found if row["kind"] == "svm group"] == ["owner"]
+    assert [row["name"] for row in found if row["kind"] == "svm group"] == ["context", "owner"]
     rows = {row["name"]: row for row in found}
     assert rows["svm"]["balanced_accuracy"] < 0.6 < 0.75 < rows["svm, with tags"]["balanced_accuracy"]
     best = max(row["balanced_accuracy"] for name, row in rows.items() if name.startswith("svm"))
