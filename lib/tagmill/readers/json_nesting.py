@@ -73,7 +73,7 @@ class PostFinder:
 
     def _rows_of_columns(self, table: Object) -> list[Object]:
         """The rows of a table that is saved as a list for each column, or as pandas saves one."""
-        first = next(iter(table.values()), None)
+        first: Any = next(iter(table.values()), None)
         if type(first) not in (list, dict) or len(table) < 2:
             return []
         if table.keys() - {"index"} == {"columns", "data"} and _are_lists(table["columns"], table["data"]):

@@ -166,7 +166,7 @@ def _normalised(tags: pa.Array) -> pa.Array:
 def distinct_lists(rows: np.ndarray, codes: np.ndarray, words: pa.Array, count: int) -> pa.Array:
     """A list for each row, of `words[codes]` in their order, without repeats and empty words."""
     if not len(rows):
-        return pa.repeat(pa.scalar([], TAG_LIST), count)
+        return pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), words[:0])
     keep = _mask(pc.not_equal(words, ""))[codes]
     pairs = rows << 32 | words.dictionary_encode().indices.to_numpy()[codes]
     # Few rows repeat a tag, and a plain sort finds them faster than any way of finding first uses.
