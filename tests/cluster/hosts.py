@@ -195,7 +195,7 @@ def spark_cluster(folder, hidden=()):
         driver.shell(f"""ip link add bridge0 type bridge
             ip address add {driver.address}/24 dev bridge0; ip link set bridge0 up""")
         variables = stack.enter_context(s3_server(folder / "s3", driver)) | {"HF_HUB_OFFLINE": "1"}
-        driver.variables = variables | {"PYSPARK_PYTHON": sys.executable}
+        driver.variables = variables | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": driver.address}
         variables |= {
             "PATH": f"{Path(sys._base_executable).parent}:/usr/bin:/bin",
             "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),

@@ -144,6 +144,7 @@ def test_every_job_gives_the_local_tables(is_elastic, local, cluster, prefix, co
     conf = {"spark.log.level": "INFO"} | (ELASTIC | INSTALLED if is_elastic else {})
     shared = ["--lake", f"{prefix}/lake", "--config", given / "settings.toml"]
 
+    failed = {}
     with cluster.start(tmp_path / "site", *photo_server(cluster.driver.address, 8000, given)):
         for name, arguments in commands(f"{prefix}/in", given, f"{prefix}/export").items():
             # PyTorch is gigabytes, so it is sent only to the job that is about it.
@@ -155,24 +156,25 @@ def test_every_job_gives_the_local_tables(is_elastic, local, cluster, prefix, co
             ) as job:
                 if is_killed := is_elastic and name in KILLED:
                     cluster.kill_executor_at(KILLED[name], job, log)
-                assert job.wait() == 0, f"{name}: {log.read_text()[-5_000:]}"
-            assert ("Lost executor" in log.read_text()) == is_killed, name
+                if job.wait(1_800) or is_killed != ("Lost executor" in log.read_text()):
+                    failed[name] = log.read_text()[-3_000:]
             cluster.clear_work()
+
+    remote = Lake(cluster.download(f"{prefix}/lake", tmp_path / "lake"), config.spark)
+    exported = cluster.download(f"{prefix}/export", tmp_path / "export")
+    assert failed == {}
 
     logs = {name: (tmp_path / name / "log").read_text() for name in ("site", "run", "train")}
     assert Counter(re.findall(r"GET /photos/(\d+)", logs["site"])) == dict.fromkeys(map(str, range(URLS)), 1)
     assert ("as speculatable" in logs["run"], "Resumed after" in logs["train"]) == (is_elastic, is_elastic)
 
     folder, local_site = local
-    remote = Lake(cluster.download(f"{prefix}/lake", tmp_path / "lake"), config.spark)
     assert not list(remote.root.glob("_staging*"))
     assert query(remote, "SELECT ranks FROM model_versions") == [(2,)]
     renamed = {f"{prefix}/in": f"{folder}/in", site: local_site, str(remote.root): f"{folder}/lake"}
     tables = [table for job in JOBS.values() for table in job.writes if not table.is_internal]
     assert differences(remote, Lake(folder / "lake", config.spark), tables, renamed, 1e-4, LEFT_OUT) == {}
 
-    ours, theirs = map(
-        exported_files, (cluster.download(f"{prefix}/export", tmp_path / "out"), folder / "export")
-    )
+    ours, theirs = map(exported_files, (exported, folder / "export"))
     assert len(ours) > PHOTOS and ours.keys() == theirs.keys()
     assert all(ours[name] == theirs[name] for name in ours if name[1].endswith(".jpg"))
