@@ -17,7 +17,12 @@ from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 
 RELEASE = "b061c35"
-TABLES = "SELECT view_name AS name FROM duckdb_views WHERE NOT internal ORDER BY 1"
+TABLES = """
+    SELECT table_name AS name, string_agg('"' || column_name || '"', ', ' ORDER BY column_index) AS columns
+    FROM duckdb_columns WHERE table_name IN (SELECT view_name FROM duckdb_views WHERE NOT internal)
+    GROUP BY 1 ORDER BY 1
+"""
+DIGEST = "(SELECT md5(list(t::TEXT ORDER BY t::TEXT)::TEXT) FROM (SELECT {columns} FROM {name}) t) AS {name}"
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +63,7 @@ def written(folder, release):
     release("override", "overrides.csv")
     release("run", "--set", "words.stop=stop.txt", "--set", "topics.subjects=0", "--set", "topics.count=4")
     release("recommender", "--set", "recommender.queries=0")
-    names = [row["name"] for row in release("sql", TABLES)]
-    digests = ", ".join(
-        f"(SELECT md5(list(t::TEXT ORDER BY t::TEXT)::TEXT) FROM {n} t) AS {n}" for n in names
-    )
-    query = f"SELECT {digests}"
+    query = "SELECT " + ", ".join(DIGEST.format(**table) for table in release("sql", TABLES))
     return query, release("sql", query), release("history"), release("suggest", "dog")
 
 
