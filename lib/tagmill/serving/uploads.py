@@ -25,6 +25,7 @@ from tagmill.serving.schemas import PHOTO_BYTES, NewPost, TagEdit, Upload
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
 from tagmill.serving.suggestions import classes_of
 from tagmill.text.builtin_lists import listed
+from tagmill.text.entries import VISIBLE
 from tagmill.text.hashtags import normalise
 from tagmill.vision.analysis import Analysis
 from tagmill.vision.contexts import classify
@@ -117,10 +118,13 @@ def _seen_tags(snapshot: Snapshot, embedding: list[float]) -> list[str]:
 
 @cached_per_snapshot(1)
 def _candidates(snapshot: Snapshot) -> tuple[list[str], np.ndarray]:
-    """Everyday things and scenes, and the lake's commonest labels, with their vectors times the scale."""
+    """Everyday words and the lake's commonest visible labels, with their vectors times the scale."""
     things = (files("tagmill.serving") / "things.txt").read_text("utf-8").splitlines()
     words = {*listed("seen"), *", ".join(things).split(", ")}
     with suppress(HttpError):  # it has no labels yet
-        words.update(row["label"] for row in list_labels(snapshot)[:LAKE_LABELS])
+        labels = pa.array([row["label"] for row in list_labels(snapshot)[:LAKE_LABELS]], pa.string())
+        reader = snapshot.naming.reader
+        is_visible = reader.read(labels)["visibility"].fill_null(0).to_numpy() >= VISIBLE
+        words.update(labels.filter(is_visible & ~reader.are_sensitive(labels)).to_pylist())
     model, in_order = load_siglip(snapshot.config.images.model), sorted(words)
     return in_order, model.scale * model.embed_texts([f"a photo of {word}." for word in in_order])
