@@ -125,6 +125,6 @@ def _candidates(snapshot: Snapshot) -> tuple[list[str], np.ndarray]:
         labels = pa.array([row["label"] for row in list_labels(snapshot)[:LAKE_LABELS]], pa.string())
         reader = snapshot.naming.reader
         is_visible = reader.read(labels)["visibility"].fill_null(0).to_numpy() >= VISIBLE
-        words.update(labels.filter(is_visible & ~reader.are_sensitive(labels)).to_pylist())
+        words.update(labels.filter(pa.array(is_visible & ~reader.are_sensitive(labels))).to_pylist())
     model, in_order = load_siglip(snapshot.config.images.model), sorted(words)
     return in_order, model.scale * model.embed_texts([f"a photo of {word}." for word in in_order])
