@@ -25,7 +25,7 @@ SUMMARIES = ("events", "event_terms", "event_images", "event_posts", "sub_events
 def test_a_private_post_takes_its_events_results_along_and_leaves_the_others(lake):
     tables = {name: [{"event": event} for event in ("storm", "sandy", "fire")] for name in SUMMARIES}
     tables["event_posts"].append({"event": "untagged", "post_id": "1"})
-    for name in ("event_tags", "event_texts"):
+    for name in ("event_tags", "event_index", "event_texts"):
         tables[name] = [{"event": event} for event in ("storm", "sandy", "fire", "filed")]
     tables |= {
         "posts": [{"post_id": "1", "tags": ["sandy"]}, {"post_id": "2", "tags": ["fire"]}],
