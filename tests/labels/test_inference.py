@@ -28,9 +28,7 @@ def implied(*posts, unambiguous=(), unconfirmed=0.0, **settings):
     )
     implications = Implications(Bags.from_lists([[HORSE, ANIMAL], [ANIMAL], []]), np.full(3, unconfirmed))
     embedded = np.array([p[0] for p in posts], np.float32)
-    inference = Inference(
-        embeddings, None, embedded, LEARNED, structs.replace(load_settings().labels, **settings)
-    )
+    inference = Inference(embeddings, embedded, LEARNED, structs.replace(load_settings().labels, **settings))
     found, _ = inference.imply(given, label, implications, np.isin(range(3), unambiguous))
     assert len(set(zip(found.post, found.label, strict=True))) == len(found.post)
     return {

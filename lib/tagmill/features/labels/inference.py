@@ -52,10 +52,9 @@ def _count_both(posts: pa.Table, model: tuple[Bags, Bags, Bags]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Inference:
-    """For some posts, which are `words` and `embedded` by the embeddings. Rows come with their features."""
+    """For some posts, which are `embedded` by the embeddings. Rows come with their features."""
 
     embeddings: Embeddings
-    words: Bags
     embedded: np.ndarray
     model: Model
     settings: LabelSettings
@@ -97,10 +96,10 @@ class Inference:
         return rows, {name: values[best] for name, values in features.items()}
 
     def suggest(
-        self, suggester: Suggester, given: LabelRows, implied: LabelRows
+        self, suggester: Suggester, words: Bags, given: LabelRows, implied: LabelRows
     ) -> tuple[LabelRows, Features]:
-        """The targets that are near enough to a post, and that it has no row for yet."""
-        cosines = suggester.cosines(self.embedded)
+        """The targets that are near enough to a post's `words`, and that it has no row for yet."""
+        cosines = suggester.cosines(self.embeddings.embed(words))
         is_near = cosines >= suggester.cutoffs
         target_of = np.full(len(self.embeddings.word_of), NO_ID, np.int32)
         target_of[suggester.labels] = np.arange(len(suggester.labels))
@@ -111,11 +110,11 @@ class Inference:
         cells = np.flatnonzero(is_near)
         post, target = np.divmod(cells, max(len(suggester.labels), 1))
         label, features = suggester.labels[target], suggester.features(target, cosines.ravel()[cells])
-        bait = w.BAIT_SHARE(_bait_shares(given, len(self.words)))
+        bait = w.BAIT_SHARE(_bait_shares(given, len(words)))
         score = rounded(expit(log_odds(self.model.suggested, features) + bait[post]))
         is_kept = score >= self.settings.inferred_threshold
         via = np.full(len(post), NO_ID, np.int32)
-        via[is_kept] = _strongest_source(self.embeddings, self.words, post[is_kept], label[is_kept])
+        via[is_kept] = _strongest_source(self.embeddings, words, post[is_kept], label[is_kept])
         reason = np.where(is_kept, w.CODES[SUGGESTED], w.CODES[UNSURE])
         return inferred(post, label, score, reason, via), features
 

@@ -17,7 +17,15 @@ from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.inference import Implications, Inference
 from tagmill.features.labels.model import Features, Model, terms
 from tagmill.features.labels.post_features import PostFeatures
-from tagmill.features.labels.spec import EXCLUDED, KEEP_LIST, NO_CLASS, POST_ODDS, REASONS, LabelSettings
+from tagmill.features.labels.spec import (
+    EXCLUDED,
+    KEEP_LIST,
+    NO_CLASS,
+    OTHER_SENSE,
+    POST_ODDS,
+    REASONS,
+    LabelSettings,
+)
 from tagmill.features.labels.suggestions import Suggester
 from tagmill.features.labels.verdicts import LabelRows, Prior, Uses, judge
 
@@ -55,11 +63,14 @@ class ByEvidence:
             odds[term] = np.full(len(uses.post), np.nan, np.float32)
             odds[term][in_doubt] = values
         given = judge(uses, catalogue.shown, self.prior, odds, self.settings.threshold)
-        inference = Inference(embeddings, words, embedded, self.model, self.settings)
+        inference = Inference(embeddings, embedded, self.model, self.settings)
         implied = inference.imply(
             given, uses.lemma, self.implications, catalogue.is_unambiguous, senses.implies
         )
-        return [(given, features), implied, inference.suggest(self.suggester, given, implied[0])]
+        is_meant = np.ones(len(uses.tag_ids.ids), bool)  # the turkey of Istanbul suggests no bird
+        is_meant[uses.place[given.reason == w.CODES[OTHER_SENSE]]] = False
+        meant = uses.tag_ids.keep(is_meant).translate(embeddings.of_tag)
+        return [(given, features), implied, inference.suggest(self.suggester, meant, given, implied[0])]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """The labels that a post's tags suggest together, and their features.
 
-Hide a label from the posts that have it, and see how near the rest of each post lies to it. That says how
-well other tags can tell of the label, and so how many rows it is worth.
+Hide a label from the posts that have it, and see how often owners gave it at each cosine between the label
+and the rest of a post. That rate is P(shown) × P(tagged | shown). The model has learnt from gold how P(shown)
+follows from it. The cosine itself would not do: in a corpus of few subjects, every puppy is near every dog.
 """
 
 from __future__ import annotations
@@ -20,7 +21,8 @@ from tagmill.spark.batches import Batches, sum_with
 STEPS = 64  # of cosine from 0 to 1, in the counts
 COSINES = np.arange(-STEPS, STEPS + 1) / STEPS
 GRID = 2_048  # vectors in whole 2048ths multiply exactly in float32, so no batch shape changes a score
-MOST_USED = 0.1  # of the posts; the gold sets have too few labels beyond this to learn from
+USUAL_SLOPE = 5.0  # of the log-odds in the cosine, for a label with few posts to tell its own
+NEWTON_STEPS = 30
 COSINE_OFFSET = 0.15  # at a cosine of 0 the tags say nothing, which still ranks above a negative one
 
 
@@ -30,7 +32,8 @@ class Suggester:
 
     labels: np.ndarray  # of each target
     axes: np.ndarray  # dimensions × targets, on the grid
-    usage: np.ndarray  # the log of the share of posts that have it
+    intercepts: np.ndarray
+    slopes: np.ndarray
     cutoffs: np.ndarray  # the cosine from which a target is worth a row
 
     def cosines(self, embedded: np.ndarray) -> np.ndarray:
@@ -38,7 +41,7 @@ class Suggester:
         return on_grid(embedded) @ self.axes
 
     def features(self, target: np.ndarray, cosine: np.ndarray) -> Features:
-        return {"cosine": cosine, "usage": self.usage[target]}
+        return {"tagging": self.intercepts[target] + self.slopes[target] * cosine}
 
 
 def fit_suggester(
@@ -54,11 +57,27 @@ def fit_suggester(
     axes = on_grid(embeddings.vectors[embeddings.word_of[labels]]).T
     shape = 3, len(labels), len(COSINES)
     others, tagged, every = sum_with(sample, _count, (embeddings, gives, axes), lambda: np.zeros(shape, int))
-    usage = np.log(np.minimum((tagged.sum(axis=1) + 1) / (every.sum(axis=1) + 1), MOST_USED))
-    fitted = Suggester(labels, axes, usage.astype(np.float32), np.zeros(0))
+    intercepts, slopes = fit_logistic(others + tagged, tagged).astype(np.float32)
+    fitted = Suggester(labels, axes, intercepts, slopes, cutoffs=np.zeros(0))
     scores = expit(log_odds(weights, fitted.features(np.arange(len(labels))[:, None], COSINES)))
     cutoffs = choose_cutoffs(others, tagged, scores >= threshold, rows_a_post * every[:1].sum())
     return replace(fitted, cutoffs=cutoffs.astype(np.float32))
+
+
+def fit_logistic(posts: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+    """Intercepts and slopes of each row's tagged share in COSINES, by Newton's method with a weak prior."""
+    terms = np.stack([np.ones_like(COSINES), COSINES])
+    share = (tagged.sum(axis=1) + 0.5) / (posts.sum(axis=1) + 1)
+    prior = np.stack([np.log(share / (1 - share)), np.full(len(share), USUAL_SLOPE)], axis=1)
+    l2_penalty = np.array([0.01, 1])
+    fitted = prior * [1, 0]
+    for _ in range(NEWTON_STEPS):
+        rate = expit(fitted @ terms)
+        gradient = (tagged - posts * rate) @ terms.T - l2_penalty * (fitted - prior)
+        curvature = np.einsum("tc,ic,jc->tij", posts * rate * (1 - rate), terms, terms) + np.diag(l2_penalty)
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        fitted += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)  # a full step can overshoot
+    return fitted.T
 
 
 def choose_cutoffs(posts: np.ndarray, tagged: np.ndarray, is_kept: np.ndarray, budget: float) -> np.ndarray:
