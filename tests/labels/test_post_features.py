@@ -82,6 +82,11 @@ def test_a_teams_batch_of_tigers_is_dropped_and_a_lone_tiger_is_kept(judged):
     assert found[1, "tiger"]["companions"] < found[21, "tiger"]["companions"]
 
 
+def test_an_owner_who_tags_every_photo_dog_and_no_more_is_believed(judged):
+    others = [(owner, ["dog", "leash"]) for owner in range(200)]
+    assert judged([(-1, ["dog", "instagood"])] * 30 + others)[0, "dog"]["kept"]
+
+
 def test_one_persons_library_has_no_batches(judged):
     found = judged([(0, ["dog"])] * 150 + [(0, ["beach", "sand"])] * 60 + [(0, ["dog", "cake"])])
     assert not any(features["batch"] for features in found.values())

@@ -40,7 +40,7 @@ class PostFeatures:
     usual: np.ndarray  # CENTRED × words; the last column is for all the labels that are no word
 
     def of(self, posts: pa.Table, uses: Uses, words: Bags, embedded: np.ndarray) -> Features:
-        """For each of `uses`. `words` and `embedded` are the posts by `cooccurrence`."""
+        """For each of `uses`, the tags in doubt. `words` and `embedded` go by `cooccurrence`."""
         word, tag_ids = self.cooccurrence.word_of[uses.lemma], uses.tag_ids
         measured = self._measure(posts, uses, words, embedded)
         features = {
@@ -48,6 +48,9 @@ class PostFeatures:
             for name, usual in zip(CENTRED, self.usual, strict=True)
         }
         features["companions"] = np.maximum(features["companions"], FEWEST_COMPANIONS)
+        # A batch's tags are shared out among its photos. An owner's one tag for a photo is not.
+        is_alone = np.bincount(uses.post)[uses.post] == 1
+        features["batch"][is_alone & (features["batch"] > 0)] = 0
         keys = pair_keys(uses.post, self.shown[uses.reading])
         _, pair, tags = np.unique(keys, return_inverse=True, return_counts=True)
         return features | {
