@@ -1,4 +1,5 @@
-"""Label quality on real posts, from finished lakes. Nothing here is used in fitting.
+"""Label quality on real posts, from finished lakes. The stored weights have seen the gold
+sets: `refit_score` gives the figures by models that have not.
 
 python -m benchmarks.label_quality gold LAKE gold.csv       mean AP, precision and recall
 python -m benchmarks.label_quality photos LAKE gold.csv     the same, of the concepts on 10 tagged photos
