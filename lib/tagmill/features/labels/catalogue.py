@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, list_sizes, pair_keys
 from tagmill.features.labels.classes import Naming
-from tagmill.features.labels.disambiguation import PADDING, Cues, Senses, Usage, disambiguate
+from tagmill.features.labels.cues import PADDING, Cues
+from tagmill.features.labels.disambiguation import Senses, Usage, disambiguate
 from tagmill.features.labels.spec import SENSITIVE
 from tagmill.text.builtin_lists import listed, listed_lines, stated_kinds
 from tagmill.text.entries import SKIN_COLOURS

@@ -53,11 +53,11 @@ class ByEvidence:
     def rows_with_features(self, posts: pa.Table, catalogue: Catalogue) -> list[tuple[LabelRows, Features]]:
         """The owners', implied and suggested labels. A tag that the rules have settled has no features."""
         uses, embeddings = Uses.of(posts, catalogue.of_tag), self.features.cooccurrence
-        words = uses.tag_ids.translate(embeddings.of_tag)
+        senses, words = catalogue.senses(uses.tag_ids), uses.tag_ids.translate(embeddings.of_tag)
+        words = senses.without_other_senses(words, uses.post, embeddings.word_of[uses.lemma])
         embedded = embeddings.embed(words)
         in_doubt = np.flatnonzero(self.prior.odds[uses.reading] > w.SETTLED)
         features = self.features.of(posts, uses.take(in_doubt), words, embedded)
-        senses = catalogue.senses(uses.tag_ids)
         odds = {"sense": senses.odds}
         for term, values in terms(self.model.owner, features).items():
             odds[term] = np.full(len(uses.post), np.nan, np.float32)

@@ -20,7 +20,7 @@ from tagmill.text.lexicon_builder.sources import Sources
 CUE_SHARE, OWN_SHARE = 0.6, 0.2  # of a word's uses, for it to point to a domain and to belong to it
 # By how much log10(population) must pass a word's Zipf value for it to be that town at times, and often.
 TOWN_MARGIN, CITY_MARGIN = 0.4, 1.1
-LARGE_TOWN = 200_000
+SMALL_TOWN, LARGE_TOWN = 50_000, 200_000
 COMMON_WORD = 4.5  # the Zipf value from which a word is seldom a small place
 PLACE_FILES = (wn.LOCATION, wn.OBJECT)
 CONCRETE_SHARE = 0.75
@@ -130,7 +130,9 @@ def _find_places(sources: Sources, entries: dict[str, Entry]) -> Iterator[tuple[
         if wordnet.synsets[sense.synset].is_instance and wordnet.synsets[sense.synset].file in PLACE_FILES
     }
     for key in (gazetteer.keys() | in_wordnet.keys()) & entries.keys() - listed("seen"):
-        region, population = gazetteer.get(key) or (region_around(in_wordnet[key]), 0)
+        region, population = gazetteer.get(key, (NO_REGION, 0))
+        if key in in_wordnet and population < SMALL_TOWN:  # Somerset is a county before it is a small town
+            region = region_around(in_wordnet[key]) or region
         margin = math.log10(population + 1) - sources.english.get(key, 0)
         is_word = entries[key].role == Role.WORD
         if not is_word or margin >= TOWN_MARGIN or (key in in_wordnet and entries[key].zipf < COMMON_WORD):

@@ -134,7 +134,9 @@ def _add_names(entries: dict[str, Entry], sources: Sources, ours: frozenset[str]
     for place in sorted(find_places(sources) - ours):
         key = key_of(place)
         # A town may also spell a plural or a compound (Sparks, Red Oak), which is the likelier tag.
-        if place in sources.wordnet.senses or key not in entries or entries[key].role != Role.WORD:
+        is_word = key in entries and entries[key].role == Role.WORD
+        is_respelled = key != place and key in sources.concreteness  # La Crosse
+        if not is_word or (place in sources.wordnet.senses and not is_respelled):
             zipf = sources.english.get(key, RAREST) if place.isalpha() else _as_one_word(key, sources)
             entries[key] = Entry(Role.PLACE, zipf, is_phrase=not place.isalpha())
 
