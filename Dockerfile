@@ -1,7 +1,7 @@
 # An image for Spark on Kubernetes, or for running tagmill alone. NOT BUILT OR RUN by this project's tests.
 #
 #   docker build --tag tagmill .
-#   docker build --tag tagmill --build-arg EXTRAS=s3,vision,train,nlp .
+#   docker build --tag tagmill --build-arg EXTRAS=s3,gcs,azure,hdfs,vision,train,nlp .
 
 FROM python:3.11-slim-bookworm AS build
 ARG EXTRAS=s3
@@ -13,7 +13,8 @@ RUN python -m venv /opt/tagmill \
  && /opt/tagmill/bin/pip install --constraint requirements/lock.txt uv \
  && /opt/tagmill/bin/uv pip install --python /opt/tagmill/bin/python --compile-bytecode \
       --constraint requirements/lock.txt ".[$EXTRAS]" \
- && /opt/tagmill/bin/tagmill jars /opt/tagmill/jars
+ && /opt/tagmill/bin/tagmill jars /opt/tagmill/jars \
+ && install conf/spark/find-gpus.sh /opt/tagmill/bin
 
 # Spark's own image has the entry point that Kubernetes pods are started with. pyspark's package has none.
 FROM apache/spark:3.5.10-java17 AS spark
@@ -24,6 +25,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends openjdk-17-jre-
 COPY --from=spark /opt/spark /opt/spark
 COPY --from=spark /opt/entrypoint.sh /opt/entrypoint.sh
 COPY --from=build /opt/tagmill /opt/tagmill
+# A driver's pod downloads the job from the store before it has loaded any of the job's jars.
+ENV SPARK_DIST_CLASSPATH=/opt/tagmill/jars/*
 ENV SPARK_HOME=/opt/spark PATH=/opt/tagmill/bin:$PATH PYSPARK_PYTHON=/opt/tagmill/bin/python \
     TAGMILL_JARS=/opt/tagmill/jars
 USER spark

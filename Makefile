@@ -5,7 +5,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-vers
 CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topics test_bags.py) \
 	$(patsubst %,tests/jobs/test_%.py,ingest labels main_job voted_labels votes)
 
-.PHONY: install demo demo-photos test lint stress test-cluster test-airflow test-install test-spark4 benchmark lock
+.PHONY: install demo demo-photos test lint stress test-cluster test-stores test-yarn test-stores-short test-airflow test-install test-spark4 benchmark lock
 
 .venv/ready: pyproject.toml requirements/lock.txt
 	$(PYTHON) -m venv .venv
@@ -15,7 +15,7 @@ CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topic
 
 .venv/extras: .venv/ready
 	$(INSTALL) --python $(BIN)/python --constraint requirements/lock.txt \
-		--editable '.[dev,s3,heic,vision,train,nlp,embeddings,bench]'
+		--editable '.[dev,s3,gcs,azure,hdfs,heic,vision,train,nlp,embeddings,bench]'
 	touch $@
 
 # The newest Spark and Arrow that tagmill supports, which cannot share an environment with Petastorm.
@@ -32,6 +32,13 @@ CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topic
 # An S3 server for the tests.
 .venvs/seaweedfs:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs
+
+# Emulators of Google Cloud Storage and of Azure. They need Go and Node.js.
+.venvs/fake-gcs:
+	GOBIN=$(CURDIR)/$@ go install github.com/fsouza/fake-gcs-server@v1.56.1
+
+.venvs/azurite:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@ azurite@3.37.0
 
 # Only a matter of speed, so a Java that cannot save its classes stops nothing.
 .venv/prepared: .venv/ready
@@ -50,10 +57,20 @@ test: .venv/prepared
 	$(BIN)/pytest
 
 stress: .venv/ready
-	$(BIN)/pytest -m stress --ignore tests/cluster --ignore tests/airflow --ignore tests/test_install.py
+	$(BIN)/pytest -m stress --ignore tests/cluster --ignore tests/stores --ignore tests/airflow --ignore tests/test_install.py
 
 test-cluster: .venv/extras .venvs/seaweedfs
 	$(BIN)/pytest -m '' tests/cluster
+
+test-stores: .venv/extras .venvs/seaweedfs .venvs/fake-gcs .venvs/azurite
+	$(BIN)/python -m tests.stores -m '' tests/stores --ignore tests/stores/test_yarn.py
+
+test-yarn: .venv/extras
+	$(BIN)/python -m tests.stores -m '' tests/stores/test_yarn.py
+
+# The short form of both.
+test-stores-short: .venv/extras .venvs/seaweedfs .venvs/fake-gcs .venvs/azurite
+	$(BIN)/python -m tests.stores tests/stores
 
 test-airflow: .venv/extras .venvs/airflow .venvs/seaweedfs
 	$(BIN)/pytest -m '' tests/airflow

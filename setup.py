@@ -8,5 +8,7 @@ from setuptools import find_namespace_packages, setup
 setup(
     package_dir={"": "lib"},
     packages=find_namespace_packages("lib", include=["tagmill*"], exclude=["*.__pycache__"]),
-    package_data={"": ["*.toml", "*.conf", "*.properties", "*.txt", "*.html", "*.css", "*.js", "py.typed"]},
+    package_data={
+        "": ["*.toml", "*.conf", "*.sh", "*.properties", "*.txt", "*.html", "*.css", "*.js", "py.typed"]
+    },
 )

@@ -33,6 +33,11 @@ properties=$(mktemp)
 trap 'rm -f "$properties"' EXIT
 "$PYSPARK_PYTHON" -m tagmill.cli.spark_submit "${options[@]}" -- "$@" > "$properties"
 grep -q '^spark.driver.bindAddress=127.0.0.1' "$properties" && export SPARK_LOCAL_IP=127.0.0.1
+# For Kubernetes in cluster mode, spark-submit itself writes to the store, and does not load spark.jars for that.
+if grep -q '^spark.kubernetes.file.upload.path=' "$properties"; then
+  connectors=$("$PYSPARK_PYTHON" -m tagmill.cli.spark_submit --class-path "${options[@]}" -- "$@")
+  export SPARK_DIST_CLASSPATH=$connectors${SPARK_DIST_CLASSPATH:+:$SPARK_DIST_CLASSPATH}
+fi
 
 # These are in the properties by now, joined with tagmill's own.
 passed=()

@@ -13,19 +13,26 @@ from tagmill.errors import InputError
 # Each optional extra, and modules that show it to be installed.
 EXTRAS = {
     "s3": ("s3fs",),
+    "gcs": ("gcsfs",),
+    "azure": ("adlfs",),
+    "hdfs": ("hdfs_native",),
     "heic": ("pillow_heif",),
     "vision": ("cv2", "torch", "transformers"),
     "train": ("horovod", "petastorm", "tensorflow"),
     "nlp": ("onnx", "sparknlp", "torch"),
     "embeddings": ("sentence_transformers",),
 }
+_IVY_MODULE = """<ivy-module version="2.0" xmlns:m="http://ant.apache.org/ivy/maven">
+<info organisation="tagmill" module="jar"/>
+<dependencies><dependency org="{group}" name="{artifact}" rev="{version}" conf="*->master" transitive="false">
+<artifact name="{artifact}" type="jar" {kind}/></dependency></dependencies></ivy-module>"""
 
 
 def cache_folder() -> Path:
     """Where downloads and what is built from them are kept: $TAGMILL_CACHE, or the user's cache."""
     import platformdirs  # Airflow imports this module, and does not have it
 
-    folder = Path(os.environ.get("TAGMILL_CACHE") or platformdirs.user_cache_dir("tagmill"))
+    folder = Path(os.environ.get("TAGMILL_CACHE") or platformdirs.user_cache_dir("tagmill")).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -41,18 +48,20 @@ def find_java() -> str:
 
 
 def fetch_jar(coordinates: str) -> Path:
-    """The jar of `group:artifact:version`, without its dependencies, in $TAGMILL_JARS or the cache."""
-    group, artifact, version = coordinates.split(":")
-    jar = Path(os.environ.get("TAGMILL_JARS") or cache_folder()).absolute() / f"{artifact}-{version}.jar"
+    """The jar of `group:artifact:version[:classifier]`, by itself, in $TAGMILL_JARS or the cache."""
+    group, artifact, version, *classifier = coordinates.split(":")
+    name = "-".join([artifact, version, *classifier])
+    jar = Path(os.environ.get("TAGMILL_JARS") or cache_folder()).absolute() / f"{name}.jar"
     if jar.exists():
         return jar
     jar.parent.mkdir(parents=True, exist_ok=True)
     ivy = next(Path(str(files("pyspark"))).glob("jars/ivy-*.jar"))
     with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
-        fetched = Path(scratch, jar.name)
-        command = [find_java(), "-jar", str(ivy), "-cache", f"{scratch}/ivy", "-notransitive"]
-        command += ["-retrieve", f"{scratch}/[artifact]-[revision].[ext]", "-confs", "master"]
-        command += ["-dependency", group, artifact, version]
+        fetched, module = Path(scratch, f"{artifact}.jar"), Path(scratch, "ivy.xml")
+        kind = "".join(f'm:classifier="{each}"' for each in classifier)
+        module.write_text(_IVY_MODULE.format(group=group, artifact=artifact, version=version, kind=kind))
+        command = [find_java(), "-jar", str(ivy), "-cache", f"{scratch}/ivy", "-ivy", str(module)]
+        command += ["-retrieve", f"{scratch}/[artifact].[ext]"]
         subprocess.run(command, capture_output=True, check=False)
         if not fetched.exists():
             raise InputError(

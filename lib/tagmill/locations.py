@@ -1,7 +1,7 @@
-"""Files by path or by `s3://` URI. Both come as objects with `pathlib`'s methods.
+"""Files by path or by a store's address, such as `s3://bucket/lake`. Both come with `pathlib`'s methods.
 
-The store's address and credentials come from the environment, as for any AWS client. They are never part
-of a location, so a location can be logged, stored and sent to a task.
+Credentials come from the environment. They are never part of a location, so a location can be logged, stored
+and sent to a task.
 """
 
 import os
@@ -17,32 +17,44 @@ from typing import IO, Any, cast
 
 from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
+from tagmill.stores import AZURE, BLOCK_BYTES, HDFS, STORES, azure_connection
+from tagmill.stores.paths import Status, StorePath
 
 WEB_URL = "(?i)^https?://"
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SHORT_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)")  # Hadoop's hdfs:/x and file:/x
-_BLOCK_BYTES = 8 << 20  # of a request; S3 takes no smaller part than 5 MB
+_AZURE_AUTHORITY = re.compile(r"([a-z0-9$-]+)(?:@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows\.net)?")
+_REQUESTS_AT_ONCE = 16
 
 
 def locate(where: str | Path) -> Path:
-    """A local path, or a file or prefix such as `s3://bucket/lake`. Hadoop's `s3a://` means the same."""
+    """A local path, or a file or folder in a store. Each has one spelling: `s3a://` becomes `s3://`."""
     if not (uri := _URI.match(str(where)) or _SHORT_URI.match(str(where))):
         return Path(where).expanduser()
     scheme, rest = uri[1].lower(), str(where)[uri.end() :]
     if scheme == "file":
         return Path(rest)
-    if scheme not in ("s3", "s3a"):
-        raise InputError(f"{scheme}:// is not supported. Give a path, or an s3:// address.")
-    if not uri[0].endswith("//"):
-        raise InputError(f"{where}: write {scheme}://BUCKET/PATH, with two slashes.")
-    if "@" in rest.partition("/")[0]:
-        raise InputError("Leave credentials out of s3:// addresses. Set them in the environment.")
-    require_extra("s3", "s3fs")
-    from upath import UPath
+    if not (store := STORES.get(scheme)):
+        known = ", ".join(dict.fromkeys(f"{each.schemes[0]}://" for each in STORES.values()))
+        raise InputError(f"{scheme}:// is not supported. Give a path, or an address with one of {known}.")
+    authority, _, key = rest.partition("/")
+    if "@" in authority and (store is not AZURE or ":" in authority):
+        raise InputError(f"Leave credentials out of {scheme}:// addresses. Set them in the environment.")
+    if store is AZURE:
+        authority = _with_account(authority)
+    if not authority and store is not HDFS:  # whose default name node is in Hadoop's settings
+        raise InputError(f"Write a {scheme}:// address as {store.form}, with two slashes.")
+    require_extra(store.extra)
+    return cast(Path, StorePath(store.schemes[0], authority, key.strip("/")))
 
-    # Other processes write to the store too, so no listing is remembered.
-    path = UPath(f"s3://{rest.rstrip('/')}", use_listings_cache=False, default_block_size=_BLOCK_BYTES)
-    return cast(Path, path)
+
+def _with_account(authority: str) -> str:
+    """Hadoop knows a container only together with its account."""
+    named = _AZURE_AUTHORITY.fullmatch(authority)
+    usual = azure_connection().get("accountname") or os.environ.get("AZURE_STORAGE_ACCOUNT_NAME")
+    if not named or not (account := named[2] or usual):
+        raise InputError(f"Write an Azure address as {AZURE.form}, or set AZURE_STORAGE_ACCOUNT_NAME.")
+    return f"{named[1]}@{account}.dfs.core.windows.net"
 
 
 def is_local(path: str | Path) -> bool:
@@ -50,8 +62,8 @@ def is_local(path: str | Path) -> bool:
 
 
 def for_spark(path: Path) -> str:
-    """The location as Spark's own readers spell it."""
-    return re.sub("^s3://", "s3a://", str(path))
+    """The location as Spark's own readers spell it. They would look for a bare path on the cluster's HDFS."""
+    return f"file://{path.absolute()}" if is_local(path) else re.sub("^s3://", "s3a://", str(path))
 
 
 def as_source(path: Path, scattered: bool = False) -> Path | IO[bytes]:
@@ -68,8 +80,7 @@ def local_copy(path: Path) -> Path:
     if not copy.exists():
         copy.parent.mkdir(exist_ok=True)
         draft = copy.with_name(uuid.uuid4().hex)
-        with path.open("rb") as source, draft.open("wb") as target:
-            shutil.copyfileobj(source, target, _BLOCK_BYTES)
+        _copy(path, draft)
         draft.replace(copy)
     return copy
 
@@ -81,7 +92,7 @@ def _scratch(process: int) -> tempfile.TemporaryDirectory[str]:
 
 
 def make_folder(folder: Path) -> None:
-    """A store has no folders, and there `mkdir` would make a mistyped bucket."""
+    """In a store, writing a file makes its folders."""
     if is_local(folder):
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -107,32 +118,33 @@ def list_names(folder: Path) -> set[str]:
     """What is directly in a folder, if it is there. A store that cannot be used is refused."""
     if is_local(folder):
         return {path.name for path in folder.iterdir()} if folder.is_dir() else set()
-    from botocore.exceptions import BotoCoreError
-
-    bucket, _, key = str(folder).removeprefix("s3://").partition("/")
-    asked = {"Bucket": bucket, "Prefix": key and f"{key}/", "Delimiter": "/"}
-    try:  # `iterdir` cannot tell an empty prefix from a missing bucket
-        found = cast(Any, folder).fs.call_s3("list_objects_v2", **asked)
+    remote = cast(StorePath, folder)
+    try:
+        if not (names := {path.name for path in remote.iterdir()}):
+            _require_bucket(remote.top)
     except FileNotFoundError:
-        raise InputError(f"{folder}: there is no such bucket.") from None
-    except (OSError, BotoCoreError) as error:
-        raise InputError(f"{folder}: {error}. Check the AWS_ variables in the environment.") from None
-    names = [each["Prefix"] for each in found.get("CommonPrefixes", [])]
-    names += [each["Key"] for each in found.get("Contents", [])]
-    return {name.removeprefix(asked["Prefix"]).rstrip("/") for name in names}
+        raise InputError(f"{folder}: there is no such bucket or container.") from None
+    except Exception as error:  # every client has errors of its own
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{folder}: {cause}. Check {remote.store.variables} in the environment.") from None
+    return names
 
 
-def list_objects(prefix: Path) -> dict[str, dict[str, Any]]:
-    """Every object at or under a prefix, with what the store says of it. A request lists a thousand."""
-    remote = cast(Any, prefix)
-    found = remote.fs.find(remote.path, detail=True)
-    return {f"s3://{key}": facts for key, facts in sorted(found.items()) if not key.endswith("/")}
+@cache
+def _require_bucket(top: StorePath) -> None:
+    with suppress(PermissionError):  # the credentials may be for one prefix
+        top.stat()
+
+
+def list_objects(prefix: Path) -> dict[str, Status]:
+    """Every file at or under a path in a store, by its address."""
+    return {str(file): status for file, status in cast(StorePath, prefix).files().items()}
 
 
 def list_sizes(folder: Path) -> dict[str, int]:
     """The size of every file under a folder, if it is there, by its path within the folder."""
     if not is_local(folder):
-        return {key.removeprefix(f"{folder}/"): facts["size"] for key, facts in list_objects(folder).items()}
+        return {key.removeprefix(f"{folder}/"): each.st_size for key, each in list_objects(folder).items()}
     sizes: dict[str, int] = {}
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
         for entry in entries:
@@ -145,16 +157,24 @@ def list_sizes(folder: Path) -> dict[str, int]:
 
 
 def upload_tree(folder: Path, prefix: Path) -> None:
-    """Copy a local folder's files to a prefix, many at a time."""
+    """Copy a local folder's files to a store, many at a time."""
     files = [file for file in folder.rglob("*") if file.is_file()]
-    send = cast(Any, prefix).fs.put_file
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda file: send(str(file), f"{prefix}/{file.relative_to(folder)}"), files))
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        list(pool.map(lambda file: _copy(file, prefix / file.relative_to(folder)), files))
+
+
+def _copy(source: Path, target: Path) -> None:
+    with source.open("rb") as read, target.open("wb") as written:
+        shutil.copyfileobj(read, written, BLOCK_BYTES)
 
 
 def remove_tree(folder: Path) -> None:
     """Delete a folder and all in it, if it is there."""
+    remote = cast(StorePath, folder)
     if is_local(folder):
         shutil.rmtree(folder, ignore_errors=True)
-    elif objects := list_objects(folder):
-        cast(Any, folder).fs.rm(list(objects))
+    elif remote.store.has_folders:
+        remote.fs.rm(remote.path, recursive=True)
+    else:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            list(pool.map(lambda file: file.unlink(missing_ok=True), remote.files()))

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -14,10 +15,13 @@ from tagmill.spark import archives
 
 @pytest.fixture(autouse=True)
 def nothing_fetched_or_packed(monkeypatch):
-    monkeypatch.setattr(spark_submit, "spark_jars", lambda s3: ["delta.jar", *["s3a.jar"] * s3])
+    monkeypatch.setattr(
+        spark_submit, "spark_jars", lambda stores: ["delta.jar", *(f"{s}.jar" for s in stores)]
+    )
     monkeypatch.setattr(spark_submit, "pack_package", lambda: "package.tar")
     monkeypatch.setattr(spark_submit, "pack_libraries", lambda extras: f"{'+'.join(sorted(extras))}.tar")
-    monkeypatch.setattr(spark_submit, "has_extra", lambda extra: extra != "s3")
+    monkeypatch.setattr(spark_submit, "has_extra", lambda extra: extra in ("vision", "train"))
+    monkeypatch.setattr(spark_submit, "_built_lexicon", lambda: "lexicon.arrows")
 
 
 def test_the_default_is_this_machine_alone():
@@ -26,12 +30,12 @@ def test_the_default_is_this_machine_alone():
     assert (chosen["spark.driver.bindAddress"], "spark.archives" in chosen) == ("127.0.0.1", False)
 
 
-def test_a_cluster_gets_the_jobs_extras_and_s3a_only_for_a_store():
+def test_a_cluster_gets_the_jobs_extras_and_a_connector_only_for_a_store():
     plain = properties(["--master", "spark://head:7077"], ["hits", "--lake", "/shared/lake"])
     assert plain["spark.jars"] == "delta.jar"
     assert plain["spark.archives"] == "package.tar#tagmill-package,.tar#tagmill-libraries"
     stored = properties(["--master", "spark://head:7077"], ["images", "--lake", "s3://photos/lake"])
-    assert stored["spark.jars"] == "delta.jar,s3a.jar"
+    assert stored["spark.jars"] == "delta.jar,s3.jar"
     assert "s3+vision.tar" in stored["spark.archives"]
 
 
@@ -49,6 +53,37 @@ def test_in_cluster_mode_the_driver_uses_the_packed_environment_too():
     chosen = properties(["--master", "yarn", "--deploy-mode", "cluster"])
     assert "spark.pyspark.driver.python" not in chosen
     assert chosen["spark.yarn.appMasterEnv.PYTHONPATH"] == chosen["spark.executorEnv.PYTHONPATH"]
+
+
+def test_in_cluster_mode_a_lake_that_would_go_with_the_container_is_refused():
+    with pytest.raises(InputError, match="deleted with the driver's container"):
+        properties(["--master", "yarn", "--deploy-mode", "cluster"], ["ingest", "hdfs:///posts.csv"])
+
+
+@pytest.mark.parametrize(
+    ("mode", "command", "sent", "deferred"),
+    [
+        ("client", ["run"], "", "vision"),
+        ("cluster", ["run"], "vision", None),
+        ("cluster", ["run", "--no-images"], "", None),
+        ("client", ["doctor"], "", None),
+        ("client", ["doctor", "train"], "train+vision", None),
+    ],
+)
+def test_the_libraries_for_photos_wait_until_they_are_needed(mode, command, sent, deferred):
+    chosen = properties(["--master", "yarn", "--deploy-mode", mode], [*command, "--lake", "/shared/lake"])
+    assert chosen["spark.yarn.dist.archives"].endswith(f",{sent}.tar#tagmill-libraries")
+    assert (chosen.get(archives.DEFERRED_EXTRAS), "spark.archives" in chosen) == (deferred, False)
+
+
+def test_the_gpu_script_lists_the_nodes_gpus_as_spark_reads_them(tmp_path):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 0; echo 1\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    chosen = properties(["--master", "yarn", "--profile", "gpu"])
+    script = chosen["spark.yarn.dist.files"]
+    assert chosen["spark.executor.resource.gpu.discoveryScript"] == f"./{Path(script).name}"
+    found = subprocess.check_output(["sh", script], env={"PATH": f"{tmp_path}:{os.defpath}"})
+    assert json.loads(found) == {"name": "gpu", "addresses": ["0", "1"]}
 
 
 def test_workers_with_their_own_environment_are_sent_none():
@@ -70,9 +105,8 @@ def test_every_property_in_a_profile_is_one_that_spark_knows():
     for jar in Path(str(files("pyspark"))).glob("jars/spark-[cyk][oau][rb]*.jar"):  # core, yarn, kubernetes
         with zipfile.ZipFile(jar) as classes:
             known += b"".join(classes.read(name) for name in classes.namelist() if "onfig" in name)
-    names = {
-        name for file in spark_submit.PROFILES.iterdir() for name in spark_submit._read_profile(file.stem)
-    }
+    profiles = (spark_submit._read_profile(file.stem) for file in spark_submit.PROFILES.glob("*.conf"))
+    names = {name for profile in profiles for name in profile if "Env." not in name}
     assert [name for name in names if ".resource.gpu." not in name and name.encode() not in known] == []
 
 

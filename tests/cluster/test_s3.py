@@ -115,7 +115,7 @@ def test_a_lease_in_the_store_keeps_others_out_until_it_lapses(remote, config, m
     [
         ("s3://no-such-bucket/lake", "no such bucket"),
         ("s3://key:hunter2@photos/lake", "Leave credentials out"),
-        ("gs://photos/lake", "gs:// is not supported"),
+        ("ftp://photos/lake", "ftp:// is not supported"),
     ],
 )
 def test_a_wrong_address_is_named(store, tagmill, tmp_path, lake_address, message):

@@ -239,8 +239,8 @@ def test_quotes_round_a_setting_are_no_part_of_it(text, value):
 
 
 def test_a_uri_with_one_slash_is_no_local_folder():
-    with pytest.raises(InputError, match="hdfs:// is not supported"):
-        locate("hdfs:/x")
+    with pytest.raises(InputError, match="ftp:// is not supported"):
+        locate("ftp:/x")
     with pytest.raises(InputError, match="with two slashes"):
         locate("s3:/bucket/x")
     assert locate("file:/tmp/x") == Path("/tmp/x")

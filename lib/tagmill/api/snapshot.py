@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def open_lake(where: str | Path = "lake", as_of: When | None = None) -> Snapshot:
-    """The lake in a folder or under an s3:// prefix, as it is published now or was at a time."""
+    """The lake in a folder or a store, as it is published now or was at a time."""
     return Snapshot(Lake(locate(where), load_settings().spark), as_of)
 
 

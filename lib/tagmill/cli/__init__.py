@@ -60,5 +60,10 @@ def _fail(message: str, status: int) -> int:
 
 def submit(file: str) -> None:
     """Run a job's file, handed to spark-submit, as the command of the same name."""
+    if "CONTAINER_ID" in os.environ:  # YARN fails a driver of its own that starts no Spark within 100 s
+        from tagmill.settings import load_settings
+        from tagmill.spark.session import start_spark
+
+        start_spark(load_settings().spark)
     sys.argv.insert(1, Path(file).stem)
     runpy.run_module("tagmill", run_name="__main__")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tagmill.spec.commands import EVERYDAY, UPKEEP, USES, Commands, count
+from tagmill.spec.commands import EVERYDAY, UPKEEP, USES, Commands, count, positive
 from tagmill.spec.registry import FEATURES, JOBS, TABLES
 from tagmill.spec.table import Input
 
@@ -90,6 +90,13 @@ def _add_maintenance_commands(commands: Commands) -> None:
         "tagmill.cli.installation:prepare",
         "fill the caches once, so that every run starts sooner",
     )
+    doctor = commands.add(
+        UPKEEP, "doctor", "tagmill.cli.doctor:doctor", "check that the executors have what jobs will need"
+    )
+    doctor.add_argument(
+        "jobs", nargs="*", type=_job, metavar="JOB", help="also check these jobs' libraries, models and GPU"
+    )
+    doctor.add_argument("--wait", type=positive, default=55, metavar="SECONDS", help="for all answers (55)")
     jars = commands.add(
         UPKEEP, "jars", "tagmill.cli.installation:jars", "download every jar, for a machine that is offline"
     )

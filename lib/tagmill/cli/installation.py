@@ -15,6 +15,7 @@ from tagmill.cli.output import print_records
 from tagmill.errors import InputError
 from tagmill.spark.jars import class_archive, spark_jars
 from tagmill.spec.registry import FEATURES
+from tagmill.stores import STORES
 
 
 def prepare(arguments: Namespace) -> None:
@@ -44,7 +45,10 @@ def jars(arguments: Namespace) -> None:
             others += pkgutil.resolve_name(feature.jars)
     arguments.folder.mkdir(parents=True, exist_ok=True)
     saved = []
-    for jar in [*spark_jars(s3=has_extra("s3")), *map(fetch_jar, others)]:
+    for jar in [
+        *spark_jars(filter(has_extra, {store.extra for store in STORES.values()})),
+        *map(fetch_jar, others),
+    ]:
         with suppress(shutil.SameFileError):
             shutil.copy(jar, arguments.folder)
         saved.append({"jar": str(arguments.folder / jar.name), "bytes": jar.stat().st_size})

@@ -1,6 +1,8 @@
 """Prints the Spark properties with which a job is submitted, as a Java properties file.
 
 python -m tagmill.cli.spark_submit [THE OPTIONS OF spark-submit.sh] [-- JOB ARGUMENTS]
+
+With --class-path first, it prints instead the jars that spark-submit itself needs to upload to a store.
 """
 
 import argparse
@@ -14,18 +16,22 @@ from pathlib import Path
 
 import javaproperties
 
-from tagmill.artifacts import EXTRAS, fetch_jar, has_extra
+from tagmill.artifacts import EXTRAS, cache_folder, fetch_jar, has_extra
 from tagmill.errors import InputError
+from tagmill.locations import is_local, locate
 from tagmill.settings import load_settings
-from tagmill.spark.archives import pack_libraries, pack_package
+from tagmill.spark.archives import DEFERRED_EXTRAS, DEFERRED_FOLDER, SENT_EXTRAS, pack_libraries, pack_package
 from tagmill.spark.jars import spark_jars
-from tagmill.spark.session import ON_ANY_MASTER, embedded_options, s3a_options
+from tagmill.spark.session import ON_ANY_MASTER, embedded_options
 from tagmill.spec.registry import JOBS, MAIN_JOB, with_first
-from tagmill.text.lexicon import WORDNET
+from tagmill.stores import STORES, hadoop_options, stores_named
+from tagmill.text import lexicon
 
 PROFILES = Path(str(files("tagmill"))) / "conf/spark"
 _BY_MASTER = {"spark://": "standalone", "yarn": "yarn", "k8s://": "kubernetes"}
 _QUIET = {"spark.log.level": "WARN"}  # or the job's few lines are lost among thousands
+_FIND_GPUS, _GPU_SCRIPT = PROFILES / "find-gpus.sh", "spark.executor.resource.gpu.discoveryScript"
+_FIND_GPUS_IN_IMAGE = "/opt/tagmill/bin/find-gpus.sh"
 
 
 def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str, str]:
@@ -35,41 +41,69 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
     named = [*map(_read_profile, [*given.profile, *filter(None, [given.properties_file])])]
     asked = {name: value for profile in [*named, theirs] for name, value in profile.items()}
     master = given.master or asked.get("spark.master", "local")
-    s3 = any(
-        re.search("s3a?://", word) for word in [*options, *command, *asked.values()]
-    ) or _settings_name_s3(command)
+    stores = stores_named([*options, *command, *asked.values(), *_settings_files(command)])
     if re.fullmatch(r"local(\[.*)?", master):
         listed = {"spark.jars": given.jars, "spark.archives": given.archives}
-        ours = embedded_options(load_settings().spark, s3)
+        ours = embedded_options(load_settings().spark, stores)
         java = "spark.driver.extraJavaOptions"
         ours[java] = re.sub(r" -Xms\S+", "", ours[java])  # Java would not start with a smaller heap of theirs
         return ON_ANY_MASTER | ours | asked | _with_delta(asked) | _given(listed)
 
     usual = next((_read_profile(name) for start, name in _BY_MASTER.items() if master.startswith(start)), {})
     asked = _site_defaults() | asked
-    chosen = ON_ANY_MASTER | _QUIET | (s3a_options() if s3 else {}) | usual | asked | _with_delta(asked)
-    chosen["spark.jars"] = _joined(*spark_jars(s3), asked.get("spark.jars"), given.jars)
+    chosen = ON_ANY_MASTER | _QUIET | hadoop_options(stores) | usual | asked | _with_delta(asked)
     in_cluster = (given.deploy_mode or chosen.get("spark.submit.deployMode")) == "cluster"
     if not in_cluster:
         chosen.setdefault("spark.pyspark.driver.python", sys.executable)
-    if "spark.pyspark.python" in chosen:  # the workers have an environment of their own
-        return chosen | _given({"spark.archives": given.archives})
-    extras = (
-        _extras(command, s3) if given.extras is None else {*re.findall(r"\w+", given.extras), *["s3"] * s3}
+    elif command and command[0] != "doctor":
+        _require_lasting_lake(command)
+    # YARN hands out archives itself. As `spark.archives`, each executor would get them from the driver too.
+    archives = "spark.yarn.dist.archives" if master == "yarn" else "spark.archives"
+    _add(chosen, "spark.jars", *spark_jars(stores))
+    if "spark.executor.resource.gpu.amount" in chosen and _GPU_SCRIPT not in chosen:
+        if master == "yarn":
+            _add(chosen, "spark.yarn.dist.files", _FIND_GPUS)
+            chosen[_GPU_SCRIPT] = f"./{_FIND_GPUS.name}"
+        elif master.startswith("k8s://"):
+            chosen[_GPU_SCRIPT] = _FIND_GPUS_IN_IMAGE
+    if "spark.pyspark.python" not in chosen:  # or the workers have an environment of their own
+        sent, deferred = _extras(command, given.extras, stores, in_cluster)
+        packed = f"{pack_package()}#tagmill-package", f"{pack_libraries(sent)}#tagmill-libraries"
+        _add(chosen, archives, *packed)
+        path = f"./tagmill-package:./tagmill-libraries:./{DEFERRED_FOLDER}"
+        chosen |= {"spark.pyspark.python": given.python, "spark.executorEnv.PYTHONPATH": path}
+        chosen |= _given({SENT_EXTRAS: _joined(*sorted(sent)), DEFERRED_EXTRAS: _joined(*sorted(deferred))})
+        if in_cluster:
+            chosen["spark.yarn.appMasterEnv.PYTHONPATH"] = path
+    if in_cluster and master == "yarn":  # the driver's cache is the folder that YARN puts these into
+        _add(chosen, "spark.yarn.dist.files", _built_lexicon(), fetch_jar(lexicon.WORDNET))
+    return chosen | _given(
+        {
+            "spark.jars": _joined(chosen["spark.jars"], given.jars),
+            archives: _joined(chosen.get(archives), given.archives),
+        }
     )
-    if unknown := extras - EXTRAS.keys():
-        raise InputError(f"There is no extra called {min(unknown)}. They are {', '.join(EXTRAS)}.")
-    packed = f"{pack_package()}#tagmill-package", f"{pack_libraries(extras)}#tagmill-libraries"
-    path = "./tagmill-package:./tagmill-libraries"
-    if in_cluster:  # the driver has only what YARN puts into its working folder
-        chosen["spark.jars"] += f",{fetch_jar(WORDNET)}"
-        variables = {"PYTHONPATH": path, "TAGMILL_JARS": ".", "TAGMILL_CACHE": "./tagmill-cache"}
-        chosen |= {f"spark.yarn.appMasterEnv.{name}": value for name, value in variables.items()}
-    return chosen | {
-        "spark.archives": _joined(*packed, asked.get("spark.archives"), given.archives),
-        "spark.pyspark.python": given.python,
-        "spark.executorEnv.PYTHONPATH": path,
-    }
+
+
+def _add(chosen: dict[str, str], name: str, *files: object) -> None:
+    """Put local files before those that a property lists."""
+    chosen[name] = _joined(*files, chosen.get(name))
+
+
+def _built_lexicon() -> Path:
+    lexicon.load_lexicon()
+    return cache_folder() / f"lexicon-{lexicon._fingerprint()}.arrows"
+
+
+def _require_lasting_lake(command: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--lake", default="lake")
+    lake = locate(parser.parse_known_args(command)[0].lake)
+    if is_local(lake) and not lake.is_absolute():
+        raise InputError(
+            f"In cluster mode, the lake `{lake}` would be deleted with the driver's container. "
+            "Give --lake a store's address, or the whole path of a shared folder."
+        )
 
 
 def _parse(options: Sequence[str]) -> argparse.Namespace:
@@ -110,18 +144,30 @@ def _given(listed: dict[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in listed.items() if value}
 
 
-def _settings_name_s3(command: Sequence[str]) -> bool:
-    """Whether the command's file of settings names a store."""
+def _settings_files(command: Sequence[str]) -> list[str]:
     files = [Path(after) for word, after in pairwise(command) if word == "--config"]
-    return any(re.search("s3a?://", file.read_text("utf-8")) for file in files if file.is_file())
+    return [file.read_text("utf-8") for file in files if file.is_file()]
 
 
-def _extras(command: Sequence[str], s3: bool) -> set[str]:
-    """Those that the job's tasks can use, where they are installed. Photos alone may be in S3."""
-    name = command[0] if command else ""
-    jobs = MAIN_JOB if name == "run" else with_first(JOBS[name]) if name in JOBS else []
-    wanted = {extra for job in jobs for extra in job.extras}
-    return set(filter(has_extra, wanted | {"s3"})) | ({"s3"} if s3 else set())
+def _extras(
+    command: Sequence[str], listed: str | None, stores: set[str], in_cluster: bool
+) -> tuple[set[str], set[str]]:
+    """The extras to send now, and those that the driver sends if it comes to a job that uses them."""
+    if listed is not None:
+        extras = set(re.findall(r"\w+", listed))
+        if unknown := extras - EXTRAS.keys():
+            raise InputError(f"There is no extra called {min(unknown)}. They are {', '.join(EXTRAS)}.")
+        return extras | stores, set()
+    name, *arguments = command or [""]
+    named = [JOBS[word] for word in (arguments if name == "doctor" else [name]) if word in JOBS]
+    jobs = MAIN_JOB if name == "run" else [job for last in named for job in with_first(last)]
+    used = {extra for job in jobs for extra in job.extras if has_extra(extra)}
+    # Photos may be in a store that the command does not name.
+    clients = stores | {store.extra for store in STORES.values() if has_extra(store.extra)}
+    if name == "run" and "--no-images" in arguments:
+        return clients, set()
+    # A driver in the cluster has nothing to send but what it was sent.
+    return (clients, used) if name == "run" and not in_cluster else (clients | used, set())
 
 
 def _joined(*items: object) -> str:
@@ -132,7 +178,11 @@ if __name__ == "__main__":
     words = sys.argv[1:]
     cut = words.index("--") if "--" in words else len(words)
     try:
-        javaproperties.dump(properties(words[:cut], words[cut + 1 :]), sys.stdout, timestamp=False)
+        chosen = properties(words[:cut], words[cut + 1 :])
+        if words[:1] == ["--class-path"]:
+            print(*spark_jars(stores_named(chosen.values())), sep=os.pathsep)
+        else:
+            javaproperties.dump(chosen, sys.stdout, timestamp=False)
     except InputError as error:
         print(f"tagmill: {error}", file=sys.stderr)
         sys.exit(2)

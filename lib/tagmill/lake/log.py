@@ -1,7 +1,6 @@
 """A table's Delta log, which other engines write too: what changed its rows, and what tagmill can read."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from tagmill.errors import InputError
 from tagmill.lake.parquet import count_rows
 from tagmill.locations import for_spark, list_sizes
 from tagmill.spec.table import FORMAT_VERSION, Table
+from tagmill.stores import delta_options
 
 FORMAT_PROPERTY = "tagmill.formatVersion"
 DATA_VERSION = "tagmill.dataVersion"  # in the metadata of each commit that tagmill makes
@@ -93,7 +93,7 @@ class DeltaLog:
         return delta
 
     def load(self, version: int) -> DeltaTable:
-        return DeltaTable(str(self.folder), version, storage_options())
+        return DeltaTable(str(self.folder), version, delta_options(self.folder))
 
     def rows_by_file(self, delta: DeltaTable) -> dict[str, int]:
         added, found = delta.get_add_actions(), {}
@@ -125,8 +125,3 @@ class DeltaLog:
         changes = [f"an added or changed column `{name}`" for name in sorted(columns)]
         changes += [f"the property {each}" for each in properties if _REFUSED.match(each)]
         return " and ".join(changes + [f"the table feature {name}" for name in sorted(features)])
-
-
-def storage_options() -> dict[str, str]:
-    """Unlike other AWS clients, `deltalake` must be told that an http:// endpoint is meant."""
-    return {"allow_http": "true"} if os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://") else {}

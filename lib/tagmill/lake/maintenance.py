@@ -14,7 +14,7 @@ from tagmill.lake.log import DATA_VERSION, DeltaLog
 from tagmill.lake.parquet import read_file
 from tagmill.lake.publications import LOGS, drop_publications, publish, published
 from tagmill.lake.store import Lake
-from tagmill.locations import is_local, list_sizes, locate, write_whole
+from tagmill.locations import list_sizes, locate, write_whole
 from tagmill.spec.registry import TABLES
 from tagmill.spec.table import Table
 
@@ -103,9 +103,11 @@ def clear_archives(lake: Lake) -> None:
         folder / name for view in (lake, published(lake)) for (name,) in view.connect().sql(used).fetchall()
     }
     for path in sorted(folder.rglob("*"), reverse=True):  # a folder comes after its content
-        if path not in photos and path.is_file():
+        if path in photos:
+            continue
+        if path.is_file():
             path.unlink()
-        elif is_local(path) and path.is_dir() and not any(path.iterdir()):
+        elif path.is_dir() and not any(path.iterdir()):
             path.rmdir()
 
 

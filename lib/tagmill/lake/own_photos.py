@@ -15,10 +15,11 @@ import pyarrow as pa
 from tagmill.lake.tables import POSTS
 from tagmill.locations import is_local, list_names
 from tagmill.spec.table import Table
+from tagmill.stores import SCHEMES
 
 COLUMN = "image"
 _ARCHIVE_KEY = re.compile(r"-([0-9a-f]{16}(?:@\d+)?)$")
-_FORMER = r"(?s)^(?:s3:)?/.*/"
+_FORMER = rf"(?s)^(?:(?:{SCHEMES}):)?/.*/"
 _FETCHED = r"_photos/[0-9a-f]{2}/[0-9a-f]{64}\.\w+$"
 
 

@@ -1,4 +1,4 @@
-"""A lake: a folder or S3 prefix with a Delta table for each name.
+"""A lake: a folder, on a disk or in a store, with a Delta table for each name.
 
 Spark's tasks write the data files and the driver commits them through `deltalake`, which is the one
 writing engine of every table. See docs/architecture.md for why.
@@ -23,7 +23,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.transaction import AddAction, CommitProperties, PostCommitHookProperties, RemoveAction
 
 from tagmill.errors import InputError
-from tagmill.lake.log import DATA_VERSION, FORMAT_PROPERTY, DeltaLog, storage_options
+from tagmill.lake.log import DATA_VERSION, FORMAT_PROPERTY, DeltaLog
 from tagmill.lake.own_photos import OwnPhotos
 from tagmill.lake.parquet import REPAIR, list_row_groups, read_file, read_row_group, write_file
 from tagmill.lake.staging import STAGING
@@ -37,6 +37,7 @@ from tagmill.spark.threads import Partitions
 from tagmill.spec.registry import SHOWN_TABLES, TABLES
 from tagmill.spec.settings import SparkSettings
 from tagmill.spec.table import FORMAT_VERSION, Result, Table
+from tagmill.stores import delta_options, stores_named
 
 if TYPE_CHECKING:
     import duckdb
@@ -57,7 +58,7 @@ class Lake:
         self.root = root.absolute()
         self._spark_settings = spark
         self._versions = versions
-        self.reads_s3 = not is_local(self.root)  # whether Spark, once started, is to have S3A
+        self.stores = stores_named([self.root])  # those whose connectors Spark, once started, is to have
         self.token = uuid.uuid4().hex  # tells this command's leases from others'
         self.checkpoints = self.root / f"{STAGING}-checkpoints-{self.token}"  # Spark's, on a cluster
         self._fences: dict[str, int] = {}  # for each locked table, the last version that this command knows
@@ -67,13 +68,13 @@ class Lake:
     @cached_property
     def spark(self) -> SparkSession:
         """Started on first use, so that a command with nothing for Spark to do needs no JVM."""
-        spark = start_spark(self._spark_settings, s3=self.reads_s3)
+        spark = start_spark(self._spark_settings, self.stores)
         if not is_one_machine(spark):
             spark.conf.set(CHECKPOINT_FOLDER, for_spark(self.checkpoints))
         if is_local(self.root) and not is_one_machine(spark):
             tasks = spark.sparkContext.defaultParallelism
             if not all(spark.sparkContext.parallelize([self.root] * tasks, tasks).map(Path.is_dir).collect()):
-                raise InputError(f"The workers cannot see {self.root}. Use a shared folder, or s3://.")
+                raise InputError(f"The workers cannot see {self.root}. Use a shared folder, or a store.")
         return spark
 
     def pinned(self, versions: Mapping[str, int] | None) -> Lake:
@@ -249,7 +250,7 @@ class Lake:
         delta = self.delta(table) or DeltaTable.create(
             str(self.root / table.name),
             table.arrow,
-            storage_options=storage_options(),
+            storage_options=delta_options(self.root),
             name=table.name,
             description=table.comment,
             configuration={FORMAT_PROPERTY: str(FORMAT_VERSION)},

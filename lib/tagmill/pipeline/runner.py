@@ -26,6 +26,8 @@ from tagmill.lake.tables import POSTS, RUNS, SETTINGS
 from tagmill.locations import remove_tree
 from tagmill.pipeline.fingerprints import job_fingerprint, job_settings, result_state
 from tagmill.settings import Settings
+from tagmill.spark.archives import send_deferred
+from tagmill.spark.session import is_submitted
 from tagmill.spec.job import Job
 from tagmill.spec.registry import WRITTEN_BY_JOBS, with_upstream
 
@@ -99,6 +101,8 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
 
     before = {file for table in job.writes for file in lake.files(table)}
     try:
+        if job.extras and is_submitted():
+            send_deferred(lake.spark)
         details = importlib.import_module(job.module).run(lake, config)
     except BaseException as error:
         # The error's text is not stored, as it can quote a post. Failing to record it must not hide it.

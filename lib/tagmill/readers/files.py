@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from tagmill.errors import InputError
 from tagmill.locations import is_local, list_objects, locate
+from tagmill.stores.paths import Status
 
 DELTA_LOG = "_delta_log"
 # A store dates an object by its upload, so there an unpacked archive has its own time in its name.
-UNPACKED_AT = re.compile(r"^s3://.*/_archives/[^/]*@(\d+)/")
+UNPACKED_AT = re.compile(r"^\w+://.*/_archives/[^/]*@(\d+)/")
 _LAKE_MARK = "_tagmill"
 _LEFTOVERS = (".", "~$", "__MACOSX", "_temporary")  # of systems, editors and unfinished Spark jobs
 # The thumbnails, bins and snapshots of Synology, QNAP and Windows.
@@ -54,7 +54,7 @@ def describe_files(paths: Iterable[str], skip: Path | None = None) -> list[tuple
                 (name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found
             ]
         else:
-            facts += [(name, about["size"], about["ETag"]) for name, about in _objects(path, skip).items()]
+            facts += [(name, about.st_size, about.version) for name, about in _objects(path, skip).items()]
     return facts
 
 
@@ -66,7 +66,7 @@ def absolute(path: str | Path) -> Path:
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
-def _objects(prefix: Path, skip: Path | None) -> dict[str, dict[str, Any]]:
+def _objects(prefix: Path, skip: Path | None) -> dict[str, Status]:
     """What `_walk` would find, from one listing of the store."""
     if not (objects := list_objects(prefix)):
         raise InputError(f"{prefix}: no such file or folder.")

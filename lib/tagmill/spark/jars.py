@@ -1,6 +1,7 @@
 """The jars that go with the installed Spark. Each set has been tested with its release."""
 
 import hashlib
+from collections.abc import Iterable
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,14 +14,25 @@ from tagmill.errors import InputError
 class Release(NamedTuple):
     delta: tuple[str, ...]
     graphframes: str  # the artifacts' ending; their version is the Python package's
-    s3a: tuple[str, ...]  # for the Hadoop that this Spark ships, and the AWS client that it was built on
+    connectors: dict[str, tuple[str, ...]]  # by store, for the Hadoop that this Spark ships. It has HDFS's
 
 
 RELEASES = {
     "3.5": Release(
         ("io.delta:delta-spark_2.12:3.3.3", "io.delta:delta-storage:3.3.3"),
         "spark3_2.12",
-        ("org.apache.hadoop:hadoop-aws:3.3.4", "com.amazonaws:aws-java-sdk-bundle:1.12.262"),
+        {
+            "s3": (
+                "org.apache.hadoop:hadoop-aws:3.3.4",
+                # The parts of AWS's bundle that S3A loads: 5 MB of 280.
+                *(
+                    f"com.amazonaws:aws-java-sdk-{part}:1.12.262"
+                    for part in ("core", "s3", "sts", "dynamodb")
+                ),
+            ),
+            "gcs": ("com.google.cloud.bigdataoss:gcs-connector:hadoop3-2.2.28:shaded",),
+            "azure": ("org.apache.hadoop:hadoop-azure:3.3.4",),
+        },
     ),
     "4.2": Release(
         (
@@ -32,17 +44,21 @@ RELEASES = {
             "io.unitycatalog:unitycatalog-client:0.6.0",
         ),
         "spark4_2.13",
-        (
-            "org.apache.hadoop:hadoop-aws:3.5.0",
-            "software.amazon.awssdk:bundle:2.35.4",
-            "software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.3.1",
-        ),
+        {
+            "s3": (
+                "org.apache.hadoop:hadoop-aws:3.5.0",
+                "software.amazon.awssdk:bundle:2.35.4",
+                "software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.3.1",
+            ),
+            "gcs": ("com.google.cloud.bigdataoss:gcs-connector:hadoop3-2.2.28:shaded",),
+            "azure": ("org.apache.hadoop:hadoop-azure:3.5.0",),
+        },
     ),
 }
 
 
-def spark_jars(s3: bool = False) -> list[Path]:
-    """Delta and GraphFrames and, for Spark's own readers to reach S3, S3A."""
+def spark_jars(stores: Iterable[str] = ()) -> list[Path]:
+    """Delta and GraphFrames and, for Spark's own readers to reach these stores, Hadoop's connectors."""
     spark = version("pyspark")
     if not (release := RELEASES.get(".".join(spark.split(".")[:2]))):
         raise InputError(f"tagmill runs on Spark {' and '.join(RELEASES)}, and this is Spark {spark}.")
@@ -50,7 +66,8 @@ def spark_jars(s3: bool = False) -> list[Path]:
         f"io.graphframes:{name}-{release.graphframes}:{version('graphframes-py')}"
         for name in ("graphframes", "graphframes-graphx")
     ]
-    return [fetch_jar(jar) for jar in (*release.delta, *graphframes, *(release.s3a if s3 else ()))]
+    connectors = [jar for store in sorted(stores) for jar in release.connectors.get(store, ())]
+    return [fetch_jar(jar) for jar in (*release.delta, *graphframes, *connectors)]
 
 
 def class_archive() -> Path:
@@ -63,4 +80,4 @@ def class_archive() -> Path:
         (str(path.resolve()), path.stat().st_mtime) for path in (Path(find_java()), spark, *spark_jars())
     ]
     environment, release = (hashlib.sha256(str(part).encode()).hexdigest()[:12] for part in (spark, state))
-    return cache_folder().absolute() / f"classes-{environment}-{release}.jsa"
+    return cache_folder() / f"classes-{environment}-{release}.jsa"

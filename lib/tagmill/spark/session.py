@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from tagmill.artifacts import find_java
 from tagmill.spark.jars import class_archive, spark_jars
 from tagmill.spark.scheduling import set_parallelism
 from tagmill.spec.settings import SparkSettings
+from tagmill.stores import hadoop_options
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -40,15 +42,19 @@ def is_one_machine(spark: SparkSession) -> bool:
     return str(spark.sparkContext.master).partition("[")[0] == "local"
 
 
-def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
+def is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def start_spark(settings: SparkSettings, stores: Collection[str] = ()) -> SparkSession:
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
-    if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit sets it, and what it was given stands
+    if is_submitted():  # what spark-submit was given stands
         SparkContext._ensure_initialized()  # without Java, SparkConf knows nothing of that
         options = {name: SparkConf().get(name, value) for name, value in ON_ANY_MASTER.items()}
     else:
-        options = ON_ANY_MASTER | embedded_options(settings, s3)
+        options = ON_ANY_MASTER | embedded_options(settings, stores)
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
     is_new = SparkContext._active_spark_context is None  # a program's own Spark stays as it made it
@@ -58,16 +64,7 @@ def start_spark(settings: SparkSettings, s3: bool = False) -> SparkSession:
     return spark
 
 
-def s3a_options() -> dict[str, str]:
-    """Points Spark's own readers at the store that the environment names. They find the credentials there."""
-    endpoint = os.environ.get("AWS_ENDPOINT_URL")
-    options = {"endpoint": endpoint, "path.style.access": "true"} if endpoint else {}
-    if region := os.environ.get("AWS_REGION"):
-        options["endpoint.region"] = region
-    return {f"spark.hadoop.fs.s3a.{name}": value for name, value in options.items()}
-
-
-def embedded_options(settings: SparkSettings, s3: bool = False) -> dict[str, str]:
+def embedded_options(settings: SparkSettings, stores: Collection[str] = ()) -> dict[str, str]:
     """Spark's options for running on this machine alone."""
     find_java()
     cores = settings.cores or (
@@ -78,14 +75,14 @@ def embedded_options(settings: SparkSettings, s3: bool = False) -> dict[str, str
     # The JVM mostly plans and schedules. Its optimising compiler costs more than it ever saves on that.
     java = "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
     java += f" -Xms{heap_mb}m -XX:MetaspaceSize=256m"  # growing either one costs a full collection
-    if not s3 and (archive := class_archive()).exists():  # S3A's jars are not in it
+    if not stores and (archive := class_archive()).exists():  # the connectors' jars are not in it
         java += f' "-XX:SharedArchiveFile={archive}" -Xlog:cds*=off'  # Java's log is standard output
-    return (s3a_options() if s3 else {}) | {
+    return hadoop_options(stores) | {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{heap_mb}m",
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, spark_jars(s3))),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, spark_jars(stores))),
         "spark.driver.extraJavaOptions": f"{java} -Dlog4j2.configurationFile={logging}",
         "spark.python.daemon.module": "tagmill.spark.daemon",
         # It is the one difference between SQL's Python workers and the others, and would start a second set.

@@ -75,7 +75,7 @@ def _add_shared_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group(
         "options of every command", argument_default=argparse.SUPPRESS
     ).add_argument
-    add("--lake", type=locate, metavar="DIR", help="the tables' folder or s3:// prefix (./lake)")
+    add("--lake", type=locate, metavar="DIR", help="the tables' folder or address (./lake)")
     add("--config", type=Path, metavar="FILE", help="a TOML file of settings")
     add("--set", type=pair, action="append", metavar="KEY=VALUE", help="change one setting")
     add("--format", choices=["table", "csv", "json"], help="how results are printed")

@@ -23,6 +23,7 @@ class Job:
     rerun_by_forget: bool = True  # or it takes hours, so its results are only marked as stale
     loads: tuple[str, ...] = ()  # modules that it imports by name, so that its fingerprint covers them too
     extras: tuple[str, ...] = ()  # those of the package that its tasks use
+    models: str = ""  # `module:function` of (config): its pretrained models, each with whether tasks load it
     needed_if: str = ""  # `module:function` of (lake, config); where it is false, the job is passed over
     forced_if: str = ""  # the same; where it is true, the job runs even if it is up to date
     gate: str = ""  # `module:function` by which `tagmill publish` checks the job's last run

@@ -1,7 +1,7 @@
 """Summaries of events, and tags for new ones from outside text."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -227,9 +227,14 @@ EVENT_JOBS = (
         on_request=True,
         first=("images", "pages"),
         extras=("nlp", "vision"),
+        models=f"{__name__}:models",
         watches="tagmill.features.events.nlp.pipeline:is_available",
     ),
 )
+
+
+def models(config: Any) -> dict[str, bool]:
+    return {config.outside.model: False}
 
 
 def _add_commands(commands: Commands) -> None:

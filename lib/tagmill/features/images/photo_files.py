@@ -83,8 +83,7 @@ def stat_file(image: str) -> FileStatus:
         return FileStatus(error=f"the file is larger than {MOST_BYTES >> 20} MiB")
     if is_local(file):  # the change time moves even when a copy restores the modification time
         return FileStatus(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
-    info = status.as_info()  # type: ignore[attr-defined]
-    return FileStatus(f"{status.st_size} {info.get('ETag') or info.get('etag') or status.st_mtime}")
+    return FileStatus(f"{status.st_size} {status.version}")  # type: ignore[attr-defined]
 
 
 def read_again(image: str, content: str) -> bytes | None:

@@ -1,6 +1,6 @@
 """What is known of each photo from its pixels."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -57,6 +57,10 @@ class ImageSettings(Struct, frozen=True):
     most_missing: Share
 
 
+def models(config: Any) -> dict[str, bool]:
+    return {config.images.model: True}
+
+
 JOB = Job(
     "images",
     "measure, hash, embed and group the photos",
@@ -69,6 +73,7 @@ JOB = Job(
     files=(DRAFTS,),
     on_request=True,
     extras=("vision",),
+    models=f"{__name__}:models",
     needed_if="tagmill.features.images.photo_files:is_needed",
     watches="tagmill.features.images.photo_files:watch",
 )

@@ -18,9 +18,9 @@ from tagmill.features.ingest.upsert.merge import merge
 from tagmill.features.ingest.versions import POST, VERSIONS, number_copies
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.tables import FORGOTTEN
-from tagmill.locations import is_local
 from tagmill.readers.frames import open_delta
 from tagmill.readers.records import WHOLE_FILE
+from tagmill.stores import stores_named
 
 POSTS_SHOWN = 10
 _REJECTIONS_SHOWN = 5
@@ -37,7 +37,7 @@ def dry_run(arguments: Namespace) -> None:
     understanding, versions, rejected, private = Understanding(), [VERSIONS.empty_table()], [], 0
     with TemporaryDirectory() as archives:
         plan = plan_reading(config.ingest, lake.root, Path(archives))
-        lake.reads_s3 |= not all(map(is_local, plan.delta_tables))
+        lake.stores |= stores_named(plan.delta_tables)
         for table in plan.delta_tables:
             frame = open_delta(lake.spark, table, config.ingest.columns)
             plan.tasks += first_rows_task(frame, table, _ROWS_READ)

@@ -36,6 +36,7 @@ from tagmill.readers.rows import BATCH_ROWS, NO_PLACE, Rows, as_text
 from tagmill.spark.batches import from_frame
 from tagmill.spark.session import is_one_machine
 from tagmill.spark.threads import in_threads, needs_spark, parallelize
+from tagmill.stores import stores_named
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -69,7 +70,7 @@ def stage_input(
 
     Spark is returned too, if there is enough to read or to merge to be worth its start.
     """
-    lake.reads_s3 |= not all(map(is_local, plan.delta_tables))
+    lake.stores |= stores_named(plan.delta_tables)
     spark = lake.spark if plan.delta_tables or needs_spark(plan.parallel_size) else None
     # Workers that share no folder with the driver cannot open its files.
     driver_reads_local = spark and not is_one_machine(spark) and not is_local(lake.root)

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -150,6 +150,7 @@ TRAINING_JOBS = (
         files=("models",),
         rerun_by_forget=False,
         extras=("train",),
+        models=f"{__name__}:models",
         on_request=True,
         first=("images", "dataset"),
     ),
@@ -166,6 +167,10 @@ TRAINING_JOBS = (
         first=("images",),
     ),
 )
+
+
+def models(config: Any) -> dict[str, bool]:
+    return {config.train.weights or config.train.hub.replace("{depth}", str(config.train.depth)): False}
 
 
 def _add_commands(commands: Commands) -> None:

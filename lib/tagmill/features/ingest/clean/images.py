@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from tagmill.locations import WEB_URL
 from tagmill.readers.values import Parsed, parse_distinct
+from tagmill.stores import SCHEMES
 
-_URL = r"(?i)^(https?|s3a?|gs|hdfs|abfss?)://"
+_URL = rf"(?i)^(https?|{SCHEMES})://"
 
 
 def image_paths(texts: pa.Array, files: Sequence[str], within: Sequence[Path] | None) -> Parsed:
@@ -29,8 +30,8 @@ def image_paths(texts: pa.Array, files: Sequence[str], within: Sequence[Path] | 
     def resolve(path: str) -> str:
         if re.match(_URL, path) and not path.startswith(inside):
             return path
-        if path.startswith("s3://"):
-            return checked("s3://" + os.path.normpath(path.removeprefix("s3://")))
+        if scheme := re.match(_URL, path):
+            return checked(scheme[0] + os.path.normpath(path[scheme.end() :]))
         if "\0" in path:
             raise ValueError("is not a path")
         folder, name = os.path.split(path)
