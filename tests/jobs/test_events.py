@@ -99,6 +99,7 @@ def test_a_message_under_every_event_is_not_the_top_one(lake):
     events.run(lake, load_settings(None, {"events.entity_texts": 0}))
     top = ask(lake, "SELECT text FROM event_posts WHERE event = 'a' AND rank = 1 ORDER BY method")
     assert top == [("Zoo closed #a",), ("Win a trip #a",)]
+    assert ask(lake, "SELECT title FROM events WHERE event = 'a'") == [("Zoo closed #a",)]
 
 
 def test_the_same_posts_give_the_same_tables_however_they_are_cut(lake, request):

@@ -47,7 +47,7 @@ def test_a_private_post_takes_its_events_results_along_and_leaves_the_others(lak
         return sorted(published(lake).load(TABLES[name])["event"].to_pylist())
 
     assert [left(name) for name in SUMMARIES] == [["fire"]] * 5
-    assert left("event_tags") == left("event_texts") == ["fire", "sandy"]
+    assert left("event_tags") == left("event_index") == left("event_texts") == ["fire", "sandy"]
     assert left("event_sources") == ["fire", "sandy", "storm"]
 
 
