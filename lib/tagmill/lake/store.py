@@ -80,7 +80,7 @@ class Lake:
     def pinned(self, versions: Mapping[str, int] | None) -> Lake:
         """The same lake at these versions or, with None, at its newest."""
         lake = Lake(self.root, self._spark_settings, versions)
-        lake._opened = self._opened
+        lake._opened, lake.checkpoints = self._opened, self.checkpoints
         return lake
 
     def _open(self, log: DeltaLog, version: int) -> DeltaTable:

@@ -168,7 +168,7 @@ def _rank(work: Callable[[], Result], machine: Machine, driver: str) -> Result |
 
 
 def _is_cluster(spark: SparkContext) -> bool:
-    return not str(spark.master).startswith("local")
+    return str(spark.master).partition("[")[0] != "local"
 
 
 def _interface(address: str) -> str:
