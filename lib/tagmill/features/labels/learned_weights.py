@@ -2,27 +2,27 @@
 
 OWNER = {
     "intercept": 0.95,
-    "cooccurrence": 1.52,
-    "topic": 2.15,
-    "companions": 2.9,
-    "visible_things": -0.2,
-    "unknown_words": 1.18,
-    "batch": -0.64,
-    "narrower": 1.41,
-    "repeated": 0.56,
-    "inflected": 0.48,
+    "cooccurrence": 1.56,
+    "topic": 2.05,
+    "companions": 3.0,
+    "visible_things": -0.18,
+    "unknown_words": 1.23,
+    "batch": -0.62,
+    "narrower": 1.42,
+    "repeated": 0.57,
+    "inflected": 0.47,
     "piece": -0.39,
     "first": 0.26,
 }
 
 IMPLIED = {
-    "intercept": 2.66,
-    "misfit": -1.38,
-    "sources": 0.85,
-    "unconfirmed": -3.83,
+    "intercept": 2.63,
+    "misfit": -1.42,
+    "sources": 0.86,
+    "unconfirmed": -3.76,
 }
 
 SUGGESTED = {
-    "intercept": -0.49,
-    "tagging": 0.6,
+    "intercept": -0.5,
+    "tagging": 0.59,
 }
