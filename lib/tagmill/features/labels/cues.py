@@ -109,7 +109,6 @@ class Cues(NamedTuple):
         second = of_label["second"][lemma] | Domain.FOOD.value * is_animal | OPPOSED[Domain.PEOPLE] * is_role
         # Places are named after living things, so a landscape is no sign of the animal in antelopecanyon.
         related = _union(RELATED, own) * ((part != Part.MODIFIER) | (own & NAMESAKES == 0))
-        sets = (own, related & ~rival, rival * is_thing, (opposed & ~own) * is_thing, second)
         is_concrete = (of_label["is_concrete"][lemma] > 0) & ~is_animal
         unsupported = np.select(
             [
@@ -128,7 +127,11 @@ class Cues(NamedTuple):
             lemma,
             part,
             unsupported.astype(np.float32),
-            *(each.astype(np.int32) for each in sets),
+            own,
+            related & ~rival,
+            rival * is_thing,
+            (opposed & ~own) * is_thing,
+            second.astype(np.int32),
             whole["region"][tag] * is_thing,
         )
 
