@@ -83,6 +83,12 @@ def test_a_word_in_another_sense_leaves_only_its_own_post():
     assert words.to_arrow().to_pylist() == [[1], [0]]
 
 
+def test_what_a_word_implies_in_another_sense_is_refuted_on_its_post():
+    found, implies = Senses(np.zeros(3), np.array([True, False, True])), Bags.from_lists([[2], [3, 4]])
+    refuted = found.refuted(np.array([0, 0, 1]), np.array([0, 1, 1]), implies, 2)
+    assert refuted.to_arrow().to_pylist() == [[3, 4], []]
+
+
 def test_names_idioms_and_views_give_no_label_from_their_parts(reader):
     labels = reader.read(pa.array(["nightowl", "francisbacon", "cloudscape"]))["labels"].to_pylist()
     assert labels == [["nightowl"], ["francisbacon"], ["cloud"]]

@@ -49,6 +49,15 @@ class Senses(NamedTuple):
     odds: np.ndarray  # log-odds: 0 where there is no doubt, and below where another sense is likelier
     implies: np.ndarray  # whether it is meant in the sense that implies broader labels
 
+    def refuted(self, post: np.ndarray, lemma: np.ndarray, implies: Bags, posts: int) -> Bags:
+        """By post, what its words would imply in the sense that they do not have there.
+
+        A corpus full of Tigers and Lions seems to say that football goes with animals.
+        """
+        doubted = np.flatnonzero(~self.implies)
+        source, places = implies.spread_out(lemma[doubted])
+        return Bags.of_pairs(post[doubted[source]], implies.ids[places], posts)
+
     def without_other_senses(self, words: Bags, post: np.ndarray, word: np.ndarray) -> Bags:
         """Each post's `words` but those in another sense. `post` and `word` are by use; -1 is no word."""
         doubted = np.flatnonzero((self.odds <= DOUBTFUL) & (word >= 0))

@@ -70,7 +70,11 @@ class ByEvidence:
         is_meant = np.ones(len(uses.tag_ids.ids), bool)  # the turkey of Istanbul suggests no bird
         is_meant[uses.place[given.reason == w.CODES[OTHER_SENSE]]] = False
         meant = uses.tag_ids.keep(is_meant).translate(embeddings.of_tag)
-        return [(given, features), implied, inference.suggest(self.suggester, meant, given, implied[0])]
+        suggested, by = inference.suggest(self.suggester, meant, given, implied[0])
+        stays = ~senses.refuted(uses.post, uses.lemma, catalogue.implies, len(words)).holds(
+            suggested.post, suggested.label
+        )
+        return [(given, features), implied, (suggested.take(stays), {name: by[name][stays] for name in by})]
 
 
 @dataclass(frozen=True)
