@@ -20,7 +20,8 @@ def implied(catalogue, label):
 def test_a_class_keeps_its_spelling_and_gathers_its_lines(tmp_path):
     path = tmp_path / "classes.txt"
     path.write_text("Dog\n\nHouse Cat: #Kitten, -tiger,\nHouse Cat: moggy, - big cat\n")
-    assert read_classes(path) == [("Dog", [], []), ("House Cat", ["kitten", "moggy"], ["tiger", "big cat"])]
+    found = [wanted[:3] for wanted in read_classes(path)]
+    assert found == [("Dog", [], []), ("House Cat", ["kitten", "moggy"], ["tiger", "big cat"])]
 
 
 @pytest.mark.parametrize(("text", "message"), [(": dog", "write `: dog` as"), ("Dog\ndog", "are one class")])

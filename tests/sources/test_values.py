@@ -71,7 +71,7 @@ def test_classes_overrides_and_votes_in_the_encodings_of_windows(encoding, tmp_p
         (tmp_path / name).write_text(text, encoding, newline="\r\n")
         return tmp_path / name
 
-    assert read_classes(saved("classes.txt", "Café: crème\n")) == [("Café", ["crème"], [])]
+    assert read_classes(saved("classes.txt", "Café: crème\n"))[0][:2] == ("Café", ["crème"])
     overrides, _ = read_overrides(saved("overrides.csv", "post_id,label,kept\n1,café,true\n"))
     assert overrides.to_pylist() == [{"post_id": "1", "label": "café", "kept": True}]
     [vote] = read_votes(saved("votes.csv", "post_id,voter,tag\n1,Zoë,café\n"))
@@ -80,7 +80,8 @@ def test_classes_overrides_and_votes_in_the_encodings_of_windows(encoding, tmp_p
 
 def test_classes_as_a_spreadsheet_saves_one_column(tmp_path):
     (tmp_path / "classes.csv").write_text('Dog,,\n"Cat: kitten, -tiger",,\n,,\n')
-    assert read_classes(tmp_path / "classes.csv") == [("Dog", [], []), ("Cat", ["kitten"], ["tiger"])]
+    found = [wanted[:3] for wanted in read_classes(tmp_path / "classes.csv")]
+    assert found == [("Dog", [], []), ("Cat", ["kitten"], ["tiger"])]
 
 
 def test_a_row_of_totals_is_no_vote(tmp_path):

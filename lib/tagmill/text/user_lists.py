@@ -1,7 +1,7 @@
 """The user's word lists: plain text files with an entry a line, and their file of classes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +69,15 @@ class WantedClass(NamedTuple):
     label: str
     aliases: list[str]
     exclusions: list[str]
+    parents: Sequence[str] = ()  # all that are above it, the nearest first
+    description: str | None = None
+
+    @staticmethod
+    def from_table(classes: pa.Table) -> tuple["WantedClass", ...]:
+        """A list is null in a table that was stored before it had that column."""
+        lists = ("aliases", "exclusions", "parents")
+        rows = classes.to_pylist()
+        return tuple(WantedClass(**row | {name: row[name] or [] for name in lists}) for row in rows)
 
 
 def read_classes(path: Path) -> list[WantedClass]:

@@ -24,7 +24,7 @@ class Naming:
 
     @staticmethod
     def of(reader: TagReader, classes: pa.Table) -> "Naming":
-        return Naming(reader, tuple(WantedClass(**row) for row in classes.to_pylist()))
+        return Naming(reader, WantedClass.from_table(classes))
 
     def forms(self, phrases: Iterable[str]) -> set[str]:
         """The tags and labels that mean these phrases: Old_Cars is old cars and oldcars, and Dogs is dog."""

@@ -66,6 +66,8 @@ CLASSES = table(
     label=("string", "The class, spelled as it is to appear."),
     aliases=("array<string>", "Other words that mean this class."),
     exclusions=("array<string>", "Words that rule this class out for a post."),
+    parents=("array<string>", "Every class above it in the taxonomy, the nearest first."),
+    description=("string", "What its photos look like, for the image model; null if the name says it."),
 )
 
 # The values of `labels.reason`; docs/labels.md says what each means.
