@@ -16,6 +16,18 @@ def found(site, words):
     return {post["post_id"]: post["score"] for post in site.get("search", q=words, limit=200)["posts"]}
 
 
+def kept_posts(site):
+    """Of two labels, page by page. Their tabs and the list of labels must give the same counts."""
+    listed, kept = {row["label"]: row["posts"] for row in site.get("labels")["labels"]}, {}
+    for label in ("dog", "oven"):
+        pages = [site.get("review", label=label, limit=20)]
+        while pages[-1]["more"]:
+            pages.append(site.get("review", label=label, limit=20, after=pages[-1]["next"]))
+        kept[label] = {post["post_id"] for page in pages for post in page["posts"]}
+        assert listed[label] == pages[0]["counts"]["kept"] == len(kept[label])
+    return kept
+
+
 def test_an_added_tag_is_stored_shown_found_and_can_be_taken_off(site):
     site.edit(
         "added_tags", *({"post_id": "1", "tag": tag} for tag in ["#Zebras", "ａｐｅ", "Paris", "zebras"])
@@ -39,15 +51,20 @@ def test_a_click_shows_at_once_is_kept_by_the_next_run_and_can_be_undone_after_i
     order = [post["post_id"] for post in site.get("review", label="dog", limit=200)["posts"]]
     assert "2" in found(site, "dog")
     site.edit("overrides", {"post_id": "2", "label": "dog", "kept": False})
+    site.edit("overrides", {"post_id": "0", "label": "oven", "kept": True})
+    site.edit("added_tags", {"post_id": "0", "tag": "ovens"}, {"post_id": "2", "tag": "dogs"})
+    before = kept_posts(site)
     posts = site.get("review", label="dog", limit=200)["posts"]
-    assert [post["post_id"] for post in posts] == order
-    assert [(post["post_id"], post["override"]) for post in posts if post["override"] is not None] == [
-        ("2", False)
-    ]
+    assert [post["post_id"] for post in posts] == [post for post in order if post != "2"]
+    last = site.get("review", label="dog", view="dropped", limit=200)["posts"][-1]
+    assert (last["post_id"], last["kept"], last["override"], last["verdict"]) == ("2", True, False, False)
     assert "2" not in found(site, "dog")
 
     run(site.lake, "labels", topics__count=4)
     assert site.stored(verdict) == [(False,)]
+    assert soon(lambda: site.live.view.snapshot.lake.version(LABELS) == site.lake.version(LABELS))
+    stored = site.stored("SELECT label, list(DISTINCT post_id) FROM labels WHERE kept GROUP BY label")
+    assert before == kept_posts(site) == {label: set(posts) for label, posts in stored if label in before}
     site.edit("overrides", {"post_id": "2", "label": "dog", "kept": None})
     assert (found(site, "dog")["2"], site.get("review", label="dog", view="corrected")["posts"]) == (0.5, [])
     run(site.lake, "labels", topics__count=4)

@@ -81,7 +81,7 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         read("lake", schemas.Message, lambda _: suggestions.show_lake(live)),
         read("post", schemas.PostQuery, lambda query: suggestions.show_post(live, query)),
         read("search", schemas.SearchQuery, lambda query: search.search(live.view, query)),
-        read("labels", schemas.Message, lambda _: {"labels": review.list_labels(live.view.snapshot)}),
+        read("labels", schemas.Message, lambda _: review.count_labels(live.view)),
         read("review", schemas.ReviewQuery, lambda query: review.review(live.view, query)),
         read("events", schemas.Message, lambda _: events.list_events(live.view.snapshot)),
         read("event", schemas.EventQuery, lambda query: events.show_event(live.view, query)),

@@ -70,7 +70,8 @@ class SearchQuery(Message, frozen=True):
 
 class ReviewQuery(Message, frozen=True):
     label: Words
-    view: Literal["kept", "dropped", "corrected"] = "kept"
+    view: Literal["kept", "dropped", "untagged", "corrected"] = "kept"
+    after: Annotated[str, Meta(pattern=r"\A-?\d+(\.\d+)?(e-\d+)? ")] = "-1 "  # an answer's `next`
     offset: Offset = 0
     limit: Limit = 48
 

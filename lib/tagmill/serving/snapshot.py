@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.features.labels.spec import CORRECTED, LABELS
+from tagmill.features.labels.spec import LABELS
 from tagmill.features.topics.spec import TOPICS, WORD_VECTORS
 from tagmill.lake.queries import Row, query_rows
 from tagmill.lake.store import Lake
@@ -32,14 +32,6 @@ _CARDS = """
         coalesce(read_file, fetched_file, own_file) IS NOT NULL AND images.error IS NULL AS has_photo
     FROM posts LEFT JOIN images USING (post_id) LEFT JOIN dataset USING (post_id)
     LEFT JOIN downloads ON url = posts.image
-"""
-# What the job itself made of each label. Where it has applied a correction, its own verdict is gone until
-# it runs without that one. Meanwhile an owner's tag is kept, with a score of 0.5.
-VERDICTS = f"""
-    SELECT post_id, label, origin, if(is_corrected, 0.5, score) AS score, kept OR is_corrected AS kept,
-        if(is_corrected, 'to be judged again', reason) AS reason
-    FROM (SELECT *, reason IS NOT DISTINCT FROM '{CORRECTED}' AS is_corrected FROM memory.main.labels)
-    WHERE origin <> 'override'
 """
 
 

@@ -11,25 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from tagmill.features.labels.spec import ADDED_TAGS, CORRECTED, OVERRIDES
+from tagmill.features.labels.spec import ADDED_TAGS, OVERRIDES
 from tagmill.features.recommender.spec import GIVEN_CONTEXTS
 from tagmill.lake.store import Lake
 from tagmill.serving.edits import EditedTable
-from tagmill.serving.snapshot import VERDICTS, Snapshot
+from tagmill.serving.snapshot import Snapshot
+from tagmill.serving.verdicts import VIEWS
 from tagmill.spec.table import Table
 
 EDITED_TABLES = (ADDED_TAGS, OVERRIDES, GIVEN_CONTEXTS)
-
-_VIEWS = f"""
-    CREATE TEMP VIEW corrections AS
-    SELECT post_id, label, arg_max(kept, place) AS kept FROM given_corrections GROUP BY ALL;
-
-    CREATE TEMP VIEW labels AS
-    SELECT * FROM (
-        FROM ({VERDICTS}) UNION ALL SELECT post_id, label, 'owner', 1, true, 'added' FROM added_labels
-    ) ANTI JOIN corrections USING (post_id, label)
-    UNION ALL SELECT post_id, label, 'override', kept::INT, kept, '{CORRECTED}' FROM corrections
-"""
 
 
 @dataclass(frozen=True)
@@ -43,18 +33,16 @@ class View:
         return replace(self, **{table.name: getattr(self, table.name).as_in(lake) for table in tables})
 
     def connect(self) -> DuckDBPyConnection:
-        """A cursor whose `labels` has the edits in it, and whose `corrections` are the overrides by label."""
+        """A cursor with the views of verdicts.py, which have the edits in them."""
         cursor = self.snapshot.db.cursor()
         cursor.register("given_corrections", self._corrections)
         cursor.register("added_labels", self._added_labels)
-        return cursor.execute(_VIEWS)
+        return cursor.execute(VIEWS)
 
     @cached_property
     def _corrections(self) -> pa.Table:
         rows = self.overrides.rows
-        typed = pc.unique(rows["label"])
-        labels = pa.array(map(self.snapshot.label_for, typed.to_pylist()), pa.string())
-        label, place = _map_values(rows["label"], typed, labels), np.arange(len(rows))
+        label, place = self._as_labels(rows["label"]), np.arange(len(rows))
         return pa.table({"post_id": rows["post_id"], "label": label, "kept": rows["kept"], "place": place})
 
     @cached_property
@@ -66,9 +54,14 @@ class View:
         labels = _map_values(
             rows["tag"], tags, self.snapshot.naming.reader.read(tags)["labels"]
         ).combine_chunks()
-        return pa.table(
-            {"post_id": rows["post_id"].take(pc.list_parent_indices(labels)), "label": labels.flatten()}
-        )
+        posts = rows["post_id"].take(pc.list_parent_indices(labels))
+        return pa.table({"post_id": posts, "label": self._as_labels(pa.chunked_array([labels.flatten()]))})
+
+    def _as_labels(self, spellings: pa.ChunkedArray) -> pa.ChunkedArray:
+        """As the lake spells them: where there are classes, a word goes by its class."""
+        distinct = pc.unique(spellings)
+        labels = pa.array(map(self.snapshot.label_for, distinct.to_pylist()), pa.string())
+        return _map_values(spellings, distinct, labels)
 
 
 def _map_values(column: pa.ChunkedArray, distinct: pa.Array, values: pa.Array) -> pa.ChunkedArray:
