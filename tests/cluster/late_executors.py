@@ -30,8 +30,10 @@ def slow_at_first(seconds):
     return attempt
 
 
-spark = start_spark(load_settings().spark).sparkContext
+session = start_spark(load_settings().spark)
+spark = session.sparkContext
 seen = {"slots at first": count_slots(spark), "parallelism": spark.defaultParallelism}
+seen["in SQL"] = int(session.conf.get("spark.sql.shuffle.partitions"))
 seen["two ranks"] = sorted(run_ranks(spark, rank, count_ranks(spark)))
 seen["one rank"] = run_ranks(spark, rank, 1)[0][2]
 with without_speculation(spark):

@@ -63,6 +63,7 @@ def test_ranks_wait_for_their_executors_and_listen_only_on_their_own_addresses(c
     assert json.loads(re.search("^SEEN (.*)", (tmp_path / "log").read_text(), re.MULTILINE)[1]) == {
         "slots at first": 0,
         "parallelism": 2,
+        "in SQL": 2,
         "two ranks": [[name, [ADDRESSES[name]], 2] for name in ("worker1", "worker2")],
         "one rank": 1,  # all the ranks are on one host, and the driver is on another
         "attempts without": [0, 0],

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
+    from pyspark.sql import SparkSession
 
 CHECKPOINT_FOLDER = "spark.checkpoint.dir"  # the setting that GraphFrames reads
 MOST_DYNAMIC_TASKS = 200  # dynamic allocation often has no limit, or one that the cluster cannot reach
@@ -49,15 +50,16 @@ def expected_slots(conf: Mapping[str, str]) -> float:
     return min(most_slots(conf), MOST_DYNAMIC_TASKS if is_dynamic(conf) else math.inf)
 
 
-def set_parallelism(spark: SparkContext) -> None:
-    """Make a new cluster's `defaultParallelism` count the executors that are still to come."""
+def set_parallelism(session: SparkSession) -> None:
+    """Size a new cluster's stages for the executors that are still to come, unless its settings size them."""
+    spark = session.sparkContext
     conf = dict(spark.getConf().getAll())
-    if "spark.default.parallelism" in conf:
-        return
-    if math.isinf(slots := expected_slots(conf)):
+    if math.isinf(slots := float(conf.get("spark.default.parallelism") or expected_slots(conf))):
         spark.parallelize([0], 1).count()  # they all start together, and register long before a task ends
     else:
         spark._conf.set("spark.default.parallelism", str(max(1, int(slots))))
+    if "spark.sql.shuffle.partitions" not in conf:  # GraphFrames would run 200 tasks in each of its stages
+        session.conf.set("spark.sql.shuffle.partitions", str(spark.defaultParallelism))
 
 
 def count_slots(spark: SparkContext) -> int:

@@ -60,7 +60,7 @@ def start_spark(settings: SparkSettings, stores: Collection[str] = ()) -> SparkS
     is_new = SparkContext._active_spark_context is None  # a program's own Spark stays as it made it
     spark = SparkSession.builder.appName("tagmill").config(map=dict(options)).getOrCreate()
     if is_new and not is_one_machine(spark):
-        set_parallelism(spark.sparkContext)
+        set_parallelism(spark)
     return spark
 
 
