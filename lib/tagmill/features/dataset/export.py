@@ -123,9 +123,7 @@ class _Writer:
 
     def write(self, shard: pa.Table) -> None:
         if not (self.folder / UNFINISHED).exists():
-            raise InputError(
-                f"Spark's tasks cannot see {self.folder}. Export to a shared folder or to s3://."
-            )
+            raise InputError(f"Spark's tasks cannot see {self.folder}. Export to a shared folder or a store.")
         split = shard["split"][0].as_py()
         number = self.shard_of(shard[:1])[0] - self.starts[SPLIT_NAMES.index(split)]
         photos = ((sample, _read(image)) for sample, image in self._samples(shard))
