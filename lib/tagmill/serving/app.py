@@ -86,6 +86,7 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         read("events", schemas.Message, lambda _: events.list_events(live.view.snapshot)),
         read("event", schemas.EventQuery, lambda query: events.show_event(live.view, query)),
         receive("upload", schemas.Upload, uploads.describe),
+        receive("search", schemas.PhotoSearch, lambda live, query: search.search(live.view, query)),
         receive("posts", schemas.NewPost, uploads.save),
         store("added_tags", schemas.TagEdit, commits.store_tags),
         store("overrides", schemas.OverrideEdit, commits.store_overrides),

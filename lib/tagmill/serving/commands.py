@@ -1,5 +1,6 @@
 """`tagmill serve` and `tagmill search`. Search starts quickly, so it does not import the server."""
 
+import re
 import secrets
 import signal
 import sys
@@ -8,9 +9,9 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from tagmill.cli.context import open_lake
-from tagmill.cli.sql import print_result
+from tagmill.cli.output import print_rows, printable
 from tagmill.lake.publications import published
-from tagmill.serving.search import rank_posts
+from tagmill.serving.search import Found, search_posts
 from tagmill.serving.snapshot import Snapshot
 from tagmill.serving.view import View
 
@@ -19,7 +20,30 @@ def search(arguments: Namespace) -> None:
     lake, config = open_lake(arguments)
     lake = published(lake)
     view = View(Snapshot(lake, config)).with_edits_of(lake)
-    print_result(rank_posts(view, " ".join(arguments.words), arguments.method, arguments.k), arguments.format)
+    # The shell has taken the quotation marks from -"hot dog".
+    words = " ".join(re.sub(r'^ -([^"]*)$', r'-"\1"', word) for word in arguments.words)
+    photo = arguments.photo.read_bytes() if arguments.photo else None
+    found = search_posts(
+        view, words, like=arguments.like, photo=photo, method=arguments.method, count=arguments.k
+    )
+    ids = [post["post_id"] for post in found.posts]
+    rows = (
+        view.snapshot.select("SELECT post_id, tags, image FROM posts WHERE post_id IN ?", ids) if ids else []
+    )
+    shown = {row["post_id"]: row for row in rows}
+    names = ["post_id", "score", *(["copy"] if arguments.like or photo else []), "tags", "image"]
+    posts = [post | shown[post["post_id"]] for post in found.posts if post["post_id"] in shown]
+    print_rows(names, ([post[name] for name in names] for post in posts), arguments.format)
+    _tell(printable(_summary(found)))
+
+
+def _summary(found: Found) -> str:
+    parts = [f"{len(found.posts):,} of {found.total:,} posts" if found.total else "No post matches"]
+    if labels := [*found.labels, *(f"not {label}" for label in found.excluded)]:
+        parts.append(f"Read as: {', '.join(labels)}")
+    if found.is_partial:
+        parts.append("No post has every word, so these have some")
+    return ". ".join(parts) + "."
 
 
 def serve(arguments: Namespace) -> None:

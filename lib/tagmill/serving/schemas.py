@@ -1,6 +1,6 @@
 """What the API accepts, with its limits. docs/serving.md describes each field."""
 
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
@@ -62,10 +62,26 @@ class EventQuery(Message, frozen=True):
 
 
 class SearchQuery(Message, frozen=True):
-    q: Words
-    method: Literal["default", "topics"] = "default"
+    q: Words = ""
+    like: Id | None = None
+    method: Literal["default", "tags", "photos", "topics"] = "default"
     offset: Offset = 0
     limit: Limit = 48
+
+
+class PhotoSearch(SearchQuery, frozen=True, kw_only=True):
+    photo: bytes
+
+
+class SearchAnswer(Struct, frozen=True):
+    labels: list[str]
+    excluded: list[str]
+    total: int
+    partial: bool
+    used_photos: bool
+    has_embeddings: bool
+    posts: list[dict[str, Any]]
+    more: bool
 
 
 class ReviewQuery(Message, frozen=True):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tagmill.locations import locate
 from tagmill.spec import Feature
 from tagmill.spec.commands import EVERYDAY, SUGGESTING, Commands, count, positive
 from tagmill.spec.settings import Count
@@ -28,12 +29,19 @@ def _add_commands(commands: Commands) -> None:
     serve.add_argument("--port", dest="serve.port", type=count, metavar="N", help="0 takes a free one (8765)")
 
     search = commands.add(
-        EVERYDAY, "search", f"{__package__}.commands:search", "rank posts for a query", quick=True
+        EVERYDAY, "search", f"{__package__}.commands:search", "find posts by words or by a photo", quick=True
     )
-    search.add_argument("words", nargs="+", metavar="WORD")
+    search.set_defaults(takes_minus_words=True)
+    search.add_argument("words", nargs="*", metavar="WORD", help="-WORD leaves out the posts that have it")
+    by_photo = search.add_mutually_exclusive_group().add_argument
+    by_photo("--like", metavar="ID", help="copies of this post's photo, then similar ones")
+    by_photo("--photo", type=locate, metavar="FILE", help="the same, for a photo in a file")
     search.add_argument("-k", type=positive, default=20, metavar="N", help="posts to show (20)")
     search.add_argument(
-        "--method", choices=["default", "topics"], default="default", help="topics: the baseline score R"
+        "--method",
+        choices=["default", "tags", "photos", "topics"],
+        default="default",
+        help="tags or photos: that alone; topics: the baseline score R",
     )
 
 

@@ -5,8 +5,10 @@ A command's default `around` names a context manager of (lake, jobs, arguments),
 """
 
 import argparse
+import re
 from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 from tagmill.locations import locate
 from tagmill.spec.job import Job
@@ -17,11 +19,24 @@ CROWD = "working with a crowd"
 GROUPS = (EVERYDAY, TRAINING, SUGGESTING, USES, STAGES, CROWD, CHECKING, UPKEEP)
 
 
+class _CommandParser(argparse.ArgumentParser):
+    """Where a command's default `takes_minus_words` is set, -kitten is a word, and not -k with a value."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.get_default("takes_minus_words"):
+            args = [f" {arg}" if re.match(r"-(?!-|h$|k(=?-?\d+)?$)[^\d]", arg) else arg for arg in args]
+        return super().parse_known_args(args, namespace)
+
+
 class Commands:
     def __init__(self, parser: argparse.ArgumentParser, jobs: Container[str]) -> None:
         self._jobs = jobs
         self._commands = parser.add_subparsers(
-            dest="command", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+            dest="command",
+            metavar="COMMAND",
+            required=True,
+            help=argparse.SUPPRESS,
+            parser_class=_CommandParser,
         )
         self._lines: dict[str, list[str]] = {group: [] for group in GROUPS}
         evaluate = self.add(CHECKING, "evaluate", "", "score results by the published protocols")

@@ -1,7 +1,7 @@
 // The page for a new photo. The server looks at it and keeps nothing, until it is saved as a post.
 
 import { get, post as ask } from "./api.js";
-import { address, asTag, fill, go, h, some, text, toast, withCode } from "./dom.js";
+import { address, asBase64, asTag, fill, go, h, some, text, toast, withCode } from "./dom.js";
 import { eventPanels, relatedPanel, tagGroup } from "./event-panels.js";
 import { tagPanel } from "./tagging.js";
 
@@ -131,13 +131,4 @@ async function tagsGoingWith(name, lake) {
   const [own, common] = await Promise.all(["tfidf", "pop"].map((method) => ask("suggest", { ...query, method })));
   if (JSON.stringify(own) === JSON.stringify(common)) return [];
   return own.suggestions.filter(({ score }) => score > 0).map(({ tag }) => tag);
-}
-
-function asBase64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.split("base64,")[1] ?? "");
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
-  });
 }
