@@ -16,17 +16,25 @@ from benchmarks.crowds import SPAM, as_ballots, fit, scores, with_spammers
 BROADER = {"symptom": "causes", "manifestation": "causes", "side_effect": "causes", "prevents": "treats"}
 
 
+def read_sets(data: Path) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """The votes and the gold of each single-choice set."""
+    votes, gold = (_read(data / f"crowd-benchmarks/{name}.csv.gz") for name in ("votes", "gold"))
+    return {name: (rows, gold[gold["set"] == name]) for name, rows in votes.groupby("set")}
+
+
+def accuracy(rows: pd.DataFrame, gold: pd.DataFrame) -> pd.Series:
+    """By method. Tied leaders share the point."""
+    rows = rows[rows["post_id"].isin(gold["post_id"])]
+    leaders = rows[rows["score"] == rows.groupby(["method", "post_id"])["score"].transform("max")]
+    leaders = leaders.assign(point=1 / leaders.groupby(["method", "post_id"])["tag"].transform("size"))
+    return leaders.merge(gold, on=["post_id", "tag"]).groupby("method")["point"].sum() / len(gold)
+
+
 def single_choice(data: Path, spam: str | None = None, seed: int = 0, **settings: object) -> pd.DataFrame:
-    """Accuracy by set and method. Tied leaders share the point."""
-    gold = _read(data / "crowd-benchmarks/gold.csv.gz")
-    accuracies = {}
-    for name, votes in _read(data / "crowd-benchmarks/votes.csv.gz").groupby("set"):
-        rows, right = _scores(votes, spam, seed, settings), gold[gold["set"] == name]
-        leaders = rows[rows["score"] == rows.groupby(["method", "post_id"])["score"].transform("max")]
-        leaders = leaders.assign(point=1 / leaders.groupby(["method", "post_id"])["tag"].transform("size"))
-        points = leaders.merge(right, on=["post_id", "tag"]).groupby("method")["point"].sum()
-        accuracies[name] = points / len(right)
-    return pd.DataFrame(accuracies).T
+    """Accuracy by set and method."""
+    sets = read_sets(data).items()
+    found = {name: accuracy(_scores(votes, spam, seed, settings), gold) for name, (votes, gold) in sets}
+    return pd.DataFrame(found).T
 
 
 def multiple_choice(data: Path, spam: str | None = None, seed: int = 0, **settings: object) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from benchmarks.measure import TAGMILL, Result, measure
 from tagmill.features.crowd.ballot_batch import BallotBatch, number_ballots
 from tagmill.features.crowd.baselines import hits
 from tagmill.features.crowd.counts import Names
+from tagmill.features.crowd.voter_keys import split_keys
 from tagmill.lake.store import Lake
 from tagmill.settings import load_settings
 
@@ -53,7 +54,9 @@ def _per_photo_hits(count: int) -> Result:
     batch = BallotBatch.of(number_ballots(ballots, *names))
     reliability = np.random.default_rng(0).uniform(0.1, 1, VOTERS)
     started = time.process_time()
-    ours = hits(batch, reliability[names.voters.to_numpy(zero_copy_only=False).astype(int)])
+    ours = hits(
+        batch, reliability[split_keys(names.voters)["voter_id"].to_numpy(zero_copy_only=False).astype(int)]
+    )
     seconds = time.process_time() - started
 
     sample = votes[votes["post_id"] < LOOPED_PHOTOS].assign(weight=lambda rows: reliability[rows["voter_id"]])

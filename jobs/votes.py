@@ -14,7 +14,8 @@ from tagmill.settings import Settings
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     files = find_files(config.votes.files, lake.root)
-    splits = [split for file in files for split in open_ballots(file, config.votes.columns)]
+    named, source = config.votes.columns, config.votes.source
+    splits = [split for file in files for split in open_ballots(file, named, source)]
     details = store_ballots(lake, splits, sum(map(parsed_size, files)))
     hide_withdrawn(lake, [VOTES, BALLOTS])
     return details

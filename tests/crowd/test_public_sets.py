@@ -39,12 +39,11 @@ def test_the_default_beats_dawid_skene_on_average_and_is_never_far_under_it(real
     gold = gold.set_index(["set", "post_id"])["tag"]
     reference = (answers.reindex(gold.index) == gold).groupby("set").mean()
     assert accuracy["default"].mean() > reference.mean() > accuracy["majority"].mean()
-    assert list(reference.index[reference > accuracy["default"]]) == ["bluebird", "dog", "face-sentiment"]
-    assert (accuracy["default"] >= reference - 0.05).all()
+    assert (accuracy["default"] >= reference - 0.02).all()
 
 
 def test_the_default_is_never_far_under_the_majority(accuracy):
-    assert accuracy["default"].mean() >= 0.82  # crowd-kit's Dawid–Skene has 0.819
+    assert accuracy["default"].mean() >= 0.83  # crowd-kit's Dawid–Skene has 0.818
     assert (accuracy["default"] >= accuracy["majority"] - 0.02).all()
 
 

@@ -40,6 +40,21 @@ def test_new_files_add_to_the_votes_and_a_repeated_one_changes_nothing(tagmill, 
     assert query(lake, "SELECT count(*), count(DISTINCT method) FROM vote_scores") == [(15, 5)]
 
 
+def test_one_id_from_two_sources_is_two_voters_and_the_newest_ballot_wins(tagmill, lake, tmp_path):
+    def vote(row, *options):
+        (tmp_path / "votes.csv").write_text(f"post_id,voter_id,tag,voted_at\n{row}\n")
+        assert tagmill("votes", tmp_path / "votes.csv", *QUICK, *options).status == 0
+
+    vote("p,7,dog,2024-03-02")
+    vote("p,7,sea,2024-03-01", "--source", "night shift")
+    vote("p,7,cat,2024-03-03")
+    vote("p,7,fox,2024-03-01")
+    stored = query(lake, "SELECT voter_id, source, tag FROM votes ORDER BY ALL")
+    assert stored == [("7", "night shift", "sea"), ("7", "table", "cat")]
+    voters = "SELECT voter_id, source, ballots FROM voters WHERE method = 'default' ORDER BY ALL"
+    assert query(lake, voters) == [("7", "night shift", 1), ("7", "table", 1)]
+
+
 def test_the_graphs_are_built_from_cleaned_votes_and_scored_against_cleaned_gold(tagmill, lake, tmp_path):
     rows = ["p,a,dogs|dog,Waves", "p,b,dog|ox,", "q,a,cats|sofa,", "q,b,cats|sofa,"]
     (tmp_path / "v.csv").write_text("\n".join(["post_id,voter_id,tags,own_words", *rows]))

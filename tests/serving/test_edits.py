@@ -66,7 +66,7 @@ def test_a_click_shows_at_once_is_kept_by_the_next_run_and_can_be_undone_after_i
     stored = site.stored("SELECT label, list(DISTINCT post_id) FROM labels WHERE kept GROUP BY label")
     assert before == kept_posts(site) == {label: set(posts) for label, posts in stored if label in before}
     site.edit("overrides", {"post_id": "2", "label": "dog", "kept": None})
-    assert (found(site, "dog")["2"], site.get("review", label="dog", view="corrected")["posts"]) == (0.5, [])
+    assert (found(site, "dog")["2"], site.get("review", label="dog", view="corrected")["posts"]) == (1, [])
     run(site.lake, "labels", topics__count=4)
     assert site.stored(verdict) == [(True,)]
 

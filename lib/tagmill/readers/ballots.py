@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
-from tagmill.readers import cells, streams
+from tagmill.readers import cells, dates, streams
 from tagmill.readers.column_names import plain_name
 from tagmill.readers.files import absolute, list_files
 from tagmill.readers.formats import FORMATS
@@ -24,8 +25,16 @@ LISTS = ("ticked", "offered", "expected", "own_words")
 SCHEMA = pa.schema(
     {"post_id": pa.string(), "voter_id": pa.string()}
     | dict.fromkeys(LISTS[:3], TAG_LIST)
-    | {"trust": pa.float64(), "own_words": TAG_LIST}
+    | {"trust": pa.float64(), "own_words": TAG_LIST, "source": pa.string(), "voted_at": dates.INSTANT}
 )
+PLAIN = "table"  # the source of a file that is no platform's export
+# By a column that only its exports have.
+_SOURCES = {
+    "hitid": "mturk",
+    "unitid": "appen",
+    "assignmentworkerid": "toloka",
+    "annotationid": "label-studio",
+}
 _PLATFORM_COLUMNS = {"unitid", "hitid"}
 _UNUSED = ("rejected", "skipped", "expired", "active")  # the last two were never submitted
 _VERDICTS = {"answer", "vote", "verdict", "label", "ticked", "relevant"}
@@ -37,11 +46,12 @@ class BallotFile:
 
     sheet: Sheet
     named: Mapping[str, str]
+    source: str  # as the user named it, or empty
 
     def read(self) -> Iterator[pa.Table]:
         for page in self.sheet.pages():
             for layout in find_layouts(page.path, list(page.columns), self.named):
-                yield _ballots(page, layout)
+                yield _ballots(page, layout, self.named, self.source)
 
 
 def find_files(paths: Sequence[str | Path], lake: Path | None = None) -> list[Path]:
@@ -60,9 +70,9 @@ def open_answers(path: Path, usual: Mapping[str, str], named: Mapping[str, str])
     return Annotations(sheet) if isinstance(sheet, Objects) and Annotations.are_in(sheet) else sheet
 
 
-def open_ballots(path: Path, named: Mapping[str, str]) -> list[BallotFile]:
+def open_ballots(path: Path, named: Mapping[str, str], source: str = "") -> list[BallotFile]:
     """The file's splits, which tasks can read independently."""
-    return [BallotFile(split, named) for split in open_answers(path, USUAL_NAMES, named).split()]
+    return [BallotFile(split, named, source) for split in open_answers(path, USUAL_NAMES, named).split()]
 
 
 def accepted(page: Page) -> np.ndarray:
@@ -76,7 +86,7 @@ def accepted(page: Page) -> np.ndarray:
     return kept
 
 
-def _ballots(page: Page, layout: Layout) -> pa.Table:
+def _ballots(page: Page, layout: Layout, named: Mapping[str, str], source: str) -> pa.Table:
     found = layout.columns
     # A platform has its own sign between ticks, so there a comma is part of a tag.
     commas = not _PLATFORM_COLUMNS & set(map(plain_name, page.columns))
@@ -86,6 +96,13 @@ def _ballots(page: Page, layout: Layout) -> pa.Table:
     columns |= {name: cells.tag_lists(page, found[name], commas) for name in LISTS[1:] if name in found}
     if "trust" in found:
         columns["trust"] = cells.parsed(page, found["trust"], cells.share, pa.float64())
+    platform = next((_SOURCES[name] for name in map(plain_name, page.columns) if name in _SOURCES), None)
+    # In a platform's export, a column called `source` is one that the requester uploaded.
+    if "source" in found and not source and (not platform or "source" in named):
+        columns["source"] = cells.ids(page, found["source"])
+    columns["source"] = columns["source"].fill_null(source or platform or PLAIN)
+    if "voted_at" in found:
+        columns["voted_at"] = _times(page, found["voted_at"], is_named="voted_at" in named)
 
     kept = accepted(page)
     no_post, no_voter = _true(columns["post_id"].is_null()), _true(columns["voter_id"].is_null())
@@ -95,6 +112,17 @@ def _ballots(page: Page, layout: Layout) -> pa.Table:
         raise page.refusal(row, f"{found['post_id' if no_post[row] else 'voter_id']} is empty")
     ballots = pa.table(columns, SCHEMA)
     return ballots if kept.all() else ballots.filter(kept)
+
+
+def _times(page: Page, name: str, is_named: bool) -> pa.Array:
+    """A column that only has a time's name, as `time` for the seconds spent, gives none."""
+    order = cache(lambda: min(dates.orders_shown(page[name]), default="mdy"))  # as Appen writes them
+    times, faults = dates.times(page[name], dates.INSTANT, lambda _: order())
+    if not is_named and len(faults) > len(times) - times.null_count:
+        return pa.nulls(len(times), dates.INSTANT)
+    for row, reason in faults.items():
+        raise page.refusal(row, f"{name} {reason}")
+    return times
 
 
 def _answers(page: Page, layout: Layout, commas: bool) -> dict[str, pa.Array]:

@@ -10,7 +10,7 @@ from tagmill.readers.sheets import Objects, Page, object_pages
 
 @dataclass(frozen=True)
 class Annotations:
-    """Columns are the task's data as `Input.NAME`, `voter_id`, and each control's answer as `Answer.NAME`.
+    """Columns are the task's data as `Input.NAME`, who answered when, and each control as `Answer.NAME`.
 
     `Answer.tags` holds the choices and the regions' labels of all the controls.
     """
@@ -38,7 +38,9 @@ class Annotations:
                     if not (annotation.get("was_cancelled") or annotation.get("skipped")):
                         voter = annotation.get("completed_by")
                         voter = voter.get("id", voter.get("email")) if type(voter) is dict else voter
-                        yield number, data | {"voter_id": voter} | _answers(annotation.get("result") or [])
+                        time = annotation.get("updated_at") or annotation.get("created_at")
+                        marks = {"voter_id": voter, "annotation_id": annotation.get("id"), "voted_at": time}
+                        yield number, data | marks | _answers(annotation.get("result") or [])
             except (LookupError, TypeError, AttributeError):
                 raise InputError(
                     f"{self.tasks.path}, task {number}: not as Label Studio exports it."

@@ -18,6 +18,9 @@ USUAL_NAMES = {
     "expected": "expected tags_gold",
     "trust": "trust",
     "own_words": "own_words",
+    "source": "source platform",
+    "voted_at": "voted_at submit_time submitted_at assignment_submitted assignment_started updated_at "
+    "created_at timestamp time",
 }
 REQUIRED = ("post_id", "voter_id", "tag")
 # MTurk and Toloka put these before the requester's own names.

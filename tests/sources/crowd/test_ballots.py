@@ -1,9 +1,11 @@
 import gzip
 import json
 import zipfile
+from itertools import permutations
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -34,7 +36,7 @@ def file(tmp_path):
 
 @pytest.mark.parametrize("case", sorted(CASES.glob("crowd_*")), ids=lambda case: case.name)
 def test_each_export_gives_its_votes(case):
-    votes = as_votes(read(case / "input")).drop_columns("trust").to_pylist()
+    votes = as_votes(read(case / "input")).drop_columns(["trust", "source"]).to_pylist()
     assert sorted(votes, key=str) == sorted(json.loads((case / "expected.json").read_text()), key=str)
 
 
@@ -42,6 +44,50 @@ def test_a_ballot_without_a_tick_stays_and_so_does_the_platforms_trust():
     ballots = read(CASES / "crowd_appen/input")
     assert by_ballot(ballots)["p2 99000104"] == []
     assert by_ballot(ballots, "trust")["p1 99000101"] == 0.9412
+
+
+@pytest.mark.parametrize(
+    ("case", "source", "first_time"),
+    [
+        ("crowd_appen", "appen", "2019-03-04 10:01"),
+        ("crowd_mturk", "mturk", "2019-03-04 18:02"),
+        ("crowd_label_studio", "label-studio", "2024-02-01 10:00"),
+        ("../../wild/crowd_toloka", "toloka", "2024-02-01 10:00"),
+        ("crowd_crowdkit", "table", "None"),
+    ],
+)
+def test_an_export_gives_its_platform_and_its_times(case, source, first_time):
+    ballots = read(CASES / case / "input")
+    assert ballots["source"].unique().to_pylist() == [source]
+    assert str(pc.min(ballots["voted_at"]).as_py())[:16] == first_time
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "ticked"),
+    [
+        ("tag,time", ["dog,2024-01-01", "cat,2024-01-02", "sea,2024-01-02", "fox,"], ["cat", "sea"]),
+        ("tag,time", ["dog,2024-01-01", ",2024-01-02"], []),
+        ("tag,time", ["dog,12.5", "cat,31"], ["cat", "dog"]),  # seconds spent
+        ("tag,vote,time", ["dog,yes,2024-01-01", "sea,yes,2024-01-02", "dog,no,2024-01-03"], ["sea"]),
+    ],
+)
+def test_the_newest_answer_wins_in_any_order(file, header, rows, ticked):
+    for order in permutations(rows):
+        lines = [f"post_id,voter_id,{header}", *(f"p,a,{row}" for row in order)]
+        assert by_ballot(read(file("\n".join(lines)))) == {"p a": ticked}
+
+
+def test_one_unreadable_time_among_others_is_refused(file):
+    with pytest.raises(InputError, match="row 3: voted_at 'soon' is not a date"):
+        read(file("post_id,voter_id,tag,voted_at\np,a,dog,2024-01-01\np,b,dog,soon\n"))
+
+
+def test_a_ballot_stored_without_a_source_is_not_doubled_by_reading_its_file_again():
+    ballots = read(CASES / "crowd_mturk/input")
+    unknown = [pa.nulls(len(ballots), column.type) for column in ballots.columns[-2:]]
+    stored = pa.table(ballots.columns[:-2] + unknown, ballots.schema)
+    merged = merge_ballots(pa.concat_tables([stored, ballots]))
+    assert sorted(merged.to_pylist(), key=str) == sorted(ballots.to_pylist(), key=str)
 
 
 def test_mturks_boxes_show_what_was_offered():
@@ -109,7 +155,7 @@ def test_a_voters_rows_merge_whatever_their_order(file):
     two = file('post_id,voter_id,tag,trust\np,a,sea,"0,75"\n', "two.csv")
     assert read(one, two) == read(two, one, two)
     assert [list(row.values())[2:] for row in read(one, two).to_pylist()] == [
-        [["dog", "sea"], ["car", "dog", "sea"], None, 0.75, None]
+        [["dog", "sea"], ["car", "dog", "sea"], None, 0.75, None, "table", None]
     ]
 
 

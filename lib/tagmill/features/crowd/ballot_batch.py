@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, pair_keys
 from tagmill.features.crowd.rates import add_up, ratio, summable
+from tagmill.features.crowd.voter_keys import voter_keys
 
 CHECK_LOG_ODDS = 2.0  # a check question's answer is itself an estimate, so a few voters can overturn it
 
@@ -132,5 +133,5 @@ def number_ballots(ballots: pa.Table, voters: pa.Array, tags: pa.Array) -> pa.Ta
     lists = {
         name: Bags.from_text(ballots[name], tags).to_arrow() for name in ("ticked", "offered", "expected")
     }
-    voter = pc.index_in(ballots["voter_id"], voters)
+    voter = pc.index_in(voter_keys(ballots), voters)
     return pa.table({"post_id": ballots["post_id"], "voter": voter, "trust": ballots["trust"], **lists})

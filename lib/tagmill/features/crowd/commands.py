@@ -34,7 +34,7 @@ def votes(arguments: Namespace) -> None:
     jobs = jobs_for(arguments, "crowd", [name for name in exists if exists[name]])
     if files:
         jobs = [JOBS["votes"], *jobs]
-    run_in(lake, replace(config, votes=VoteSettings(files, columns)), jobs, arguments)
+    run_in(lake, replace(config, votes=VoteSettings(files, columns, config.votes.source)), jobs, arguments)
 
 
 def tasks(arguments: Namespace) -> None:

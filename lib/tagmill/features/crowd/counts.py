@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from tagmill.features.crowd.ballot_batch import BallotBatch
 from tagmill.features.crowd.rates import add_up, ratio, summable
+from tagmill.features.crowd.voter_keys import voter_keys
 
 # `total(kernel, model)` is the sum of `kernel(batch, model)` over all the batches, in threads or in Spark.
 Total: TypeAlias = Callable[[Callable[[BallotBatch, Any], Any], Any], Any]
@@ -20,13 +21,13 @@ Total: TypeAlias = Callable[[Callable[[BallotBatch, Any], Any], Any], Any]
 class Names(NamedTuple):
     """Each sorted, so that an id is the same however the votes arrived."""
 
-    voters: pa.Array
+    voters: pa.Array  # as `voter_keys` gives them
     tags: pa.Array
 
     @staticmethod
     def of(ballots: pa.Table) -> Names:
         lists = (pc.list_flatten(ballots[name]) for name in ("ticked", "offered", "expected"))
-        return Names(ballots["voter_id"].unique(), _sorted([tags.unique() for tags in lists]))
+        return Names(voter_keys(ballots).unique(), _sorted([tags.unique() for tags in lists]))
 
     @staticmethod
     def union(parts: list[Names]) -> Names:

@@ -28,18 +28,20 @@ _OFFERS = """
     CREATE OR REPLACE TEMP TABLE offered_tags AS
     WITH ticks AS (SELECT post_id, list(DISTINCT tag) AS anyones FROM votes GROUP BY post_id),
     offers AS (
-        SELECT post_id, voter_id, ticked, tags,
+        SELECT post_id, voter_id, coalesce(source, 'table') AS source, ticked, tags,
                unnest(coalesce(offered, list_distinct(tags || coalesce(anyones, [])))) AS tag
         FROM ballots JOIN posts USING (post_id) LEFT JOIN ticks USING (post_id) WHERE expected IS NULL
     )
-    SELECT post_id, voter_id, tag, list_contains(tags, tag) AS own, list_contains(ticked, tag) AS ticked
+    SELECT post_id, voter_id, source, tag, list_contains(tags, tag) AS own,
+           list_contains(ticked, tag) AS ticked
     FROM offers
 """
 _AGREEMENT = """
     SELECT {key}, ballots, shared / nullif(owned, 0) AS recall, shared / nullif(ticks, 0) AS precision,
            2 * shared / nullif(owned + ticks, 0) AS F, similarity
     FROM (
-        SELECT {key}, count(DISTINCT (post_id, voter_id)) AS ballots, count_if(own AND ticked) AS shared,
+        SELECT {key}, count(DISTINCT (post_id, voter_id, source)) AS ballots,
+               count_if(own AND ticked) AS shared,
                count_if(own) AS owned, count_if(ticked) AS ticks, avg((own = ticked)::INT) AS similarity
         FROM offered_tags GROUP BY {key}
     ) ORDER BY {key}
@@ -60,7 +62,7 @@ _STOP_LISTS = """
     FROM judged_tags people JOIN stophashtags ours USING (tag) WHERE people.is_stop IS NOT NULL ORDER BY tag
 """
 _DETAILS = {
-    "person": _AGREEMENT.format(key="voter_id"),
+    "person": _AGREEMENT.format(key="voter_id, source"),
     "photo": _AGREEMENT.format(key="post_id"),
     "tag": "FROM judged_tags ORDER BY descriptiveness, offered DESC, tag",
 }

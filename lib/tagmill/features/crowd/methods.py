@@ -18,6 +18,7 @@ from tagmill.features.crowd.ballot_batch import BallotBatch
 from tagmill.features.crowd.counts import Names, Total, VoterCounts
 from tagmill.features.crowd.default_method import Fit, fit_default
 from tagmill.features.crowd.spec import CrowdSettings
+from tagmill.features.crowd.voter_keys import split_keys
 
 GRAPH_METHODS = ("hits-plain", "hits", "folkrank", "trust")
 
@@ -56,7 +57,7 @@ class Methods:
             pa.table(
                 {
                     "method": pa.repeat(method, counts.voters),
-                    "voter_id": self.names.voters,
+                    **split_keys(self.names.voters),
                     "reliability": fitted.reliability,
                     **columns,
                     "spammer": spammers if method == "default" else pa.nulls(counts.voters, pa.bool_()),

@@ -30,7 +30,8 @@ def section(db: DuckDBPyConnection) -> Row:
         "busiest": query_rows(
             db,
             f"""
-            SELECT voter_id AS name, ballots AS amount, reliability AS score {_VOTERS} AND spammer
+            SELECT voter_id || coalesce(' (' || nullif(source, 'table') || ')', '') AS name,
+                ballots AS amount, reliability AS score {_VOTERS} AND spammer
             ORDER BY amount DESC, name LIMIT {BARS}
             """,
         ),

@@ -3,9 +3,11 @@
 *One-coin*: a voter is right with probability a, and otherwise ticks any of the K - 1 wrong tags. Their tick
 then adds ln(a (K - 1) / (1 - a)) to its tag's log odds, or nothing if they do no better than chance.
 
-*Dawid–Skene*: a voter has a confusion matrix, with a Dirichlet prior around their one-coin model. Alone,
-this model explains a habit that many voters share as a class of posts, and the one-coin model cannot see
-a voter's bias. So the log odds of the two are pooled.
+*Dawid–Skene with subtypes*: a voter has a confusion matrix. Voters err together, so each tag's posts fall
+into subtypes, from contested to clear, and the matrix has a row for each (Li, Rubinstein and Cohn's EBCC,
+2019). A subtype's row has a Dirichlet prior around the tag's row, and that has one around the one-coin model.
+With many tags a matrix explains a habit that voters share as a class of posts, so its log odds are pooled
+with the one-coin model's.
 
 A ballot with n ticks counts 1/n for each.
 """
@@ -16,16 +18,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import gammaln, softmax
+from scipy.special import comb
 
 from tagmill.features.crowd.ballot_batch import BallotBatch
 from tagmill.features.crowd.counts import VoterCounts
-from tagmill.features.crowd.rates import add_up, pooled, ratio, shrunk_rate, summable
+from tagmill.features.crowd.rates import add_up, ratio, shrunk_rate, summable
 
-PRIOR_BALLOTS = 4  # a voter starts as if they had done this many ballots as well as the average voter
-# The Dirichlet prior's weight in each row of a confusion matrix, in ballots: from nearly plain Dawid–Skene
-# to nearly one-coin. The marginal likelihood chooses for each voter.
-CONCENTRATIONS = (1, 10, 100)
+# `python -m benchmarks.vote_selection` chooses these two and `detailed_share`, leaving out one set at a time.
+PRIOR_BALLOTS = 3  # each estimate starts as if so many ballots had gone as the coarser model expects
+SUBTYPES = 3
 MAX_MATRIX_CELLS = 2_000_000  # voters × tags × tags, which every task holds
 MAX_MATRIX_TAGS = 32  # a task holds a score for each of its posts and each of these
 
@@ -63,10 +64,9 @@ class OneCoin:
 
 @dataclass(frozen=True)
 class DawidSkene:
-    evidence: np.ndarray  # by voter, ticked tag and right tag
-    prior: np.ndarray
+    evidence: np.ndarray  # by voter, ticked tag, right tag and subtype
+    prior: np.ndarray | None  # by right tag and subtype; the first pass has none, and counts the votes
     reliability: np.ndarray
-    fitted: bool = False  # the first fit starts from the shares of the votes
     name = "skill and confusions"
 
     @staticmethod
@@ -77,44 +77,62 @@ class DawidSkene:
 
     @staticmethod
     def start(counts: VoterCounts) -> DawidSkene:
-        counting = np.tile(np.eye(counts.tags), (counts.voters, 1, 1))
-        return DawidSkene(counting, np.zeros(counts.tags), np.ones(counts.voters))
+        counting = np.tile(np.eye(counts.tags)[..., None], (counts.voters, 1, 1, SUBTYPES))
+        return DawidSkene(counting, None, np.ones(counts.voters))
 
     def probabilities(self, batch: BallotBatch) -> np.ndarray:
-        return self._class_probabilities(batch, self._ticks(batch))[batch.option_post, batch.option_tag]
+        return self._posterior(batch, self._ticks(batch)).sum(1)[batch.option_tag, batch.option_post]
 
     def e_step(self, batch: BallotBatch) -> np.ndarray:
-        """The expected number of ticks, by voter, ticked tag and right tag."""
+        """The expected number of ticks, by voter, ticked tag, right tag and subtype."""
         ticks = self._ticks(batch)
-        return (ticks.T @ summable(self._class_probabilities(batch, ticks))).reshape(self.evidence.shape)
+        posterior = summable(self._posterior(batch, ticks)).reshape(-1, len(batch.post_ids))
+        return (ticks.T @ posterior.T).reshape(self.evidence.shape)
 
     def m_step(self, expected: np.ndarray) -> DawidSkene:
-        tags, same = len(self.prior), np.eye(len(self.prior))
-        right, ticked, true = np.einsum("vtt->v", expected), expected.sum(2), expected.sum(1)
-        ballots = true.sum(1)
+        by_tag, tags = expected.sum(3), expected.shape[1]
+        right, ticked, true = np.einsum("vtt->v", by_tag), by_tag.sum(2), by_tag.sum(1)
+        ballots, same, share = true.sum(1), np.eye(tags), detailed_share(tags)
         accuracy = shrunk_rate(right, ballots, PRIOR_BALLOTS)[:, None, None]
-        prior_mean = accuracy * same + (1 - accuracy) * (1 - same) / (tags - 1)
-        reliability = _kappa(right, ratio((ticked * true).sum(1), ballots), ballots)
-        matrices = _confusion_matrices(expected, prior_mean)
-        prior = (true.sum(0) + 1) / (ballots.sum() + tags)
-        evidence = pooled(np.log(matrices), _weights(accuracy, tags) * same)
-        return DawidSkene(evidence, pooled(np.log(prior), 0), reliability, fitted=True)
+        one_coin = accuracy * same + (1 - accuracy) * (1 - same) / (tags - 1)
+        matrices = _smoothed(expected, _smoothed(by_tag, one_coin)[..., None])
+        evidence = share * np.log(matrices) + (1 - share) * (_weights(accuracy, tags) * same)[..., None]
+        sizes = expected.sum((0, 1)) + 1
+        tag_sizes = sizes.sum(1, keepdims=True)
+        prior = share * np.log(tag_sizes) + np.log(sizes / tag_sizes)
+        return DawidSkene(evidence, prior, _kappa(right, ratio((ticked * true).sum(1), ballots), ballots))
 
     def _ticks(self, batch: BallotBatch) -> csr_array:
-        voters, tags, _ = self.evidence.shape
+        voters, tags, *_ = self.evidence.shape
         cells = batch.tick_voter * np.int32(tags) + batch.tick_tag
         starts = batch.tick_starts.astype(np.int32)
         return csr_array((batch.tick_share, cells, starts), shape=(len(batch.post_ids), voters * tags))
 
-    def _class_probabilities(self, batch: BallotBatch, ticks: csr_array) -> np.ndarray:
-        # A row a tag: NumPy reduces long rows many times faster than short ones.
-        odds = np.ascontiguousarray((ticks @ self.evidence.reshape(-1, len(self.prior))).T)
-        if self.fitted:
-            answers = np.flatnonzero(batch.check_log_odds > 0)
-            odds[batch.option_tag[answers], batch.option_post[answers]] += batch.check_log_odds[answers]
-            odds += self.prior[:, None]
-            np.exp(odds - odds.max(0), out=odds)
-        return ratio(odds, odds.sum(0)).T
+    def _posterior(self, batch: BallotBatch, ticks: csr_array) -> np.ndarray:
+        """By right tag, subtype and post: NumPy reduces long rows many times faster than short ones."""
+        *_, tags, subtypes = self.evidence.shape
+        odds = np.ascontiguousarray((ticks @ self.evidence.reshape(-1, tags * subtypes)).T)
+        odds = odds.reshape(tags, subtypes, -1)
+        if self.prior is None:  # the more votes a tag has, the clearer its subtype: a binomial distribution
+            shares, clearness = ratio(odds, odds.sum(0)), np.arange(subtypes)[:, None]
+            return comb(subtypes - 1, clearness) * shares ** (clearness + 1) * (1 - shares) ** clearness[::-1]
+        answers = np.flatnonzero(batch.check_log_odds > 0)
+        odds[batch.option_tag[answers], :, batch.option_post[answers]] += batch.check_log_odds[answers, None]
+        odds += self.prior[..., None]
+        odds -= odds.max((0, 1))
+        np.exp(odds, out=odds)
+        odds /= odds.sum((0, 1))
+        return odds
+
+
+def detailed_share(tags: int) -> float:
+    """Of the log odds, what comes from the matrices: all with two tags, and half with very many."""
+    return 1 / 2 + 1 / tags
+
+
+def _smoothed(expected: np.ndarray, prior_mean: np.ndarray) -> np.ndarray:
+    """The chance of each ticked tag, which is the second axis."""
+    return (expected + PRIOR_BALLOTS * prior_mean) / (expected.sum(1, keepdims=True) + PRIOR_BALLOTS)
 
 
 def _weights(accuracy: np.ndarray, choices: float) -> np.ndarray:
@@ -124,18 +142,3 @@ def _weights(accuracy: np.ndarray, choices: float) -> np.ndarray:
 def _kappa(right: np.ndarray, by_chance: np.ndarray, ballots: np.ndarray) -> np.ndarray:
     """Cohen's kappa between a voter and the truth."""
     return np.clip(ratio(right - by_chance, ballots - by_chance), 0, 1)
-
-
-def _confusion_matrices(expected: np.ndarray, prior_mean: np.ndarray) -> np.ndarray:
-    """Each voter's posterior mean, averaged over the CONCENTRATIONS by their marginal likelihood."""
-    priors = np.multiply.outer(CONCENTRATIONS, prior_mean)
-    weights = softmax([_log_marginal(expected, prior) for prior in priors], axis=0)
-    smoothed = expected + priors
-    return np.einsum("cv,cvtr->vtr", weights, smoothed / smoothed.sum(2, keepdims=True))
-
-
-def _log_marginal(expected: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Of each voter's counts, under a Dirichlet prior for each right tag."""
-    cells = gammaln(expected + prior) - gammaln(prior)
-    rows = gammaln(prior.sum(1)) - gammaln(expected.sum(1) + prior.sum(1))
-    return cells.sum((1, 2)) + rows.sum(1)

@@ -20,7 +20,7 @@ BALLOTS = table(
     Input(
         post="post_id",
         owner="voter_id",
-        restore_key=("post_id", "voter_id"),
+        restore_key=("post_id", "voter_id", "source"),
         restore="tagmill.features.crowd.storage:restore_ballots",
     ),
     post_id=("string", "The post. It need not be in `posts`."),
@@ -30,6 +30,8 @@ BALLOTS = table(
     expected=("array<string>", "The right answer to a check question; null for any other."),
     trust=("double", "The platform's trust in the voter, from 0 to 1, where it gives one."),
     own_words=("array<string>", "What they typed beside their ticks, before any cleaning; null if nothing."),
+    source=("string", "The platform, or `table` for a plain file. One id from two sources is two voters."),
+    voted_at=("timestamp", "When they last voted on the post; null where the file does not say."),
 )
 
 VOTES = table(
@@ -40,6 +42,7 @@ VOTES = table(
     voter_id=("string", "The voter."),
     tag=("string", "The tag that they ticked."),
     trust=("double", "The platform's trust in the voter, from 0 to 1, where it gives one."),
+    source=("string", "Where the voter is from, as in `ballots`."),
 )
 
 VOTE_SCORES = table(
@@ -66,6 +69,7 @@ VOTERS = table(
     checks=("bigint", "Check questions that they answered."),
     checks_passed=("bigint", "Those on which they ticked a right tag and no wrong one."),
     spammer=("boolean", "Whether their ticks look like guesses. Null for every method but default."),
+    source=("string", "Where the voter is from, as in `ballots`."),
 )
 
 
@@ -86,6 +90,7 @@ class CrowdSettings(Struct, frozen=True):
 class VoteSettings(Struct, frozen=True):
     files: list[str]
     columns: dict[str, str]
+    source: str
 
 
 VOTED = "crowd vote"  # the reason, in `labels`
@@ -124,6 +129,7 @@ def _add_commands(commands: Commands) -> None:
     votes.add_argument(
         "--column", dest="named", type=pair, action="append", metavar="NAME=THEIRS", help="as tag=answer"
     )
+    votes.add_argument("--source", dest="votes.source", metavar="NAME", help="where these voters are from")
     commands.add(
         CROWD,
         "crowd",

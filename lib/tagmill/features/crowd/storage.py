@@ -67,7 +67,7 @@ def store_ballots(
             lake.replace(VOTES, ballots.map(as_votes))
         if changed:
             lake.replace(BALLOTS, ballots)
-    return {"ballots": int(after[0]), "votes": int(after[1]), "added": int(after[1] - before[1])}
+    return {"ballots": int(after[0]), "votes": int(after[1]), "added": max(int(after[1] - before[1]), 0)}
 
 
 def restore_ballots(lake: Lake, ballots: pa.Table) -> None:

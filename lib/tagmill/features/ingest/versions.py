@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.readers.dates import CLOCK, INSTANT
 from tagmill.readers.rows import TAG_LIST
 
-CLOCK = pa.timestamp("us")
-INSTANT = pa.timestamp("us", "UTC")
 POST = pa.schema(
     {
         **dict.fromkeys(("post_id", "user_id", "subject", "text"), pa.string()),

@@ -23,7 +23,7 @@ _MATCHES = f"""
     WITH judged AS (
         SELECT post_id, label,
             CASE WHEN kept THEN score
-                WHEN reason IN ({', '.join(map(quoted, _ABOUT_THE_WORD))}) AND NOT refused
+                WHEN reason IN ({", ".join(map(quoted, _ABOUT_THE_WORD))}) AND NOT refused
                 THEN greatest(score, {DROPPED_WORD_SCORE})
             END AS found,
             refused OR (NOT kept AND reason IN ('{reasons.NOT_SHOWN}', '{VOTED}')) AS denied

@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.features.ingest.clean import dates
 from tagmill.features.ingest.clean.captions import as_shown
 from tagmill.features.ingest.clean.conventions import Conventions
 from tagmill.features.ingest.clean.dependent import error_rows, settle
@@ -25,7 +24,7 @@ from tagmill.features.ingest.spec import IngestSettings
 from tagmill.features.ingest.understanding import UnreadValues
 from tagmill.features.ingest.versions import VERSIONS, as_marks, content_ids
 from tagmill.locations import is_local, locate
-from tagmill.readers import values
+from tagmill.readers import dates, values
 from tagmill.readers.columns import PRIVACY, is_takedown_list, numbered_fields
 from tagmill.readers.files import UNPACKED_AT
 from tagmill.readers.former_columns import FORMER

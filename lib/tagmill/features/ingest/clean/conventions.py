@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
-from tagmill.features.ingest.clean.dates import orders_shown
 from tagmill.features.ingest.clean.dependent import repeats_posts_by_tag
+from tagmill.readers.dates import orders_shown
 from tagmill.readers.rows import Reader, Rows
 from tagmill.readers.tag_cells import usual_separator
 

@@ -8,8 +8,9 @@ import dateutil.parser
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.features.ingest.versions import CLOCK, INSTANT
 from tagmill.readers.values import Parsed, all_match, parse_distinct, plain
+
+CLOCK, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
 
 _ISO_DAY, _ISO_TIME = r"[12]\d{3}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)", re.DOTALL)
