@@ -37,6 +37,14 @@ def test_a_posts_evidence_adds_up_to_its_scores(explain):
     assert ("dog", "follows from beagle") in {(row["label"], row["evidence"]) for row in rows}
 
 
+def test_a_post_shows_its_unlikely_inferred_labels_only_when_asked(explain):
+    every, printed = explain("--post", "0", "--all").rows, explain("--post", "0")
+    hidden = [row for row in every if row not in printed.rows]
+    assert hidden
+    assert {(row["tag"], row["reason"]) for row in hidden} == {(None, "not sure enough")}
+    assert printed.err.startswith(f"{len(hidden)} less likely")
+
+
 def test_a_tag_shows_where_its_label_was_inferred(explain):
     findings = [step["finding"] for step in explain("dog").rows if step["step"] == "kept"]
     assert findings[0].startswith("describes the photo: 151 posts")

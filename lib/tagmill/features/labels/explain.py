@@ -1,6 +1,7 @@
 """`tagmill explain`: the stored evidence on a tag or a post, step by step, with no JVM."""
 
 import math
+import sys
 from argparse import Namespace
 
 from duckdb import DuckDBPyConnection
@@ -20,6 +21,7 @@ from tagmill.features.labels.spec import (
     RULE,
     SCORED_REASONS,
     SUGGESTED,
+    UNSURE,
     WITHDRAWN,
 )
 from tagmill.lake.publications import published
@@ -27,6 +29,7 @@ from tagmill.lake.queries import Row, query_rows
 from tagmill.text.hashtags import normalise
 
 NEIGHBOURS = 8
+NEAR_MISSES, NEAR_SCORE = 3, 0.5  # of the unsure inferred labels, a post shows so many that score so much
 _ABOVE_PIXELS = (*FINAL_REASONS, CORRECTED, RULE, WITHDRAWN, EXCLUDED, VOTED)
 # What each column of `tag_labels` says, when it raises the score and when it lowers it.
 FINDINGS = {
@@ -62,7 +65,9 @@ def explain(arguments: Namespace) -> None:
     if arguments.post is None:
         print_records(explain_tag(db, normalise(arguments.tag), by_topics), arguments.format)
     elif rows := explain_post(db, arguments.post, by_topics) + explain_dataset_row(db, arguments.post):
-        print_records(rows, arguments.format)
+        print_records(shown := rows if arguments.all else without_unlikely(rows), arguments.format)
+        if hidden := len(rows) - len(shown):
+            print(f"{_some(hidden, 'less likely inferred label')} not shown; see --all.", file=sys.stderr)
     elif arguments.format == "table":
         print("The post has no tags, and so no labels.")
 
@@ -114,6 +119,13 @@ def explain_post(db: DuckDBPyConnection, post: str, by_topics: bool = False) -> 
         shown = {name: row[name] for name in ("tag", "label", "origin", "score", "kept", "reason")}
         rows.append(shown | {"evidence": why})
     return rows
+
+
+def without_unlikely(rows: list[Row]) -> list[Row]:
+    """A post's rows, best first, less the inferred labels that are stored only to rank photos by."""
+    unsure = [row for row in rows if row["origin"] == "inferred" and row["reason"] == UNSURE]
+    near = [row for row in unsure[:NEAR_MISSES] if row["score"] >= NEAR_SCORE]
+    return [row for row in rows if row in near or row not in unsure]
 
 
 def explain_dataset_row(db: DuckDBPyConnection, post: str) -> list[Row]:

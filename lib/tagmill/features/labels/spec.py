@@ -215,6 +215,7 @@ def _add_commands(commands: Commands) -> None:
     about = explain.add_mutually_exclusive_group(required=True)
     about.add_argument("tag", nargs="?", metavar="TAG")
     about.add_argument("--post", metavar="ID")
+    explain.add_argument("--all", action="store_true", help="with --post, also the unlikely inferred labels")
 
     summary = "store corrections, which always win"
     override = commands.add(EVERYDAY, "override", f"{__package__}.commands:override", summary)
