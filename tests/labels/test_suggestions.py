@@ -61,6 +61,6 @@ def test_a_posts_cosines_do_not_depend_on_its_batch():
         unit_length(rng.normal(size=(300, 64))),
         on_grid(unit_length(rng.normal(size=(50, 64)))).T,
     )
-    suggester = Suggester(np.arange(50), axes, *np.zeros((3, 50)))
+    suggester = Suggester(np.arange(50), np.arange(50), axes, *np.zeros((3, 50)))
     alone = np.vstack([suggester.cosines(post[None]) for post in embedded])
     assert (suggester.cosines(embedded) == alone).all()

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+SHORT_BAG = 48  # up to this many ids, an insertion sort is the fastest
+
 
 @dataclass(frozen=True)
 class Bags:
@@ -57,12 +59,12 @@ class Bags:
 
     @property
     def sizes(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def rows(self) -> np.ndarray:
         """The bag that each id is in."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)
+        return np.arange(len(self), dtype=np.int32).repeat(self.sizes)
 
     def keep(self, wanted: np.ndarray) -> Bags:
         """The same bags, with only the ids at the places where `wanted` is true."""
@@ -75,16 +77,11 @@ class Bags:
 
     def spread_out(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For every id in the bags at `rows`: which of `rows` it is for, and its place in `ids`."""
-        starts = self.offsets[rows]
-        sizes = self.offsets[rows + 1] - starts
-        source = np.repeat(np.arange(len(rows)), sizes)
-        return source, np.arange(len(source)) + (starts - np.cumsum(sizes) + sizes)[source]
+        return _spread_out(self.offsets, rows.astype(np.int64))
 
     def holds(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Whether each id is in the bag of its row. The bags must be sorted, as `translate` leaves them."""
-        held = np.append(pair_keys(self.rows, self.ids), np.iinfo(np.int64).max)
-        asked = pair_keys(rows, ids)
-        return held[np.searchsorted(held, asked)] == asked
+        return _holds(self.offsets, self.ids, rows.astype(np.int64), ids.astype(np.int64))
 
     def restrict(self, ids: np.ndarray) -> Bags:
         """The same bags with only these ids, each renumbered as its place among them."""
@@ -95,16 +92,7 @@ class Bags:
 
     def translate(self, dictionary: Bags) -> Bags:
         """Each id replaced by its bag in `dictionary`; what comes out is sorted and distinct."""
-        if len(dictionary) > 2 * len(self.ids):  # a batch of posts must not pay for the whole vocabulary
-            source, places = dictionary.spread_out(self.ids)
-            found = Bags(np.searchsorted(source, self.offsets), dictionary.ids[places])
-            product = found.to_matrix(int(found.ids.max(initial=0)) + 1, bool)
-            product.sum_duplicates()
-        else:
-            width = int(dictionary.ids.max(initial=-1)) + 1
-            product = self.to_matrix(len(dictionary), bool) @ dictionary.to_matrix(width, bool)
-            product.sort_indices()
-        return Bags(product.indptr.astype(np.int64), product.indices.astype(np.int32, copy=False))
+        return Bags(*_translate(self.offsets, self.ids, dictionary.offsets, dictionary.ids))
 
     def to_matrix(self, width: int, dtype: type = np.float32) -> csr_array:
         """A sparse matrix with a row a bag and ones at its ids."""
@@ -143,3 +131,58 @@ def count_within(offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
         for place in range(offsets[bag], offsets[bag + 1]):
             counts[ids[place]] = 0
     return result
+
+
+@numba.njit(cache=True, boundscheck=True)
+def _spread_out(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = 0
+    for row in rows:
+        size += offsets[row + 1] - offsets[row]
+    sources, places, found = np.empty(size, np.int64), np.empty(size, np.int64), 0
+    for source, row in enumerate(rows):
+        for place in range(offsets[row], offsets[row + 1]):
+            sources[found], places[found] = source, place
+            found += 1
+    return sources, places
+
+
+@numba.njit(cache=True, boundscheck=True)
+def _holds(offsets: np.ndarray, ids: np.ndarray, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    is_held = np.empty(len(rows), np.bool_)
+    for pair, row in enumerate(rows):
+        low, high = offsets[row], offsets[row + 1]
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if ids[middle] < asked[pair] else (low, middle)
+        is_held[pair] = low < offsets[row + 1] and ids[low] == asked[pair]
+    return is_held
+
+
+@numba.njit(cache=True, boundscheck=True)
+def _translate(
+    offsets: np.ndarray, ids: np.ndarray, starts: np.ndarray, entries: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    size = 0
+    for one in ids:
+        size += starts[one + 1] - starts[one]
+    ends, found = np.zeros(len(offsets), np.int64), np.empty(size, np.int32)
+    for bag in range(len(offsets) - 1):
+        first = end = ends[bag]
+        for place in range(offsets[bag], offsets[bag + 1]):
+            for entry in range(starts[ids[place]], starts[ids[place] + 1]):
+                found[end] = entries[entry]
+                end += 1
+        if end - first > SHORT_BAG:
+            found[first:end].sort()
+        last = first  # up to here, the bag is sorted and distinct
+        for place in range(first, end):
+            one, at = found[place], last
+            while at > first and found[at - 1] > one:
+                at -= 1
+            if at == first or found[at - 1] != one:
+                for later in range(last, at, -1):
+                    found[later] = found[later - 1]
+                found[at] = one
+                last += 1
+        ends[bag + 1] = last
+    return ends, found[: ends[-1]].copy()

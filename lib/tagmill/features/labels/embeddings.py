@@ -46,9 +46,7 @@ class Embeddings:
 
     def add_up(self, words: Bags) -> np.ndarray:
         """The weighted sum of each bag's vectors."""
-        counts = words.to_matrix(len(self.weights))
-        counts.data = self.weights[words.ids]
-        return counts @ self.vectors
+        return _add_up(words.offsets, words.ids, self.weights, self.vectors)
 
     def embed(self, words: Bags) -> np.ndarray:
         """Each post as a vector of length up to 1."""
@@ -119,6 +117,18 @@ def _count_pairs(posts: pa.Table, model: tuple[Bags, int, int]) -> csr_array:
     weighted.data = weight[frequent.rows]
     totals = csr_array(np.column_stack([weight, np.ones_like(weight)]))
     return csr_array(bags.to_matrix(words, np.int64).T.tocsr() @ hstack([weighted, totals], format="csr"))
+
+
+@numba.njit(cache=True)
+def _add_up(offsets: np.ndarray, words: np.ndarray, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(offsets) - 1, vectors.shape[1]), vectors.dtype)
+    for bag in range(len(sums)):
+        total = sums[bag]
+        for word in words[offsets[bag] : offsets[bag + 1]]:
+            weight, vector = weights[word], vectors[word]
+            for axis in range(len(total)):
+                total[axis] += weight * vector[axis]
+    return sums
 
 
 @numba.njit(cache=True, fastmath={"reassoc"})

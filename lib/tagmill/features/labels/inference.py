@@ -99,12 +99,10 @@ class Inference:
         self, suggester: Suggester, words: Bags, given: LabelRows, implied: LabelRows
     ) -> tuple[LabelRows, Features]:
         """The targets that are near enough to a post's `words`, and that it has no row for yet."""
-        cosines = suggester.cosines(self.embeddings.embed(words))
+        cosines = suggester.cosines(self.embedded)
         is_near = cosines >= suggester.cutoffs
-        target_of = np.full(len(self.embeddings.word_of), NO_ID, np.int32)
-        target_of[suggester.labels] = np.arange(len(suggester.labels))
         for rows in (given, implied):
-            target = target_of[rows.label]
+            target = suggester.target_of[self.embeddings.word_of[rows.label]]
             is_near[rows.post[target >= 0], target[target >= 0]] = False
 
         cells = np.flatnonzero(is_near)

@@ -21,7 +21,6 @@ from tagmill.features.labels.spec import (
     EXCLUDED,
     KEEP_LIST,
     NO_CLASS,
-    OTHER_SENSE,
     POST_ODDS,
     REASONS,
     LabelSettings,
@@ -67,10 +66,7 @@ class ByEvidence:
         implied = inference.imply(
             given, uses.lemma, self.implications, catalogue.is_unambiguous, senses.implies
         )
-        is_meant = np.ones(len(uses.tag_ids.ids), bool)  # the turkey of Istanbul suggests no bird
-        is_meant[uses.place[given.reason == w.CODES[OTHER_SENSE]]] = False
-        meant = uses.tag_ids.keep(is_meant).translate(embeddings.of_tag)
-        suggested, by = inference.suggest(self.suggester, meant, given, implied[0])
+        suggested, by = inference.suggest(self.suggester, words, given, implied[0])
         stays = ~senses.refuted(uses.post, uses.lemma, catalogue.implies, len(words)).holds(
             suggested.post, suggested.label
         )

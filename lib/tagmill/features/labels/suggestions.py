@@ -31,6 +31,7 @@ class Suggester:
     """A *target* is a label that can be suggested."""
 
     labels: np.ndarray  # of each target
+    target_of: np.ndarray  # by word, or -1; a last entry is for the labels that are no word
     axes: np.ndarray  # dimensions × targets, on the grid
     intercepts: np.ndarray
     slopes: np.ndarray
@@ -58,7 +59,9 @@ def fit_suggester(
     shape = 3, len(labels), len(COSINES)
     others, tagged, every = sum_with(sample, _count, (embeddings, gives, axes), lambda: np.zeros(shape, int))
     intercepts, slopes = fit_logistic(others + tagged, tagged).astype(np.float32)
-    fitted = Suggester(labels, axes, intercepts, slopes, cutoffs=np.zeros(0))
+    target_of = np.full(len(embeddings.labels) + 1, -1, np.int32)
+    target_of[embeddings.word_of[labels]] = np.arange(len(labels))
+    fitted = Suggester(labels, target_of, axes, intercepts, slopes, cutoffs=np.zeros(0))
     scores = expit(log_odds(weights, fitted.features(np.arange(len(labels))[:, None], COSINES)))
     cutoffs = choose_cutoffs(others, tagged, scores >= threshold, rows_a_post * every[:1].sum())
     return replace(fitted, cutoffs=cutoffs.astype(np.float32))

@@ -11,6 +11,7 @@ from tagmill.features.labels.model import LEARNED
 from tagmill.features.labels.spec import KEPT_REASONS, REASONS
 
 CODES = {reason: np.int8(code) for code, reason in enumerate(REASONS)}
+_IS_KEPT = np.isin(REASONS, KEPT_REASONS)
 
 TOPIC_FILTER_FEATURES = ("lists", "kind", "bait")  # the only ones that the baseline uses
 
@@ -47,4 +48,4 @@ OWNERS_WEIGHT = Curve((2, 20), (0, 1))
 
 
 def is_kept(reasons: np.ndarray) -> np.ndarray:
-    return np.isin(REASONS, KEPT_REASONS)[reasons]
+    return _IS_KEPT[reasons]
