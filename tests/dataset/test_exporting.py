@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tagmill.errors import InputError
-from tagmill.features.dataset.export import DRAFTS, _Writer, export_dataset
+from tagmill.features.dataset.export import DRAFTS, _Writer, export_dataset, most_specific
 from tagmill.features.dataset.layouts import WRITERS, Sample, file_stem, folder_names
 from tagmill.lake.store import Lake
 from tests.dataset.test_stripping import PLACE, located
@@ -102,7 +102,10 @@ def test_an_attempt_that_is_killed_spoils_nothing_of_the_one_that_ended(layout, 
 
     assert not (exported[1] / layout / DRAFTS).exists()
     (tmp_path / DRAFTS).mkdir()
-    writer, photos = _Writer(tmp_path, layout, {}, None), [(Sample("dog", "1", {"post_id": "1"}), b"jpeg")]
+    writer, photos = (
+        _Writer(tmp_path, layout, {}, {}, None),
+        [(Sample("dog", "1", {"post_id": "1"}), b"jpeg")],
+    )
     WRITERS[layout](partial(writer.create, "train"), "shard", photos)
     whole = written()
     with pytest.raises(SystemExit):
@@ -132,3 +135,9 @@ def test_any_text_gives_a_harmless_name_of_its_own(texts):
         for name in names:
             assert 0 < len(name.encode()) < 200
             assert not set(name) & set('./\\:*?"<>|[]\0\n') and name != "CON"
+
+
+def test_a_photo_is_filed_under_its_most_specific_class():
+    parents = {"Beagle": ["Dog", "Animal"], "Dog": ["Animal"]}
+    assert most_specific(["Animal", "Dog", "Beagle", "Beach"], parents) == "Beagle"
+    assert most_specific(["Animal", "Beach"], parents) == "Animal"

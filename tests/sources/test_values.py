@@ -17,8 +17,8 @@ from tagmill.features.moments.tracks import read_track
 from tagmill.lake.tables import POSTS
 from tagmill.locations import locate
 from tagmill.readers.ballots import open_ballots
+from tagmill.readers.classes import read_classes
 from tagmill.readers.files import list_files
-from tagmill.text.user_lists import read_classes
 from tests.sources.reading import read_text
 
 WILD = Path(__file__).parent / "wild"

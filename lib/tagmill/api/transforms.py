@@ -16,6 +16,7 @@ from tagmill.api.memory import MemoryLake
 from tagmill.api.snapshot import find_table
 from tagmill.errors import InputError
 from tagmill.features.labels.spec import CLASSES, OVERRIDES, RULES
+from tagmill.readers.classes import read_classes
 from tagmill.readers.frames import select_fields
 from tagmill.settings import Settings, load_settings
 from tagmill.spark.batches import to_frame
@@ -23,7 +24,6 @@ from tagmill.spec.job import Job
 from tagmill.spec.registry import MAIN_JOB, with_upstream
 from tagmill.spec.table import Table
 from tagmill.text.hashtags import normalise
-from tagmill.text.user_lists import read_classes
 
 _JOB_OF_TABLE = {table.name: job for job in MAIN_JOB if not job.on_request for table in job.writes}
 

@@ -1,8 +1,7 @@
-"""The user's word lists: plain text files with an entry a line, and their file of classes."""
+"""The user's word lists: plain text files with an entry a line, and the classes that they want."""
 
 import re
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,8 @@ import pyarrow.compute as pc
 
 from tagmill.errors import InputError
 from tagmill.settings import Settings
-from tagmill.settings.texts import read_text
 from tagmill.text.hashtags import normalise
 from tagmill.text.reading import WordLists
-
-
-def read_lines(path: Path) -> list[str]:
-    return _entries(read_text(path))
 
 
 def split_lines(text: str) -> list[str]:
@@ -60,9 +54,6 @@ def is_listed(names: pa.Array | pa.ChunkedArray, entries: Collection[str]) -> np
     return pc.is_in(names, pa.array(entries, pa.string())).to_numpy(zero_copy_only=False)
 
 
-EXCLUDING = "-"
-
-
 class WantedClass(NamedTuple):
     """A row of `classes`."""
 
@@ -78,20 +69,3 @@ class WantedClass(NamedTuple):
         lists = ("aliases", "exclusions", "parents")
         rows = classes.to_pylist()
         return tuple(WantedClass(**row | {name: row[name] or [] for name in lists}) for row in rows)
-
-
-def read_classes(path: Path) -> list[WantedClass]:
-    """Lines such as `Dog` or `Cat: kitten, moggy, -tiger`, where a minus marks an exclusion."""
-    classes: dict[str, WantedClass] = {}
-    for line in read_lines(path):
-        label, _, rest = (part.strip() for part in line.partition(":"))
-        words = [word.strip() for word in rest.split(",") if normalise(word.strip().lstrip(EXCLUDING))]
-        if not normalise(label):
-            raise InputError(f"{path}: write `{line}` as `class` or `class: alias, -exclusion`.")
-        wanted = classes.setdefault(normalise(label), WantedClass(label, [], []))
-        if wanted.label != label:
-            raise InputError(f"{path}: `{wanted.label}` and `{label}` are one class. Keep one spelling.")
-        for word in words:
-            listed = wanted.exclusions if word.startswith(EXCLUDING) else wanted.aliases
-            listed.append(normalise(word.lstrip(EXCLUDING)))
-    return list(classes.values())

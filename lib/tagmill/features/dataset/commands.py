@@ -48,7 +48,7 @@ def colour(arguments: Namespace) -> None:
 
 def _clear_splits(lake: Lake, arguments: Namespace) -> None:
     """The splits cannot be restored, so input that would stop the run is checked first."""
-    from tagmill.text.user_lists import read_classes
+    from tagmill.readers.classes import read_classes
 
     if arguments.classes:
         read_classes(arguments.classes)

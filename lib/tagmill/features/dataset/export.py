@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from tagmill.features.dataset.filters import scan_posts
 from tagmill.features.dataset.jpeg import strip
 from tagmill.features.dataset.layouts import WRITERS, Sample, file_stem, folder_names
 from tagmill.features.dataset.spec import DATASET, DATASET_CLASSES, SPLIT_NAMES
+from tagmill.features.labels.spec import CLASSES
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.locations import is_local, list_names, locate, make_folder, remove_tree
@@ -65,7 +66,8 @@ def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
     photos = cogroup(chosen, scan_posts(lake), by_post, parts).map(lambda pair: join_by_post(*pair))
     require_empty(folder)
     shards = [-(-counts.get(split, 0) // PHOTOS_A_SHARD) for split in SPLIT_NAMES]
-    writer = _Writer(folder, layout, folder_names(classes), np.cumsum([0, *shards]))
+    parents = {row["label"]: row["parents"] or [] for row in lake.load(CLASSES).to_pylist()}
+    writer = _Writer(folder, layout, folder_names(classes), parents, np.cumsum([0, *shards]))
     splits = [split for split in SPLIT_NAMES if counts.get(split)]
     make_folder(folder)
     (folder / UNFINISHED).write_text("This export is being written, or was killed. Delete the folder.\n")
@@ -92,14 +94,20 @@ def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
     return sum(counts.values())
 
 
-def describe_photo(row: dict[str, Any]) -> dict[str, Any]:
+def most_specific(labels: Sequence[str], parents: Mapping[str, Sequence[str]]) -> str:
+    """The first label that is the parent of no other."""
+    above = {parent for label in labels for parent in parents.get(label, ())}
+    return next(label for label in labels if label not in above)
+
+
+def describe_photo(row: dict[str, Any], parents: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     """All that an export says of a photo. What is unknown is empty, as loaders guess types from values."""
     owner, licence, source = (row[name] or "" for name in ("user_id", "licence", "source"))
     url = "".join(found.groups()) if (found := _WEB_ADDRESS.match(row["address"])) else ""
     credit = [f"Photo {row['post_id']} by {owner or 'an unknown owner'}", source, url]
     return {
         "post_id": row["post_id"],
-        "label": row["labels"][0],
+        "label": most_specific(row["labels"], parents),
         "labels": row["labels"],
         "scores": [round(score, 4) for score in row["scores"]],
         "owner": owner,
@@ -115,6 +123,7 @@ class _Writer:
     folder: Path
     layout: str
     folders: dict[str, str]  # by class
+    parents: dict[str, list[str]]
     starts: np.ndarray  # each split's first shard, and the end
 
     def shard_of(self, photos: pa.Table) -> np.ndarray:
@@ -154,7 +163,7 @@ class _Writer:
     def _samples(self, shard: pa.Table) -> Iterator[tuple[Sample, str]]:
         """In the order of a hash, which mixes the classes for a reader that streams."""
         for row in shard.take(np.argsort(hash_text(shard["post_id"]))).to_pylist():
-            record = describe_photo(row)
+            record = describe_photo(row, self.parents)
             yield Sample(self.folders[record["label"]], file_stem(row["post_id"]), record), row["image"]
 
 

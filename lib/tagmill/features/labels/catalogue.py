@@ -21,6 +21,8 @@ from tagmill.text.reading import TagReader
 from tagmill.text.user_lists import is_listed
 from tagmill.text.vocabulary import TagLabels
 
+_TEXTS = pa.list_(pa.string())
+
 
 class AnimalWord(IntEnum):
     """How a tag holds a name of an animal that is also said of people."""
@@ -52,6 +54,7 @@ class Catalogue:
     means_person: np.ndarray  # by reading: an animal word, or its colour, that this corpus says of people
     cues: Cues
     usage: Usage
+    parents: Bags  # by class, counted from `first_class`: all that are above it in the taxonomy
 
     @property
     def has_classes(self) -> bool:
@@ -82,6 +85,7 @@ class Catalogue:
             np.zeros(len(is_piece), bool),
             Cues.of(vocabulary, labels.of_tag, names, is_piece, naming.reader),
             Usage.unknown(len(is_piece)),
+            Bags.of_pairs([], [], 0),
         )
         return plain._with_classes(naming, vocabulary) if naming.classes else plain
 
@@ -106,13 +110,21 @@ class Catalogue:
 
     def unmatched_classes(self) -> list[str]:
         """The classes that no tag gives or implies."""
-        classes = np.arange(self.first_class, len(self.names))
-        return self.names.take(np.setdiff1d(classes, np.append(self.shown, self.implies.ids))).to_pylist()
+        classes = self.names[self.first_class :]
+        given = self.classes_of_tags().ids if self.has_classes else []
+        return classes.take(np.setdiff1d(np.arange(len(classes)), given)).to_pylist()
+
+    def classes_of_tags(self) -> Bags:
+        """By tag: the classes that it gives or implies, and their parents, counted from `first_class`."""
+        shown = Bags(self.of_tag.offsets, self.shown.astype(np.int32))
+        labels = _union(shown, self.of_tag.translate(self.implies), len(self.tags))
+        classes = labels.restrict(np.arange(self.first_class, len(self.names)))
+        return _union(classes, classes.translate(self.parents), len(self.tags))
 
     def _with_classes(self, naming: Naming, vocabulary: pa.Table) -> Catalogue:
         first, tag = self.first_class, self.of_tag.rows
         names = pa.concat_arrays([self.names, pa.array([wanted.label for wanted in naming.classes])])
-        barred = [naming.forms(wanted.exclusions) for wanted in naming.classes]
+        barred = naming.spellings(list(map(naming.exclusions, naming.classes)), vocabulary)
         class_of, broadened = _find(self.names, naming.members, first), self.broadened()
 
         # A lemma that gives classes is shown as each of them.
@@ -121,7 +133,8 @@ class Catalogue:
         shown = np.append(class_of.ids[places], self.of_tag.ids[others])
         reading = np.append(reading, others)
         # A tag that spells a class gives it whole, whatever its words are: bluecar for Blue car.
-        spelled = _find(self.tags, naming.members, first)
+        phrases = [[wanted.label, *wanted.aliases] for wanted in naming.classes]
+        spelled = _find(self.tags, naming.spellings(phrases, vocabulary), first)
         tag, shown = np.append(spelled.rows, tag[reading]), np.append(spelled.ids, shown)
         is_piece = np.append(np.zeros(len(spelled.ids), bool), self.is_piece[reading])
         lemma = np.append(spelled.ids, self.of_tag.ids[reading])
@@ -152,6 +165,7 @@ class Catalogue:
             np.zeros(len(order), bool),
             cues,
             Usage.unknown(len(order)),
+            Bags.from_text(pa.array([each.parents for each in naming.classes], _TEXTS), names[first:]),
         )
 
 
@@ -159,7 +173,7 @@ def _add_implied(names: pa.Array, reader: TagReader) -> tuple[pa.Array, Bags]:
     lexicon = reader.lexicon.labels
     narrow = lexicon["name"].take(np.flatnonzero(list_sizes(lexicon["implied"])))
     rows = np.flatnonzero(pc.is_in(names, narrow))
-    broader = pa.array(map(reader.implied, names.take(rows).to_pylist()), pa.list_(pa.string()))
+    broader = pa.array(map(reader.implied, names.take(rows).to_pylist()), _TEXTS)
     found = pc.unique(broader.flatten())
     known = names.filter(pc.is_in(names, found))
     names = pa.concat_arrays([names, found.filter(pc.invert(pc.is_in(found, known))).sort()])
@@ -192,7 +206,7 @@ def _animal_words(vocabulary: pa.Table, reader: TagReader) -> np.ndarray:
 
 def _find(names: pa.Array, groups: Sequence[set[str]], first_id: int) -> Bags:
     """For each name, the ids of the groups that hold it."""
-    members = Bags.from_text(pa.array(map(sorted, groups), pa.list_(pa.string())), names)
+    members = Bags.from_text(pa.array(map(sorted, groups), _TEXTS), names)
     members = members.keep(members.ids >= 0)
     return Bags.of_pairs(members.ids, first_id + members.rows, len(names))
 

@@ -20,11 +20,11 @@ from tagmill.lake.publications import publish, published
 from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
 from tagmill.readers.answers import read_table
+from tagmill.readers.classes import read_classes
 from tagmill.settings import Settings
 from tagmill.spec.job import Job
 from tagmill.spec.table import Table
 from tagmill.text.hashtags import normalise
-from tagmill.text.user_lists import read_classes
 from tagmill.text.vocabulary import in_id_order
 
 MOST_ROWS_IN_MEMORY = 3_000_000  # a larger `labels` is left to its job

@@ -35,6 +35,8 @@ class Implications:
         words = {wanted.label: forms for wanted, forms in zip(naming.classes, naming.members, strict=True)}
         for label, forms in words.items():
             broader[label] = {implied for form in forms for implied in broader.get(form, ())}
+        for wanted in naming.classes:
+            broader[wanted.label].update(wanted.parents)
         return Implications(broader, words)
 
     def implies(self, label: str, other: str) -> bool:
@@ -166,9 +168,18 @@ def merge_latest(earlier: pa.Table, later: pa.Table) -> pa.Table:
 
 
 def _latest(rows: pa.Table, subject: str, naming: Naming) -> Verdicts:
-    """Where two spellings give one label, the later row wins."""
+    """The later row wins. A confirmed class confirms its parents, and a denied one denies its children."""
     labels = {typed: naming.label_for(typed) for typed in set(rows["label"].to_pylist())}
-    return {(row[subject], labels[row["label"]]): row["kept"] for row in rows.to_pylist()}
+    follows = defaultdict(list)
+    for wanted in naming.classes:
+        for parent in wanted.parents:
+            follows[wanted.label, True].append(parent)
+            follows[parent, False].append(wanted.label)
+    return {
+        (row[subject], label): row["kept"]
+        for row in rows.to_pylist()
+        for label in (labels[row["label"]], *follows[labels[row["label"]], row["kept"]])
+    }
 
 
 def _rows_with(column: pa.ChunkedArray, values: Collection[str]) -> np.ndarray:

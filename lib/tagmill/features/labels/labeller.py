@@ -16,6 +16,7 @@ from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.inference import Implications, Inference
 from tagmill.features.labels.model import Features, Model, terms
+from tagmill.features.labels.parents import add_parents
 from tagmill.features.labels.post_features import PostFeatures
 from tagmill.features.labels.spec import (
     EXCLUDED,
@@ -114,7 +115,7 @@ def label_posts(posts: pa.Table, labeller: Labeller) -> Iterator[pa.Table]:
         rows = labeller.label_batch(posts.slice(start, POSTS_A_BATCH))
         if labeller.recalibration:
             rows = labeller.recalibration.apply(rows)
-        yield labeller.corrections.apply(rows)
+        yield labeller.corrections.apply(add_parents(rows, labeller.catalogue))
 
 
 def _within_classes(rows: LabelRows, tag_ids: Bags, catalogue: Catalogue) -> LabelRows:

@@ -217,6 +217,10 @@ def _add_commands(commands: Commands) -> None:
     about.add_argument("--post", metavar="ID")
     explain.add_argument("--all", action="store_true", help="with --post, also the unlikely inferred labels")
 
+    summary = "show how a file of classes is read, and count each one's posts"
+    classes = commands.add(EVERYDAY, "classes", f"{__package__}.class_preview:preview", summary)
+    classes.add_argument("file", type=Path, metavar="FILE", help="as for --classes")
+
     summary = "store corrections, which always win"
     override = commands.add(EVERYDAY, "override", f"{__package__}.commands:override", summary)
     override.add_argument("file", type=Path, metavar="FILE", help="a table of post_id or tag, label, kept")
