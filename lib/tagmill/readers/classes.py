@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,7 @@ class _Unclear(Exception):
 
 def read_classes(path: Path) -> list[WantedClass]:
     """The classes, in the file's order. docs/classes.md gives the forms that it may have."""
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path))
     try:
         return _gather(list(_read_entries(text)))
     except _Unclear as error:
@@ -57,13 +58,13 @@ def _read_entries(text: str) -> Iterator[_Entry]:
     lines = {
         number: line.rstrip().rstrip(",;\t ")
         for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(',;\t"\xa0 ') and not re.match(r"\s*#+(\s|$)|sep=.$", line)
+        if line.strip(',;\t"\xa0 ') and not re.match(r"\s*#+(\s|$)|sep=.$|```", line)
     }
-    for place, number in enumerate(list(lines)[:-1][:TITLE_ROWS]):
+    for place, number in enumerate(list(lines)[:TITLE_ROWS]):
         for delimiter in ",;\t":
             names = [_column(cell.strip('" ')) for cell in lines[number].split(delimiter)]
-            # Further down, one known word may be a class or an alias.
-            is_header = len(names) > 1 and len({*names} - {""}) > (1 if place else 0)
+            # Further down, or in the only line, one known word may be a class or an alias.
+            is_header = len(names) > 1 and len({*names} - {""}) > (1 if place or len(lines) == 1 else 0)
             if is_header and {"label", "level"} & {*names} and not re.search(r":\s*\w", lines[number]):
                 return _read_table(text.split("\n"), number, names, delimiter)
     return _read_list(_without_title(lines))
@@ -148,6 +149,8 @@ def _read_list(lines: dict[int, str]) -> Iterator[_Entry]:
 
 def _parse(line: int, depth: int, text: str) -> _Entry:
     """`Animal > Cat: kitten, -tiger = a house cat`, of which only the class is needed."""
+    if text.count('"') % 2 and text.startswith('"'):
+        raise _Unclear(line, f"the quote in `{text}` is not closed. Write each class on one line.")
     rest, _, description = text.partition("=")
     names, colon, words = rest.replace("：", ":").partition(":")
     if not colon and not description and re.search(rf"\s[{DASHES}]\s|\s[{DASHES}]\w", names):
@@ -156,7 +159,7 @@ def _parse(line: int, depth: int, text: str) -> _Entry:
             f"what follows the dash in `{text}`? Write `class: alias, -exclusion` or `class = description`. "
             "If it is all one name, end it with a colon.",
         )
-    path = [_unquoted(name) for name in re.split(r"\s*-?[>→›]\s*", names)]
+    path = [_unquoted(name.strip("* ")) for name in re.split(r"\s*-?[>→›]\s*", names)]
     if not all(map(normalise, path)):
         raise _Unclear(line, f"write `{text}` as `class` or `class: alias, -exclusion`.")
     return _Entry(line, depth, path, _split(words), _unquoted(description))
