@@ -178,10 +178,11 @@ def test_a_photo_finds_its_copies_and_then_similar_ones(embedded, find):
         find(like="broken")
 
 
-def test_a_forgotten_photo_is_not_found(embedded, serve, tagmill):
+def test_a_photo_that_turns_private_is_not_found(embedded, serve, tagmill, tmp_path):
     site = serve()
     assert site.get("search", q="sailboat")["total"] == 1
-    assert tagmill("forget", "--post", "boat").status == 0
+    (tmp_path / "private.csv").write_text("post_id,private\nboat,yes\n")
+    assert tagmill("ingest", tmp_path / "private.csv").status == 0
     site.live.refresh()
     assert site.get("search", q="sailboat")["total"] == 0
 
