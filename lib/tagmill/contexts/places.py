@@ -1,4 +1,4 @@
-"""The country and the clock at a pair of coordinates, offline: those of the nearest town in GeoNames."""
+"""The nearest town in GeoNames to a pair of coordinates, and so their country and clock. It is offline."""
 
 from functools import cache
 from importlib.resources import files
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-FARTHEST_TOWN = 500 / 6_371  # in Earth radii; beyond 500 km is the open sea, or ice
+EARTH_KM = 6_371
+FARTHEST_TOWN = 500 / EARTH_KM  # in Earth radii; beyond 500 km is the open sea, or ice
+NEIGHBOURS = 100  # the towns among which a district's city is looked for
 
 
 class _Town(msgspec.Struct, gc=False):
@@ -19,6 +21,12 @@ class _Town(msgspec.Struct, gc=False):
     timezone: str
 
 
+class _NamedTown(msgspec.Struct, gc=False):
+    name: str
+    countrycode: str
+    population: int
+
+
 class _Country(msgspec.Struct):
     name: str
 
@@ -26,6 +34,28 @@ class _Country(msgspec.Struct):
 class Places(NamedTuple):
     countries: np.ndarray  # in lower case; None far from any town
     zones: np.ndarray  # None without coordinates
+
+
+class Town(NamedTuple):
+    name: str
+    country: str
+    km: float  # from the coordinates
+    city: str  # the town that is largest for its distance: GeoNames lists a city's districts as towns too
+
+
+def find_towns(latitude: np.ndarray, longitude: np.ndarray) -> list[Town | None]:
+    """The nearest town to each pair of coordinates, or None far from any."""
+    towns = list(msgspec.json.decode(_read("cities1000.json"), type=dict[str, _NamedTown]).values())
+    population = np.array([town.population for town in towns])
+    distances, rows = _towns()[0].query(on_sphere(latitude, longitude), NEIGHBOURS)
+    found: list[Town | None] = []
+    for km, near in zip(distances * EARTH_KM, rows, strict=True):
+        town = towns[near[0]]
+        is_home = [towns[row].countrycode == town.countrycode for row in near]
+        city = towns[near[np.argmax(is_home * population[near] / np.maximum(km, 1) ** 2)]]
+        named = Town(town.name, _countries()[town.countrycode], float(km[0]), city.name)
+        found.append(named if km[0] <= FARTHEST_TOWN * EARTH_KM else None)
+    return found
 
 
 def find_places(latitude: np.ndarray, longitude: np.ndarray) -> Places:
@@ -55,8 +85,13 @@ def to_local_time(utc: np.ndarray, zones: np.ndarray) -> np.ndarray:
 @cache
 def country_names() -> dict[str, str]:
     """Each country's name by its two-letter code, both in lower case."""
+    return {code.lower(): name.lower() for code, name in _countries().items()}
+
+
+@cache
+def _countries() -> dict[str, str]:
     countries = msgspec.json.decode(_read("countries.json"), type=dict[str, _Country])
-    return {code.lower(): country.name.strip().lower() for code, country in countries.items()}
+    return {code: country.name.strip() for code, country in countries.items()}
 
 
 @cache

@@ -2,8 +2,10 @@
 
 from itertools import groupby
 
+import numpy as np
 from duckdb import DuckDBPyConnection
 
+from tagmill.contexts.places import find_towns
 from tagmill.features.moments.charts import route, timeline
 from tagmill.features.moments.clocks import ASSUMED, UNKNOWN, format_offset
 from tagmill.features.moments.spec import MomentSettings
@@ -11,6 +13,7 @@ from tagmill.lake.queries import Row, query_rows
 from tagmill.report.templates import jpeg_uri, load_templates
 
 DROPPED_SHOWN = 10  # of a day; a thumbnail adds about 10 kB to the page
+UNPLACED_NAMED = 20  # of a day
 MOST_MARKS = 400  # photos on a day's charts
 MOST_POINTS = 1_000  # of a day's track
 
@@ -44,7 +47,8 @@ def _days(db: DuckDBPyConnection, settings: MomentSettings) -> list[Row]:
         CREATE OR REPLACE TEMP TABLE shown_days AS
         SELECT row_number() OVER (ORDER BY day, user_id, folder) AS number, * FROM (
             SELECT user_id, folder, day, count(*) AS photos, count(rank) AS kept, max(cluster) AS clusters,
-                   histogram(reason) AS dropped,
+                   histogram(reason) AS dropped, count(*) - count(placed_by) AS unplaced,
+                   min(post_id, {UNPLACED_NAMED}) FILTER (placed_by IS NULL) AS unplaced_ids,
                    min(taken_at - to_minutes(utc_offset)) FILTER (clock NOT NULL) AS started_at,
                    max(taken_at - to_minutes(utc_offset)) FILTER (clock NOT NULL) AS ended_at,
                    list(DISTINCT (clock, utc_offset)) FILTER (
@@ -67,6 +71,7 @@ def _days(db: DuckDBPyConnection, settings: MomentSettings) -> list[Row]:
         """,
     )
     _add_thumbnails(db, [photo for photo in photos if photo["is_key"] or photo["is_example"]])
+    _add_towns([photo for photo in photos if photo["placed_by"]])
     by_day = {number: list(rows) for number, rows in groupby(photos, lambda photo: photo["number"])}
     tracks = _tracks(db)
     days = query_rows(db, "SELECT * EXCLUDE (started_at, ended_at) FROM shown_days ORDER BY number")
@@ -75,6 +80,8 @@ def _days(db: DuckDBPyConnection, settings: MomentSettings) -> list[Row]:
         day["key_photos"] = sorted(
             (photo for photo in own if photo["is_key"]), key=lambda photo: photo["rank"]
         )
+        towns = (photo["town"] for photo in own if photo.get("town"))
+        day["cities"] = list(dict.fromkeys((town.city, town.country) for town in towns))
         day["examples"] = [photo for photo in own if photo["is_example"]]
         day["clocks"] = sorted(day["clocks"] or [], key=str)
         day["timeline"], day["route"] = timeline(own), route(own, tracks.get(day["number"], []))
@@ -96,6 +103,13 @@ def _tracks(db: DuckDBPyConnection) -> dict[int, list[tuple[float, float]]]:
         ) GROUP BY number
     """)
     return dict(points.fetchall())
+
+
+def _add_towns(photos: list[Row]) -> None:
+    if photos:  # the towns take a second to load
+        places = np.array([(photo["latitude"], photo["longitude"]) for photo in photos])
+        for photo, town in zip(photos, find_towns(*places.T), strict=True):
+            photo["town"] = town
 
 
 def _add_thumbnails(db: DuckDBPyConnection, photos: list[Row]) -> None:
