@@ -61,6 +61,11 @@ def page(fill, open_report):
     return open_report()
 
 
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    return page.evaluate("document.documentElement.scrollWidth") == 360
+
+
 def words(page):
     return page.locator("#words th").all_text_contents()
 
@@ -93,9 +98,38 @@ def test_topics_and_models_can_be_chosen_by_keyboard(page):
     assert words(page) == ["wave"]
 
 
+def test_topics_are_ranked_by_their_share_and_the_largest_is_shown_first(fill, open_report):
+    fill(
+        topics={"topic_id": [0, 1, 2], "word": ["sea", "dog", "car"], "weight": [1.0] * 3},
+        post_topics={"topic_id": [0, 1, 2], "weight": [30.0, 60.0, 10.0]},
+    )
+    page = open_report()
+    ranked = [" ".join(row.split()) for row in page.locator("#ranking li").all_inner_texts()]
+    assert ranked == ["60.0% dog Topic 1", "30.0% sea Topic 0", "10.0% car Topic 2"]
+    assert words(page) == ["dog"]
+    page.get_by_role("button", name="car").click()
+    assert (words(page), page.get_by_role("radio", checked=True).text_content()[:7]) == (["car"], "Topic 2")
+
+
+def test_the_share_dropped_is_stated_and_not_a_class_is_explained(fill, open_report):
+    reasons = ["describes the photo", "not a class", "not a class", "bait", "implied"]
+    origins, kept = ["owner"] * 4 + ["inferred"], [True, False, False, False, True]
+    fill(
+        labels={
+            "tag": list("abcde"),
+            "label": list("abcde"),
+            "origin": origins,
+            "kept": kept,
+            "reason": reasons,
+        }
+    )
+    stated = open_report().inner_text("#dropped")
+    assert stated.startswith("75.0% were dropped: 3 of the 4 possible labels")
+    assert '2 are "not a class": you named the classes' in stated
+
+
 def test_long_tags_do_not_widen_the_page_on_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert fits_a_phone(page)
 
 
 def test_an_empty_lake_has_a_report(fill, open_report):

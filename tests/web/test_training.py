@@ -1,10 +1,10 @@
 from tagmill.features.training.report import section as training
 from tagmill.report.page import render_report
+from tests.photo_lakes import jpeg
+from tests.web.test_report import HOSTILE, browser, fits_a_phone, open_report  # noqa: F401
 
-HOSTILE = '"><script>alert(1)</script>'
 
-
-def test_the_newest_models_curves_classes_and_mistakes_are_shown_as_text(lake, fill):
+def test_the_newest_models_curves_classes_and_mistakes_are_shown_as_text(lake, fill, open_report):  # noqa: F811
     facts = {"network": HOSTILE, "classes": 2, "tuned_blocks": 0, "training_photos": 9, "scored_photos": 8}
     facts |= {"scored_on": "test", "accuracy": 0.625, "mean_ap": 0.7, "stale": False}
     fill(
@@ -25,17 +25,23 @@ def test_the_newest_models_curves_classes_and_mistakes_are_shown_as_text(lake, f
             "photos": [5, 3],
             "examples": [["gone"], [HOSTILE]],
         },
-        images={"post_id": [HOSTILE], "thumbnail": [b"jpg"]},
+        images={"post_id": [HOSTILE], "thumbnail": [jpeg()]},
     )
     shown = training(lake.connect())
     assert [curve["lines"] for curve in shown["curves"]] == [
         {"training": [(0, 0), (300, 90)], "validation": [(0, 60), (300, 30)]}
     ]
     assert [[cell["photos"] for cell in row] for row in shown["matrix"]] == [[0, 3], [0, 5]]
-    section = render_report(lake.connect()).partition('<section id="training">')[2].partition("</section>")[0]
-    assert "Epoch 1 was kept" in section
-    assert 'src="data:image/jpeg;base64,anBn"' in section
-    assert "<script>" not in section
+    page = open_report()
+    text = page.inner_text("#training")
+    assert all(part in text for part in ("Model 2", HOSTILE, "62.5% of the time", "Epoch 1 was kept"))
+    assert page.locator(".confusion .cell").all_inner_texts() == ["", "3", "", "5"]
+    page.locator(".confusion").get_by_role("link", name="3").click()
+    assert page.inner_text(":target p") == f"{HOSTILE} taken for dog 3"
+    page.locator(":target img").click()
+    assert page.inner_text("#enlarged p") == f"Post {HOSTILE}"
+    assert page.locator("#enlarged img").evaluate("img => img.decode().then(() => img.naturalWidth)") == 96
+    assert fits_a_phone(page)
 
 
 def test_a_lake_without_a_model_has_no_such_section(lake, fill):

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.features.dataset.spec import SPLIT_NAMES, WRONG_TAG, DatasetSettings
+from tagmill.features.dataset.spec import OTHER_CLASS, SPLIT_NAMES, DatasetSettings
 from tagmill.features.tags.spec import VOCABULARY
 from tagmill.lake.store import Lake
 from tagmill.text.fair_classes import VISUAL_SYNONYMS, fair_labels, merge_visual_synonyms
@@ -15,9 +15,10 @@ from tagmill.text.fair_classes import VISUAL_SYNONYMS, fair_labels, merge_visual
 def count_outcomes(rows: pa.Table) -> Counter[tuple[str, str]]:
     """Rows of `dataset` by class and by split or reason."""
     outcomes: Counter[tuple[str, str]] = Counter()
+    shows_any = pc.greater(pc.list_value_length(rows["labels"]), 0)
     for column, outcome in (
         ("labels", pc.coalesce(rows["split"], rows["reason"])),
-        ("dropped_labels", pa.repeat(WRONG_TAG, len(rows))),
+        ("dropped_labels", pc.if_else(shows_any, OTHER_CLASS, rows["reason"])),
     ):
         lists = rows[column].combine_chunks()
         pairs = pa.table({"label": lists.flatten(), "outcome": outcome.take(pc.list_parent_indices(lists))})

@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from tagmill.features.dataset.spec import GLOSSES, WRONG_TAG
+from tagmill.features.dataset.spec import GLOSSES, OTHER_CLASS
 from tagmill.lake.queries import Row, query_rows
 from tagmill.report.templates import jpeg_uri
 
@@ -13,7 +13,9 @@ _CLASSES = f"FROM dataset_classes ORDER BY photos + left_out DESC, label LIMIT {
 _PHOTOS = f"""
     WITH outcomes AS (
         SELECT post_id, unnest(labels) AS label, unnest(scores) AS score, split, reason FROM dataset
-        UNION ALL SELECT post_id, unnest(dropped_labels), NULL, NULL, '{WRONG_TAG}' FROM dataset
+        UNION ALL
+        SELECT post_id, unnest(dropped_labels), NULL, NULL, if(len(labels) > 0, '{OTHER_CLASS}', reason)
+        FROM dataset
     ), ranked AS (
         SELECT *, row_number() OVER (PARTITION BY label, reason ORDER BY md5(post_id)) AS place
         FROM outcomes SEMI JOIN ({_CLASSES}) USING (label)
@@ -40,10 +42,15 @@ def section(db: DuckDBPyConnection) -> Row:
     outcomes = (
         "SELECT {0} AS name, count(*) AS amount FROM dataset WHERE {0} NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
     )
+    named = {
+        part.rpartition(" ")[0] for row in classes.values() for part in (row["reasons"] or "").split("; ")
+    }
+    reasons = query_rows(db, outcomes.format("reason"))
+    named |= {row["name"] for row in reasons}
     return {
         "classes": sorted(classes.values(), key=lambda row: row["label"].casefold()),
         "class_count": query_rows(db, "SELECT count(*) AS amount FROM dataset_classes")[0]["amount"],
         "splits": query_rows(db, outcomes.format("split")),
-        "reasons": query_rows(db, outcomes.format("reason")),
-        "glosses": GLOSSES,
+        "reasons": reasons,
+        "glosses": {reason: gloss for reason, gloss in GLOSSES.items() if reason in named},
     }

@@ -22,6 +22,7 @@ SPLIT_NAMES = ("train", "validation", "test")
 NOT_FETCHED, UNREADABLE, SMALL, BLURRED = "not fetched", "unreadable", "too small", "blurred"
 LICENCE, WRONG_TAG, NO_CLASS = "licence", "label dropped", "no class"
 LINKS, COPY, OWNER_CAP, ENOUGH = "would link two splits", "copy", "owner's cap", "class is full"
+OTHER_CLASS = "shows another class"  # why a photo does not count for one of its `dropped_labels`
 
 GLOSSES = {
     NOT_FETCHED: "The photo is only a URL, which was not fetched.",
@@ -33,7 +34,8 @@ GLOSSES = {
     SMALL: "Its shorter side is below dataset.min_side.",
     BLURRED: "Its blur is above dataset.max_blur.",
     LICENCE: "Its licence is unknown, or does not allow the use that was asked for.",
-    WRONG_TAG: "It is tagged with a class, but is not taken to show it.",
+    WRONG_TAG: "It is not taken to show any class that it is tagged with.",
+    OTHER_CLASS: "It is tagged with this class, but is taken to show only others.",
     NO_CLASS: "It shows none of the classes.",
     LINKS: "Its owner and a copy of it, or its owner's earlier photos, are in different splits.",
     COPY: "A near-copy of it was preferred.",

@@ -2,6 +2,7 @@
 // Users' words reach the page only through textContent and attributes, never as markup.
 
 const WORDS_SHOWN = 12;
+const WORDS_RANKED = 5;
 const byId = (id) => document.getElementById(id);
 const { models, labels } = JSON.parse(byId("data").textContent);
 const ruler = document.createElement("canvas").getContext("2d");
@@ -90,7 +91,33 @@ function drawMap() {
     else draw(bubble, "text", { x, y, "font-size": Math.min(r, 24) }, topic.id);
     bubble.addEventListener("click", () => choose(topic, bubble));
   }
-  choose(topics[0], map.firstChild);
+  rank(topics, [...map.children]);
+}
+
+// Lists the topics, the largest first, and chooses that one.
+function rank(topics, bubbles) {
+  const order = [...topics.keys()].sort((a, b) => topics[b].share - topics[a].share);
+  const rows = order.map((at) => {
+    const row = byId("topic-row").content.cloneNode(true);
+    row.querySelector("b").textContent = percent(topics[at].share);
+    row.querySelector("bdi").textContent = topics[at].words.slice(0, WORDS_RANKED).map(([word]) => word).join(", ");
+    row.querySelector("small").textContent = `Topic ${topics[at].id}`;
+    row.querySelector("button").addEventListener("click", () => {
+      choose(topics[at], bubbles[at]);
+      byId("topic-name").scrollIntoView({ block: "nearest" });
+    });
+    return row;
+  });
+  byId("ranking").replaceChildren(...rows);
+  choose(topics[order[0]], bubbles[order[0]]);
+}
+
+function enlarge(thumbnail) {
+  const dialog = byId("enlarged");
+  dialog.querySelector("img")?.remove();
+  dialog.prepend(Object.assign(new Image(), { src: thumbnail.src, alt: "" }));
+  dialog.querySelector("p").textContent = thumbnail.alt;
+  dialog.showModal();
 }
 
 function stepByArrow(event) {
@@ -105,6 +132,17 @@ function stepByArrow(event) {
 
 if (labels.length) drawCloud(byId("label-cloud"), labels.map(({ name, amount }) => [name, amount]));
 for (const svg of document.querySelectorAll("svg[data-words]")) drawCloud(svg, JSON.parse(svg.dataset.words));
+for (const thumbnail of document.querySelectorAll("main img")) {
+  Object.assign(thumbnail, { tabIndex: 0, role: "button" });
+  thumbnail.addEventListener("click", () => enlarge(thumbnail));
+  thumbnail.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault(); // or the same key would press Close
+    enlarge(thumbnail);
+  });
+}
+// A click beside the dialog has it as its target. One on the caption may select the post's id.
+byId("enlarged").addEventListener("click", ({ target }) => target.matches("dialog, img") && byId("enlarged").close());
 if (models.length) {
   byId("model").addEventListener("change", drawMap);
   byId("relevance").addEventListener("input", drawWords);
