@@ -165,9 +165,10 @@ def _files_to_merge(
     versions: Partitions, rows: int, stored: StoredTable, spark: SparkSession | None
 ) -> set[int]:
     """The numbers of the files that hold a post with several versions. NEW stands for the input."""
+    is_shuffled = spark is not None  # hashes only shorten a shuffle
 
     def hashed(table: pa.Table, file: int) -> pa.Table:
-        ids = hash_text(table["post_id"]) if spark else table["post_id"]  # hashes only shorten a shuffle
+        ids = hash_text(table["post_id"]) if is_shuffled else table["post_id"]
         return pa.table({"id": ids, "file": np.full(len(table), file, np.int32)})
 
     def with_repeats(table: pa.Table) -> list[int]:
