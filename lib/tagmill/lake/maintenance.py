@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagmill.lake.clustering import cluster, unclustered_files
 from tagmill.lake.log import DATA_VERSION, DeltaLog
 from tagmill.lake.parquet import read_file
 from tagmill.lake.publications import LOGS, drop_publications, publish, published
@@ -32,6 +33,7 @@ def vacuum_tables(lake: Lake, days: int) -> list[dict[str, Any]]:
         _delete_files(DeltaLog(lake.root, table), days, shown.version(table))
     for table in tables:
         if table in LOGS or lake.fingerprint(table) == shown.fingerprint(table):
+            cluster(lake, table)
             for files in _small_files(lake, table):
                 rows = pa.concat_tables(read_file(file, table.arrow) for file in files)
                 lake.swap(table, files, rows, same_rows=True)
@@ -112,10 +114,10 @@ def clear_archives(lake: Lake) -> None:
 
 
 def _small_files(lake: Lake, table: Table) -> Iterator[list[str]]:
-    """The small files, in groups that each make one file."""
+    """The small files, in groups that each make one file. Merging clustered ones would undo that."""
     groups: list[list[str]] = [[]]
     size = 0
-    for file in lake.files(table):
+    for file in unclustered_files(lake, table):
         if (added := locate(file).stat().st_size) < SMALL_FILE:
             if size + added > MERGED_FILE:
                 groups, size = [*groups, []], 0

@@ -3,13 +3,14 @@
 Other engines write some too, with types and columns of their own, so all rows are cast to a given schema.
 """
 
+import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +18,7 @@ import pyarrow.parquet as pq
 import tagmill.spark.batches  # noqa: F401  # it sets how a Spark task pickles the rows
 from tagmill.errors import InputError
 from tagmill.locations import as_source, is_local, locate
+from tagmill.spec.table import Table
 
 ROWS_A_GROUP = 1_000_000
 POSTS_A_GROUP = 32_768  # for tables with a row a post: a task reads whole row groups
@@ -27,29 +29,42 @@ _ARROW_SCHEMA = b"ARROW:schema"
 class DataFile(NamedTuple):
     name: str
     size: int
-    rows: int
+    statistics: str  # as the Delta log holds them
 
 
-def write_file(folder: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[DataFile]:
+def write_file(folder: Path, table: Table, parts: Iterable[pa.Table]) -> Iterator[DataFile]:
     """Write the rows as one new file, or none if there are none. It counts only once it is committed."""
-    path = folder / f"part-{uuid.uuid4()}.parquet"
+    path, schema = folder / f"part-{uuid.uuid4()}.parquet", table.arrow
     has_lists = any(pa.types.is_list(field.type) for field in schema)
-    # Of the text columns only the key is sorted, so statistics of the others would prune nothing.
-    ranged = [schema.names[0], *(field.name for field in schema if field.type != pa.string())]
-    rows = 0
+    # Of the text columns only these are ever sorted, so statistics of the others would prune nothing.
+    ordered = (schema.names[0], table.clustered_by)
+    ranged = [field.name for field in schema if field.type != pa.string() or field.name in ordered]
+    footers: list[pq.FileMetaData] = []
+    options = {"store_schema": False, "write_statistics": ranged, "metadata_collector": footers}
     sink = pa.OSFile(str(path), "wb") if is_local(path) else path.open("wb")
-    with sink, pq.ParquetWriter(sink, schema, store_schema=False, write_statistics=ranged) as writer:
-        for table in filter(len, tables):
-            declared = table.select(schema.names).cast(schema)
+    with sink, pq.ParquetWriter(sink, schema, **options) as writer:
+        for part in filter(len, parts):
+            declared = part.select(schema.names).cast(schema)
             writer.write_table(declared, POSTS_A_GROUP if has_lists else ROWS_A_GROUP)
-            rows += len(table)
-    if not rows:
+    if not footers[0].num_rows:
         path.unlink()
         return
     if is_local(path):
         with path.open("rb") as file:
             os.fsync(file.fileno())  # or a power cut could keep the commit and lose its rows
-    yield DataFile(path.name, path.stat().st_size, rows)
+    yield DataFile(path.name, path.stat().st_size, _statistics(footers[0], table.statistics))
+
+
+def _statistics(footer: pq.FileMetaData, columns: Sequence[str]) -> str:
+    found: dict[str, Any] = {"numRecords": footer.num_rows}
+    for name in columns:
+        column = footer.schema.names.index(name)
+        groups = [footer.row_group(at).column(column).statistics for at in range(footer.num_row_groups)]
+        if all(group is not None and group.has_min_max for group in groups):
+            found.setdefault("minValues", {})[name] = min(group.min for group in groups)
+            found.setdefault("maxValues", {})[name] = max(group.max for group in groups)
+            found.setdefault("nullCount", {})[name] = sum(group.null_count for group in groups)
+    return json.dumps(found)
 
 
 @contextmanager

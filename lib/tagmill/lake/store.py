@@ -6,7 +6,6 @@ writing engine of every table. See docs/architecture.md for why.
 
 from __future__ import annotations
 
-import json
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -257,7 +256,7 @@ class Lake:
             raise_if_key_not_exists=False,
         )
         known = self._fences.get(table.name, delta.version())
-        write = partial(write_file, self.root / table.name, table.arrow)
+        write = partial(write_file, self.root / table.name, table)
         written = list(write([rows])) if isinstance(rows, pa.Table) else rows.mapPartitions(write).collect()
 
         # Another engine's compaction up to here is no conflict. After this, Delta refuses any commit.
@@ -273,8 +272,8 @@ class Lake:
             RemoveAction(present[file], changed, now)
             for file in (present if old_files is None else old_files)
         ]
-        for name, size, count in written:
-            actions.append(AddAction(name, size, {}, now, changed, json.dumps({"numRecords": count})))
+        for name, size, statistics in written:
+            actions.append(AddAction(name, size, {}, now, changed, statistics))
         if not actions and changed:
             return
         if missing := log.missing_columns(delta):

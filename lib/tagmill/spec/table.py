@@ -57,6 +57,13 @@ class Table:
     comment: str
     columns: tuple[Column, ...]
     role: Role = Role()  # a test requires an Input or a Result
+    # The columns whose range in each file goes into the Delta log. None may hold ids, as a log is long kept.
+    statistics: tuple[str, ...] = ()
+
+    @property
+    def clustered_by(self) -> str:
+        """The text column by whose ranges `vacuum` divides the rows among files, if any."""
+        return self.statistics[0] if self.statistics else ""
 
     @property
     def is_internal(self) -> bool:
@@ -78,9 +85,17 @@ class Table:
         )
 
 
-def table(name: str, comment: str, role: Role = Table.role, /, **columns: tuple[str, str]) -> Table:
+def table(
+    name: str,
+    comment: str,
+    role: Role = Table.role,
+    statistics: tuple[str, ...] = (),
+    /,
+    **columns: tuple[str, str],
+) -> Table:
     """Declare a table; each keyword is a column's type and comment."""
-    return Table(name, comment, tuple(Column(column, *rest) for column, rest in columns.items()), role)
+    declared = tuple(Column(column, *rest) for column, rest in columns.items())
+    return Table(name, comment, declared, role, statistics)
 
 
 def _arrow_type(kind: str) -> pa.DataType:

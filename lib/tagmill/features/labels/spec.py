@@ -102,6 +102,7 @@ LABELS = table(
     "labels",
     "One row per post, tag and label. Every tag of every post is here, kept or dropped.",
     Result(post="post_id", step="tagmill.report.removal:write_again"),
+    ("label", "kept", "score"),  # the columns by which other engines can skip files
     post_id=("string", "The post."),
     tag=("string", "The owner's tag; null where the label came from elsewhere."),
     label=("string", "A lower-case lemma, or a class as the user spelled it."),
