@@ -6,7 +6,7 @@ features/ingest/__init__.py describes the steps from a file to a row of `posts`.
 from typing import Any
 
 from tagmill.cli import submit
-from tagmill.features.ingest.plan import plan_reading
+from tagmill.features.ingest.plan import plan_frame, plan_reading
 from tagmill.features.ingest.quality import find_refusal
 from tagmill.features.ingest.spec import KEPT_IDS, PRIVACY_MARKS
 from tagmill.features.ingest.staged_input import stage_input
@@ -44,7 +44,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     """Upsert posts by id. An input that is refused writes nothing but its privacy marks."""
     settings, forgotten = config.ingest, Forgotten.from_table(lake.load(FORGOTTEN))
     try:
-        plan = plan_reading(settings, lake.root)
+        plan = plan_frame(config.frame, settings) if config.frame else plan_reading(settings, lake.root)
         with staging_folder(lake.root, "ingest") as folder:
             incoming, spark = stage_input(lake, plan, settings, forgotten, folder)
             older_marks = list_hashes(stored_rows(lake, PRIVACY_MARKS), "hashes_source", spark)

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tagmill.api.main_job import run as run
     from tagmill.api.session import spark_properties as spark_properties
     from tagmill.api.session import start_spark as start_spark
     from tagmill.api.snapshot import Snapshot as Snapshot
@@ -17,10 +18,11 @@ _HOMES = {
     "Snapshot": "api.snapshot",
     "Transforms": "api.transforms",
     "open_lake": "api.snapshot",
+    "run": "api.main_job",
     "spark_properties": "api.session",
     "start_spark": "api.session",
 }
-__all__ = ["InputError", "Snapshot", "Transforms", "open_lake", "spark_properties", "start_spark"]
+__all__ = ["InputError", "Snapshot", "Transforms", "open_lake", "run", "spark_properties", "start_spark"]
 
 
 def __getattr__(name: str) -> Any:

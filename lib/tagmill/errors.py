@@ -1,5 +1,10 @@
 """The one error that people are meant to see."""
 
+import re
+
+# An error in a Spark task reaches the driver as text, inside a Java stack.
+_FROM_A_TASK = re.compile(r"^tagmill\.errors\.InputError: (.*?)\n\n", re.MULTILINE | re.DOTALL)
+
 
 class InputError(Exception):
     """Something the user can put right. The message names the file, the cause and the way out.
@@ -14,6 +19,12 @@ class RefusedInputError(InputError):
     def __init__(self, message: str, reason: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+def input_error_in(error: Exception) -> InputError | None:
+    """The one that a Spark task raised, if that is why Spark failed."""
+    found = _FROM_A_TASK.search(str(error))
+    return InputError(found[1]) if found else None
 
 
 def cause(error: BaseException) -> str:

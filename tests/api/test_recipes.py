@@ -48,11 +48,15 @@ def test_recipes_agree_with_counting_by_hand(recipe, nights):
     assert ingests == [("day-1", FIRST_NIGHT, 0), ("day-2", POSTS - FIRST_NIGHT, EDITED)]
 
 
-def test_the_python_examples(nights, monkeypatch):
-    monkeypatch.chdir(nights.parent)
+def test_the_python_examples(nights, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lake").symlink_to(nights)
     made = {}
     for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL):
         exec(example, made)
+    assert made["found"].post_id.tolist() == ["1"]
+    verdicts = dict(made["why"].dropna(subset="tag")[["tag", "kept"]].to_numpy())
+    assert verdicts == {"dogs": True, "beach": True, "instagood": False}
     assert made["labels"].where("label = 'dog'").select("post_id").distinct().count() == len(made["dogs"]) > 0
     assert (len(made["earlier"]), len(made["new_posts"])) == (FIRST_NIGHT, POSTS - FIRST_NIGHT)
     assert sorted(made["pairs"][["tag", "other", "posts"]].to_numpy().tolist()) == [

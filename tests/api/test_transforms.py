@@ -62,14 +62,19 @@ def test_no_posts_give_empty_tables(spark):
         assert transforms.labels().count() == transforms.cooccurrence().count() == 0
 
 
+def test_a_pandas_frame_needs_no_session_of_its_own(spark):
+    with api.Transforms(pd.DataFrame({"id": [1, 2], "caption": ["Hi #Dog", "#cat #dog"]})) as transforms:
+        assert {row.tag: row.posts for row in transforms.vocabulary().collect()} == {"dog": 2, "cat": 1}
+
+
 def test_a_structs_members_are_columns(spark):
     posts = spark.createDataFrame([(1, ("ann",), "#dog")], "id long, user struct<id: string>, caption string")
     assert select_fields(posts, "posts", {}).fields.first().user_id == "ann"
 
 
 def test_mistakes_are_named_before_any_work(spark):
-    with pytest.raises(api.InputError, match="createDataFrame"):
-        api.Transforms(pd.DataFrame({"tags": ["dog"]}))
+    with pytest.raises(api.InputError, match="not dict"):
+        api.Transforms({"tags": ["dog"]})
     with pytest.raises(api.InputError, match="no column holds tags"):
         api.Transforms(spark.range(1))
     with pytest.raises(api.InputError, match="needs a lake"):

@@ -1,1 +1,1 @@
-"""The Python API, which `tagmill` exports: reading a lake, and the transforms without one."""
+"""The Python API, which `tagmill` exports: the main job, reading a lake, and the transforms without one."""

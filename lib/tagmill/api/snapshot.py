@@ -5,15 +5,17 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
 
+from tagmill.api.display import lake_as_html
 from tagmill.errors import InputError
 from tagmill.lake.catalog import register_tables
-from tagmill.lake.history import LakeWithPast, When, changes_query, list_publications
+from tagmill.lake.history import LakeWithPast, When, changes_query, default_since, list_publications
 from tagmill.lake.history import as_of as lake_as_of
 from tagmill.lake.own_photos import OwnPhotos
 from tagmill.lake.store import Lake
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from tagmill.recommend.suggester import Suggester
+    from tagmill.serving.view import View
 
 
 def open_lake(where: str | Path = "lake", as_of: When | None = None) -> Snapshot:
@@ -45,6 +48,9 @@ class Snapshot:
 
     def __repr__(self) -> str:
         return f"<lake {self._lake.root}: {', '.join(self.versions)}>"
+
+    def _repr_html_(self) -> str:
+        return lake_as_html(self._lake)
 
     @property
     def versions(self) -> dict[str, int]:
@@ -107,9 +113,38 @@ class Snapshot:
 
         return pd.DataFrame(list_publications(self._newest), columns=["published_at", "posts", "changed"])
 
-    def changes(self, what: str | None = None, since: When = "yesterday") -> pd.DataFrame:
+    def changes(self, what: str | None = None, since: When | None = None) -> pd.DataFrame:
         """The posts, tags, stophashtags or labels that have changed or, with none named, how many of each."""
-        return self.sql(changes_query(what), since=since).df()
+        return self.sql(changes_query(what), since=since or default_since(self._newest)).df()
+
+    def search(
+        self, words: str = "", count: int = 20, *, like: str | None = None, photo: str | Path | None = None
+    ) -> pd.DataFrame:
+        """The best posts for the words, for the photo of the post `like`, or for a photo's file."""
+        import pandas as pd
+
+        from tagmill.serving.search import search_posts, tabulate
+
+        example = locate(photo).read_bytes() if photo else None
+        found = search_posts(self._view, words, like=like, photo=example, count=count)
+        names, rows = tabulate(self._view, found, is_by_photo=bool(like or photo))
+        return pd.DataFrame(rows, columns=names)
+
+    def explain(self, tag: str | None = None, *, post: str | int | None = None) -> pd.DataFrame:
+        """What each job found of a tag, or each of a post's labels with its evidence."""
+        import pandas as pd
+
+        from tagmill.features.labels import explain
+        from tagmill.text.hashtags import normalise
+
+        if (tag is None) == (post is None):
+            raise InputError("Give a tag or `post`, and not both.")
+        with self._lake.connect() as db:
+            by_topics = self.settings.labels.method == "topics"
+            if tag is not None:
+                return pd.DataFrame(explain.explain_tag(db, normalise(tag), by_topics))
+            rows = explain.explain_post(db, str(post), by_topics) + explain.explain_dataset_row(db, str(post))
+        return pd.DataFrame(explain.without_unlikely(rows))
 
     def register(self, database: str, session: SparkSession | None = None) -> list[str]:
         """Put the tables in Spark's catalog, where they show their newest versions. Returns their names."""
@@ -120,6 +155,12 @@ class Snapshot:
         from tagmill.recommend.suggester import Suggester
 
         return Suggester.open(self._lake.root)
+
+    @cached_property
+    def _view(self) -> View:
+        from tagmill.serving import snapshot, view
+
+        return view.View(snapshot.Snapshot(self._lake, self.settings)).with_edits_of(self._lake)
 
     def _session(self, given: SparkSession | None) -> SparkSession:
         from pyspark.sql import SparkSession

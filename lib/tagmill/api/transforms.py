@@ -11,15 +11,16 @@ import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame
 
-from tagmill.api.frames import NAME, store_posts
+from tagmill.api.frames import store_posts
 from tagmill.api.memory import MemoryLake
 from tagmill.api.snapshot import find_table
 from tagmill.errors import InputError
 from tagmill.features.labels.spec import CLASSES, OVERRIDES, RULES
 from tagmill.readers.classes import read_classes
-from tagmill.readers.frames import select_fields
+from tagmill.readers.frames import NAME, Frame, open_frame
 from tagmill.settings import Settings, load_settings
 from tagmill.spark.batches import to_frame
+from tagmill.spark.session import start_spark
 from tagmill.spec.job import Job
 from tagmill.spec.registry import MAIN_JOB, with_upstream
 from tagmill.spec.table import Table
@@ -31,6 +32,7 @@ _JOB_OF_TABLE = {table.name: job for job in MAIN_JOB if not job.on_request for t
 class Transforms:
     """Each method gives one of a lake's tables as a DataFrame, by running the job that writes it.
 
+    `posts` is a Spark, pandas, Arrow or Polars frame.
     What that job needs runs first, and only once: results stay in Spark's cache until `close`.
     `settings` are as for --set, or a lake's. `config` and `classes` are files, as for those options.
     `overrides` are corrections, as post id, label and whether it is kept. `rules` are those that hold on
@@ -39,7 +41,7 @@ class Transforms:
 
     def __init__(
         self,
-        posts: DataFrame,
+        posts: Any,
         settings: Mapping[str, Any] | Settings | None = None,
         *,
         config: str | Path | None = None,
@@ -47,23 +49,19 @@ class Transforms:
         overrides: Iterable[Sequence[Any]] = (),
         rules: Iterable[Sequence[Any]] = (),
     ) -> None:
-        if not isinstance(posts, DataFrame) or not hasattr(posts, "_jdf"):
-            raise InputError(
-                "Give a DataFrame of a classic Spark session, not Spark Connect's. "
-                "For pandas, that is spark.createDataFrame(posts)."
-            )
         if not isinstance(settings, Settings):
             settings = load_settings(Path(config) if config else None, settings)
         elif config:
             raise InputError("Give a lake's settings or `config`, and not both.")
         self._config = settings
-        self._fields = select_fields(posts, NAME, self._config.ingest.columns)
+        self._fields = open_frame(posts, NAME, self._config.ingest.columns)
         self._given: dict[Table, Any] = {
             CLASSES: read_classes(Path(classes)) if classes else [],
             OVERRIDES: [(str(post), label, kept) for post, label, kept in overrides],
             RULES: [(normalise(tag), label, kept) for tag, label, kept in rules],
         }
-        self._lake = MemoryLake(posts.sparkSession)
+        is_sparks = isinstance(self._fields, Frame)
+        self._lake = MemoryLake(posts.sparkSession if is_sparks else start_spark(settings.spark))
         self.details: dict[str, dict[str, Any]] = {}  # what each job that has run measured, as in `runs`
 
     def posts(self) -> DataFrame:

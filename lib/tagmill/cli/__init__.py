@@ -10,10 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tagmill.cli.arguments import build_parser
-from tagmill.errors import InputError
+from tagmill.errors import InputError, input_error_in
 
-# An error in a Spark task reaches the driver as text, inside a Java stack.
-_FROM_A_TASK = re.compile(r"^tagmill\.errors\.InputError: (.*?)\n\n", re.MULTILINE | re.DOTALL)
 # A view of a table that cannot be read raises the refusal, and a file can go while DuckDB reads it.
 _FROM_DUCKDB = re.compile(r"(?:Invalid Input|IO) Error: (.*)")
 
@@ -41,8 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        if mistake := _FROM_A_TASK.search(str(error)):
-            return _fail(mistake[1], 2)
+        if mistake := input_error_in(error):
+            return _fail(str(mistake), 2)
         if "No space left on device" in str(error):
             return _fail("The disk is full. No table is damaged: make room and run the command again.", 1)
         if unreadable := _FROM_DUCKDB.match(str(error)):

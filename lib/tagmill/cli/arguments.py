@@ -45,7 +45,7 @@ def _add_publication_commands(commands: Commands) -> None:
     changes.add_argument(
         "what", nargs="?", metavar="WHAT", help="posts, tags, stophashtags or labels; default: count each"
     )
-    changes.add_argument("--since", default="yesterday", metavar="TIME", help=f"{_TIMES} (yesterday)")
+    changes.add_argument("--since", metavar="TIME", help=f"{_TIMES} (yesterday, or the first publication)")
     changes.add_argument("--as-of", metavar="TIME", help="up to this time, and not until now")
 
     commands["sql"].add_argument("--as-of", metavar="TIME", help=f"the lake as it was then: {_TIMES}")

@@ -5,6 +5,8 @@ import tomllib
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from tagmill.errors import InputError
 from tagmill.lake.publications import published
 from tagmill.lake.store import Lake
@@ -35,7 +37,8 @@ def open_lake(arguments: Namespace, reread: bool = False) -> tuple[Lake, Setting
 def open_to_run(arguments: Namespace) -> tuple[Lake, Settings]:
     """For a command that names jobs. Once they succeed, the lake remembers its settings."""
     lake = find_lake(arguments)
-    return lake, settings_to_run(read_remembered(lake), _given(arguments), replacing=bool(arguments.config))
+    config = settings_to_run(read_remembered(lake), _given(arguments), replacing=bool(arguments.config))
+    return lake, replace(config, frame=vars(arguments).get("frame"))
 
 
 def open_published(arguments: Namespace) -> Lake:

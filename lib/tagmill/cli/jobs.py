@@ -27,7 +27,7 @@ def stage(arguments: Namespace) -> None:
 
 def run_and_sum_up(arguments: Namespace, jobs: Sequence[Job]) -> None:
     lake, config = open_to_run(arguments)
-    run_in(lake, config, [job for job in jobs if config.ingest.files or not job.takes_files], arguments)
+    run_in(lake, config, [job for job in jobs if config.has_input or not job.takes_files], arguments)
 
 
 def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespace) -> None:

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from tagmill.cli.context import find_lake, open_lake
 from tagmill.cli.output import print_records, printable
-from tagmill.lake.history import changes_query, list_publications, write_time
+from tagmill.lake.history import changes_query, default_since, list_publications, write_time
 from tagmill.lake.locks import accept_loss, lease
 from tagmill.lake.publications import published
 from tagmill.lake.store import Lake
@@ -67,4 +67,9 @@ def history(arguments: Namespace) -> None:
 def changes(arguments: Namespace) -> None:
     from tagmill.cli.sql import sql
 
+    if arguments.since is None:
+        published(lake := find_lake(arguments))
+        arguments.since = default_since(lake)
+        if arguments.since != "yesterday":
+            print("The lake is under a day old, so this is since its first publication.", file=sys.stderr)
     sql(Namespace(**vars(arguments), query=changes_query(arguments.what)))

@@ -81,6 +81,12 @@ def as_of(lake: Lake, when: When | None) -> Lake:
     return published(lake, earlier[-1].versions)
 
 
+def default_since(lake: Lake) -> When:
+    """Yesterday or, in a lake that is younger, the time of its first publication."""
+    history = _shown_publications(lake)
+    return history[0].time if history and history[0].time > read_time("yesterday") else "yesterday"
+
+
 def read_time(when: When) -> datetime:
     """A time without a zone is in UTC, and a day alone stands for its start."""
     if isinstance(when, str):

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
+from msgspec.structs import replace
 
 from tagmill.errors import InputError, RefusedInputError
 from tagmill.lake.cache import read_cache, write_cache
@@ -103,7 +104,8 @@ def _run_job(lake: Lake, config: Settings, job: Job, run_id: str) -> Outcome:
     try:
         if job.extras and is_submitted():
             send_deferred(lake.spark)
-        details = importlib.import_module(job.module).run(lake, config)
+        own = config if job.takes_files else replace(config, frame=None)  # tasks can be sent the settings
+        details = importlib.import_module(job.module).run(lake, own)
     except BaseException as error:
         # The error's text is not stored, as it can quote a post. Failing to record it must not hide it.
         with suppress(Exception):

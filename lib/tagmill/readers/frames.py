@@ -1,32 +1,34 @@
-"""DataFrames and Delta tables. Spark reads those, so deletion vectors and renamed columns are honoured."""
+"""Frames of any library, and Delta tables, which Spark reads so that all their features are honoured."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from tagmill.errors import InputError
 from tagmill.locations import for_spark
 from tagmill.readers.column_kinds import SAMPLE_ROWS, kinds_in_rows
 from tagmill.readers.columns import Header, require_columns
-from tagmill.readers.parquet import typed_rows
-from tagmill.readers.rows import Rows
+from tagmill.readers.parquet import column_names, typed_kinds, typed_rows, with_members
+from tagmill.readers.rows import BATCH_ROWS, Rows
 from tagmill.spark.batches import from_frame
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
     from pyspark.sql.types import StructType
 
+NAME = "DataFrame"  # where a message or a rejected row would name a file
 _ROW = "_tagmill_row"
 
 
 @dataclass(frozen=True)
 class FrameBatch:
-    """Some rows of a `Frame`."""
+    """Some rows of a `Frame`, or all those of a frame in memory."""
 
     name: str
     header: Header
@@ -34,8 +36,9 @@ class FrameBatch:
 
     def read(self) -> Iterator[Rows]:
         columns = {name: name for name in self.table.column_names if name != _ROW}
-        rows = typed_rows(self.name, self.table, columns, self.table[_ROW].to_pylist())
-        yield replace(rows, header=self.header)
+        for start in range(0, len(self.table), BATCH_ROWS):
+            part = self.table.slice(start, BATCH_ROWS)
+            yield replace(typed_rows(self.name, part, columns, part[_ROW].to_pylist()), header=self.header)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,35 @@ class Frame:
     def first(self, count: int) -> FrameBatch | None:
         tables = from_frame(self.fields.limit(count)).collect()
         return FrameBatch(self.name, self.header, pa.concat_tables(tables)) if tables else None
+
+
+def open_frame(posts: Any, name: str, named: Mapping[str, str]) -> Frame | FrameBatch:
+    """A Spark DataFrame stays with Spark. Any other frame is taken as an Arrow table."""
+    if type(posts).__module__.startswith("pyspark.sql.connect"):
+        raise InputError("The jobs need a classic Spark session, and this DataFrame is Spark Connect's.")
+    if type(posts).__module__.startswith("pyspark.sql"):
+        return select_fields(posts, name, named)
+    table = _as_arrow(posts)
+    names = column_names(table.schema)
+    start = table.slice(0, SAMPLE_ROWS).combine_chunks()
+    found = require_columns(name, names, named, typed_kinds(table.schema, lambda _: start.to_batches()))
+    table = with_members(table, [names[position] for position in found.values()])
+    fields = {field: table[names[position]] for field, position in found.items()}
+    return FrameBatch(name, Header.of(names, found), pa.table(fields | {_ROW: np.arange(len(table)) + 1}))
+
+
+def _as_arrow(posts: Any) -> pa.Table:
+    library = type(posts).__module__.partition(".")[0]
+    try:
+        if library == "pandas" and posts.ndim == 2:  # an index with a name is a column, such as the ids
+            return pa.Table.from_pandas(posts, preserve_index=any(posts.index.names))
+        if library == "polars" and hasattr(posts, "lazy"):
+            return posts.lazy().collect().to_arrow()
+        if isinstance(posts, pa.Table | pa.RecordBatch):
+            return pa.table(posts)
+    except (pa.ArrowException, ValueError) as error:
+        raise InputError(f"The frame cannot be read: {'; '.join(map(str, error.args))}.") from None
+    raise InputError(f"Give the posts as a pandas, Arrow, Polars or Spark frame, not {type(posts).__name__}.")
 
 
 def open_delta(spark: SparkSession, path: Path, named: Mapping[str, str]) -> Frame:

@@ -1,6 +1,6 @@
 """Parquet files, and typed tables of any other origin."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -43,7 +43,7 @@ class Parquet:
         try:
             for batch in file.iter_batches(BATCH_ROWS, self.groups, stored, use_threads=False):
                 batch.validate(full=True)
-                table = _with_members(batch, stored)
+                table = with_members(pa.Table.from_batches([batch]), stored)
                 for name, value in self.partition.items():
                     table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))
                 rows = typed_rows(str(self.path), table, self.columns, range(first, first + len(table)))
@@ -63,7 +63,13 @@ def open_parquet(path: Path, root: Path, named: Mapping[str, str]) -> Parquet:
         for name, value in pairs
         if name not in names
     }
-    kinds = {**_kinds(path, file), **column_kinds({name: [value] for name, value in partition.items()})}
+    try:
+        kinds = typed_kinds(
+            file.schema_arrow, lambda names: file.iter_batches(SAMPLE_ROWS, columns=names, use_threads=False)
+        )
+    except (OSError, pa.ArrowException) as error:
+        raise _damaged(path, error) from error
+    kinds = {**kinds, **column_kinds({name: [value] for name, value in partition.items()})}
     names += partition
     found = require_columns(str(path), names, named, kinds)
     columns = {field: names[position] for field, position in found.items()}
@@ -80,27 +86,24 @@ def _leaves(fields: Iterable[pa.Field]) -> Iterator[pa.Field]:
         yield from _leaves(field.flatten()) if pa.types.is_struct(field.type) else [field]
 
 
-def _with_members(batch: pa.RecordBatch, names: Sequence[str]) -> pa.Table:
+def with_members(table: pa.Table, names: Sequence[str]) -> pa.Table:
     """With structs opened as far as these columns lie."""
-    table = pa.Table.from_batches([batch]).flatten()
+    table = table.flatten()
     while not set(names) <= set(table.column_names) and any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
 
 
-def _kinds(path: Path, file: pq.ParquetFile) -> Kinds:
-    """Lists and bytes can be large, and are not read for this."""
-    fields = list(_leaves(file.schema_arrow))
+def typed_kinds(schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]]) -> Kinds:
+    """From the first batch of some columns. Lists and bytes can be large, and are not read for this."""
+    fields = list(_leaves(schema))
     kinds = {field.name: Kind.LIST for field in fields if pa.types.is_nested(field.type)}
     names = [field.name for field in fields if field.name not in kinds and not _is_bytes(field.type)]
-    try:
-        for batch in islice(file.iter_batches(SAMPLE_ROWS, columns=names, use_threads=False), 1):
-            batch.validate(full=True)
-            table = _with_members(batch, names)
-            columns = zip(table.column_names, table.columns, strict=True)
-            kinds |= column_kinds({name: list(map(_shown, column)) for name, column in columns})
-    except (OSError, pa.ArrowException) as error:
-        raise _damaged(path, error) from error
+    for batch in islice(read(names), 1):
+        batch.validate(full=True)
+        table = with_members(pa.Table.from_batches([batch]), names)
+        columns = zip(table.column_names, table.columns, strict=True)
+        kinds |= column_kinds({name: list(map(_shown, column)) for name, column in columns if name in names})
     return kinds
 
 

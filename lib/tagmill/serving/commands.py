@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from tagmill.cli.context import open_lake
 from tagmill.cli.output import print_rows, printable
 from tagmill.lake.publications import published
-from tagmill.serving.search import Found, search_posts
+from tagmill.serving.search import Found, search_posts, tabulate
 from tagmill.serving.snapshot import Snapshot
 from tagmill.serving.view import View
 
@@ -26,14 +26,7 @@ def search(arguments: Namespace) -> None:
     found = search_posts(
         view, words, like=arguments.like, photo=photo, method=arguments.method, count=arguments.k
     )
-    ids = [post["post_id"] for post in found.posts]
-    rows = (
-        view.snapshot.select("SELECT post_id, tags, image FROM posts WHERE post_id IN ?", ids) if ids else []
-    )
-    shown = {row["post_id"]: row for row in rows}
-    names = ["post_id", "score", *(["copy"] if arguments.like or photo else []), "tags", "image"]
-    posts = [post | shown[post["post_id"]] for post in found.posts if post["post_id"] in shown]
-    print_rows(names, ([post[name] for name in names] for post in posts), arguments.format)
+    print_rows(*tabulate(view, found, is_by_photo=bool(arguments.like or photo)), arguments.format)
     _tell(printable(_summary(found)))
 
 

@@ -34,6 +34,13 @@ class Stored(NamedTuple):
     texts: Texts | None = None
 
 
+class InputFrame(NamedTuple):
+    """Posts that a program gives in place of files."""
+
+    rows: Any
+    path: Path  # stands for its file: messages name it, and image paths start from its folder
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """Each section is an attribute, of the type that its feature declares."""
 
@@ -41,6 +48,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     texts: dict[str, Texts] = {}
     # and what the lake is to remember once the jobs have succeeded. None resets a setting.
     to_remember: dict[Key, Stored | None] = {}
+    frame: InputFrame | None = None
+
+    @property
+    def has_input(self) -> bool:
+        return bool(self.ingest.files) or self.frame is not None
 
     if TYPE_CHECKING:
 

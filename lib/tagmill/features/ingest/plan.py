@@ -13,16 +13,19 @@ from tagmill.errors import InputError
 from tagmill.features.ingest.exports import Part, find_exports
 from tagmill.features.ingest.neighbours import Neighbours
 from tagmill.features.ingest.spec import IngestSettings
+from tagmill.lake.store import Lake
 from tagmill.locations import locate
 from tagmill.readers import limits, streams
 from tagmill.readers.column_kinds import SAMPLE_ROWS
 from tagmill.readers.columns import NoPostsError
 from tagmill.readers.files import DELTA_LOG, absolute, list_files
 from tagmill.readers.formats import FORMATS, parsed_size
+from tagmill.readers.frames import Frame, open_frame
 from tagmill.readers.json_nesting import PostFinder
 from tagmill.readers.json_posts import BrokenJsonError, JsonColumns, json_rows, single_post
 from tagmill.readers.records import WHOLE_FILE, RawPost, RejectedRow
 from tagmill.readers.rows import BATCH_ROWS, Reader, Rows, as_json, only_rejected, python_fields
+from tagmill.settings import InputFrame, Settings
 
 TASK_BYTES = 16 * limits.MB
 _POST_FIELDS = [field.name for field in fields(RawPost) if field.name not in ("file", "row")]
@@ -110,6 +113,7 @@ class Task:
 class Plan:
     tasks: list[Task] = field(default_factory=list)
     delta_tables: list[Path] = field(default_factory=list)
+    frames: list[tuple[Frame, Path]] = field(default_factory=list)  # Spark's, each with its photos' folder
     ignored: list[Path] = field(default_factory=list)  # files in folders, of no known format
     file_count: int = 0
 
@@ -117,6 +121,18 @@ class Plan:
     def parallel_size(self) -> int:
         """The bytes beside those of the largest task, which no number of workers would make quicker."""
         return sum(sorted(task.size for task in self.tasks)[:-1])
+
+
+def has_frame(_: Lake, config: Settings) -> bool:
+    """A frame has no size and times by which to tell that it is unchanged."""
+    return config.frame is not None
+
+
+def plan_frame(given: InputFrame, settings: IngestSettings) -> Plan:
+    frame = open_frame(given.rows, str(given.path), settings.columns)
+    if isinstance(frame, Frame):
+        return Plan(frames=[(frame, given.path.parent)])
+    return Plan([Task(0, FileSplit(frame, frame), frame.table.nbytes, (given.path.parent,))])
 
 
 def plan_reading(settings: IngestSettings, lake: Path, unpack_to: Path | None = None) -> Plan:

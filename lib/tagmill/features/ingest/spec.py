@@ -95,6 +95,7 @@ JOB = Job(
     effort=22,
     in_main_job=True,
     takes_files=True,
+    forced_if=f"{__package__}.plan:has_frame",
     gate=f"{__package__}.quality:check_last_ingest",
 )
 

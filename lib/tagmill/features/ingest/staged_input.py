@@ -71,7 +71,8 @@ def stage_input(
     Spark is returned too, if there is enough to read or to merge to be worth its start.
     """
     lake.stores |= stores_named(plan.delta_tables)
-    spark = lake.spark if plan.delta_tables or needs_spark(plan.parallel_size) else None
+    frames = plan.frames + [(open_delta(lake.spark, at, settings.columns), at) for at in plan.delta_tables]
+    spark = lake.spark if frames or needs_spark(plan.parallel_size) else None
     # Workers that share no folder with the driver cannot open its files.
     driver_reads_local = spark and not is_one_machine(spark) and not is_local(lake.root)
 
@@ -96,9 +97,8 @@ def stage_input(
     parts = list(read((task for task in plan.tasks if task.number in here), in_threads))
     if others := [task for task in plan.tasks if task.number not in here]:
         parts += parallelize(others, spark).mapPartitions(read).collect()
-    for number, path in enumerate(plan.delta_tables, len(plan.tasks)):
-        assert spark, "Delta tables are read by Spark"
-        frame, understanding = open_delta(spark, path, settings.columns), Understanding()
+    for number, (frame, path) in enumerate(frames, len(plan.tasks)):
+        understanding = Understanding()
         list(clean_tasks(first_rows_task(frame, path, SAMPLE_ROWS), settings, understanding=understanding))
         parts.append(StagedInput(understanding=understanding))
         parts += clean_frame(frame, settings, [path], number, former_ids).mapPartitions(keep).collect()

@@ -63,6 +63,16 @@ def _best(posts: pa.Table, count: int) -> list[Row]:
     return posts.take(pc.select_k_unstable(posts, count, order)).sort_by(order).to_pylist()
 
 
+def tabulate(view: View, found: Found, is_by_photo: bool) -> tuple[list[str], list[list[object]]]:
+    """The column names and the rows that the command and the Python API give."""
+    ids = [post["post_id"] for post in found.posts]
+    query = "SELECT post_id, tags, image FROM posts WHERE post_id IN ?"
+    shown = {row["post_id"]: row for row in (view.snapshot.select(query, ids) if ids else [])}
+    names = ["post_id", "score", *(["copy"] if is_by_photo else []), "tags", "image"]
+    posts = [post | shown[post["post_id"]] for post in found.posts if post["post_id"] in shown]
+    return names, [[post[name] for name in names] for post in posts]
+
+
 def search(view: View, query: SearchQuery | PhotoSearch) -> SearchAnswer:
     end, photo = query.offset + query.limit, query.photo if isinstance(query, PhotoSearch) else None
     found = search_posts(view, query.q, like=query.like, photo=photo, method=query.method, count=end)
