@@ -102,7 +102,7 @@ def test_mturks_boxes_show_what_was_offered():
         ("post_id,voter_id,tag,label,vote\np,a,dog,animal,\np,a,sea,no,\n", "v.csv"),
         ("Votes of May\n\nPost ID;Worker;Tags\np;a;dog, sea\n;;\n", "v.csv"),
         ("post_id\tvoter_id\ttag\r\np\ta\tdog|sea\r\n".encode("utf-16"), "v.txt"),
-        (gzip.compress(b"post_id,voter_id,tags\np,a,\"['dog', 'sea']\"\n", mtime=0), "v.csv.gz"),
+        (gzip.compress(b"post_id,voter_id,tags\np,a,\"['dog', 'sea']\"\n"), "v.csv.gz"),
         ('{"post_id": "p", "voter_id": "a", "tags": ["sea", "dog"]}\n', "v.jsonl"),
         ('annotator,id,post_id,tags\na,1,p,"{""choices"":[""dog"",""sea""]}"\n', "v.csv"),
         ("HITId,WorkerId,Input.post_id,Input.tags,Answer.seen\nh,a,p,car,dog|sea\n", "v.csv"),
