@@ -1,55 +1,30 @@
 """Choose clean photos of each class, split them, and give every other photo its reason."""
 
-from collections import Counter
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from tagmill.cli import submit
-from tagmill.features.dataset.classes import (
-    as_fair_classes,
-    class_rows,
-    count_outcomes,
-    count_photos,
-    fair_classes,
-)
-from tagmill.features.dataset.copy_labels import LABEL_COLUMNS, read_votes
-from tagmill.features.dataset.filters import scan_photos, screen
-from tagmill.features.dataset.quotas import OwnerRules
-from tagmill.features.dataset.selection import choose, split_history
+from tagmill.features.dataset.classes import count_photos
+from tagmill.features.dataset.rows import choose_photos
+from tagmill.features.dataset.selection import split_history
 from tagmill.features.dataset.spec import DATASET, DATASET_CLASSES, GLOSSES, SPLIT_NAMES, SPLITS
-from tagmill.features.labels.spec import CLASSES, LABELS
 from tagmill.lake.store import Lake
-from tagmill.lake.tables import POSTS
 from tagmill.settings import Settings
-from tagmill.spark.batches import count_tasks
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     settings = config.dataset
-    parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
-    names, labels = lake.load(CLASSES)["label"].to_pylist(), lake.scan(LABELS, LABEL_COLUMNS)
-    if not names:
-        names, labels = fair_classes(lake, settings), labels.map(as_fair_classes)
-    classes = pa.array(names, pa.string())
-
-    rules = OwnerRules.of(lake, settings)
-    photos = scan_photos(lake, parts).map(partial(screen, settings=settings, owners_together=rules.together))
-    votes = labels.map(partial(read_votes, classes=classes, min_score=settings.min_score))
-    with choose(photos, votes, classes, settings, rules.cap, parts) as rows:
+    with choose_photos(lake, settings) as (rows, counts):
         # First, so that a run that is killed in between leaves no photo in the set without its record.
         lake.replace(SPLITS, rows.map(split_history))
         lake.replace(DATASET, rows.map(lambda rows: rows.filter(rows["image"].is_valid())))
-        outcomes = rows.map(count_outcomes).fold(Counter(), Counter.__add__)
-
-    counts = class_rows(names, outcomes, settings.per_class)
     lake.replace(DATASET_CLASSES, pa.Table.from_pylist(counts, DATASET_CLASSES.arrow))
     by_outcome = count_photos(lake)
     shares = {"train": 1, "validation": settings.validation, "test": settings.test}
     return {
         "empty_splits": [split for split, share in shares.items() if share and split not in by_outcome],
-        "classes": len(names),
+        "classes": len(counts),
         "short_classes": sum(row["shortfall"] > 0 for row in counts),
         "overfull_classes": sum(0 < settings.per_class < row["photos"] for row in counts),
         "photos": by_outcome,

@@ -7,13 +7,14 @@ import pyarrow as pa
 from tagmill.cli import submit
 from tagmill.features.fetch.crawler import crawl
 from tagmill.features.fetch.downloads import pending, reconcile, web_urls
-from tagmill.features.fetch.spec import DOWNLOADS, is_requested
+from tagmill.features.fetch.spec import CANDIDATES, DOWNLOADS, is_requested
 from tagmill.features.fetch.store import PhotoStore
 from tagmill.fetching import statuses
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.settings import Settings
-from tagmill.spark.batches import cached, count_tasks
+from tagmill.spark.batches import Batches, cached, count_tasks
+from tagmill.spark.joins import semi_join
 from tagmill.spark.scheduling import without_speculation
 
 ADVICE = {
@@ -49,11 +50,21 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         if not requested:
             return {}
         before = _count(lake).get(statuses.FETCHED, 0)
-        wanted = pending(urls, lake.scan(DOWNLOADS, ["url", "status"]), parts, config.fetch.again)
+        asked = _candidates_urls(lake, parts) if config.images.analyse == "candidates" else urls
+        wanted = pending(asked, lake.scan(DOWNLOADS, ["url", "status"]), parts, config.fetch.again)
         crawl(wanted, max(parts, cores), store, config.fetch)
         if store.journal_files():
             commit()
     return {"statuses": _count(lake), "fetched_before": before}
+
+
+def _candidates_urls(lake: Lake, parts: int) -> Batches:
+    posts = lake.scan(POSTS, ["post_id", "image"])
+    return semi_join(posts, lake.scan(CANDIDATES, ["post_id"]), parts).map(web_urls)
+
+
+def combine(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    return earlier | later | {name: earlier[name] for name in earlier.keys() & {"fetched_before"}}
 
 
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:

@@ -7,7 +7,8 @@ import pyarrow as pa
 from tagmill.cli import submit
 from tagmill.features.images import photo_files
 from tagmill.features.images.results import StoredResults, analyse_new_files, count_photo_tasks
-from tagmill.features.images.spec import DRAFTS, IMAGES
+from tagmill.features.images.spec import DRAFTS, IMAGES, NOT_ANALYSED, NOT_ASKED, NOT_FETCHED
+from tagmill.features.images.waiting import leaves_waiting
 from tagmill.lake.store import Lake
 from tagmill.locations import remove_tree
 from tagmill.settings import Settings
@@ -19,6 +20,7 @@ from tagmill.vision.siglip import has_vision, require_vision
 
 FILES_A_TASK = 50_000  # for the steps that decode nothing
 _GROUPS = pa.schema({"post_id": pa.string(), "duplicate_group": pa.string()})
+_FAILED = f"FROM images WHERE error NOT IN ('{NOT_ANALYSED}', '{NOT_FETCHED}: {NOT_ASKED}')"
 _FOR_COPIES = "post_id content width height phash mirrored_phash sharpness kind embedding thumbnail histogram"
 
 
@@ -31,7 +33,8 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     parts = count_photo_tasks(count, FILES_A_TASK, lake.spark.sparkContext.defaultParallelism)
 
     stored = StoredResults(lake, analysis.name, parts)
-    photos = cogroup(photo_files.locate_photos(lake, parts), stored.index, by_text("image"), parts)
+    posts = photo_files.locate_photos(lake, parts, choosing=leaves_waiting(lake, config))
+    photos = cogroup(posts, stored.index, by_text("image"), parts)
     analysing, analysed = photo_files.may_analyse(lake, config), 0
     files = photos.map(lambda pair: photo_files.identify_files(*pair, trust_seen=not analysing))
     with cached(files):
@@ -48,16 +51,22 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     return {"photos": count, "analysed": analysed} | _count_results(lake)
 
 
+def combine(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    return later | {"analysed": earlier["analysed"] + later["analysed"]}
+
+
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     if "needs" in details:
         return ["Photos: not looked at, as that needs the [vision] extra. `make install` adds it."]
     lines = [f"Photos: {details['photos']:,}; files analysed in this run: {details['analysed']:,}"]
     found = {"near-copies": details["copies"]} | {f"{kind}s": n for kind, n in details["kinds"].items()}
     lines += [f"  {name:<26}{count:>11,}" for name, count in found.items() if count and name != "photos"]
-    if details["errors"]:
-        causes = "SELECT error FROM images WHERE error IS NOT NULL GROUP BY ALL ORDER BY count(*) DESC, error"
-        cause = lake.connect().sql(f"{causes} LIMIT 1").fetchall()[0][0]
-        lines.append(f"  {'not read':<26}{details['errors']:>11,}  see images.error; most often: {cause}")
+    causes = f"SELECT error, sum(count(*)) OVER () {_FAILED} GROUP BY error ORDER BY count(*) DESC, error"
+    [(cause, failed)] = lake.connect().sql(f"{causes} LIMIT 1").fetchall() or [("", 0)]
+    if failed:
+        lines.append(f"  {'not read':<26}{failed:>11,}  see images.error; most often: {cause}")
+    if waiting := details["errors"] - failed:
+        lines.append(f"  {'not fetched or looked at':<26}{waiting:>11,}")
     return lines
 
 

@@ -65,6 +65,7 @@ def test_changes_are_counted_and_listed(tagmill, times):
         ("tags", 1, 1, 0),
         ("stophashtags", 1, 0, 0),
         ("labels", 1, 1, 0),
+        ("dataset", 0, 0, 0),
     ]
     assert changes("labels") == [("added", "4", "dog"), ("removed", "1", "love")]
     turned = tagmill("changes", "labels", "--since", times[0], "--format", "json").rows

@@ -43,7 +43,7 @@ def _add_publication_commands(commands: Commands) -> None:
         USES, "changes", "tagmill.cli.publications:changes", "show what has changed since yesterday"
     )
     changes.add_argument(
-        "what", nargs="?", metavar="WHAT", help="posts, tags, stophashtags or labels; default: count each"
+        "what", nargs="?", metavar="WHAT", help="posts, tags, stophashtags, labels or dataset; default: all"
     )
     changes.add_argument("--since", metavar="TIME", help=f"{_TIMES} (yesterday, or the first publication)")
     changes.add_argument("--as-of", metavar="TIME", help="up to this time, and not until now")

@@ -6,9 +6,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+from msgspec.structs import replace
+
 from tagmill.cli.context import open_to_run
 from tagmill.cli.progress import RunProgress
-from tagmill.cli.summary import print_summary
+from tagmill.cli.summary import print_notices, print_summary
 from tagmill.errors import InputError
 from tagmill.lake.store import Lake
 from tagmill.pipeline.runner import Outcome, run_jobs
@@ -38,11 +40,32 @@ def run_in(lake: Lake, config: Settings, jobs: Sequence[Job], arguments: Namespa
     if arguments.config and dropped:
         print(f"With --config, these return to their defaults: {', '.join(dropped)}", file=sys.stderr)
     with pkgutil.resolve_name(arguments.around)(lake, jobs, arguments) if arguments.around else nullcontext():
-        print_summary(lake, run_watched(lake, config, jobs, arguments.publishing), arguments.format)
+        settings, outcomes = _prepare(lake, config, jobs)
+        if config.fetch.requested and not settings.fetch.requested:
+            jobs = [job for job in jobs if job.name != "fetch"]
+        outcomes += run_watched(lake, settings, jobs, arguments.publishing)
+        print_summary(lake, outcomes, arguments.format)
+    if arguments.publishing:
+        print_notices(lake, replace(settings, fetch=config.fetch), jobs, arguments.format)
     if arguments.publishing and config.publish.catalog:
         from tagmill.cli.publications import register
 
         register(lake, config.publish.catalog)
+
+
+def _prepare(lake: Lake, config: Settings, jobs: Sequence[Job]) -> tuple[Settings, list[Outcome]]:
+    """The settings for the jobs, and the outcomes of what had to run before them."""
+    outcomes: list[Outcome] = []
+
+    def run_first(settings: Settings, first: Sequence[Job]) -> None:
+        outcomes.extend(run_watched(lake, settings, first, publishing=False))
+
+    for job in jobs:
+        if job.prepare and all(JOBS[name] in jobs for name in job.first):
+            config = pkgutil.resolve_name(job.prepare)(lake, config, run_first)
+    if any("images" in job.first for job in jobs):  # a command that is about photos has asked for them all
+        config = replace(config, images=replace(config.images, most_unasked=sys.maxsize))
+    return config, outcomes
 
 
 def jobs_for(arguments: Namespace, name: str, then: Sequence[str] = ()) -> list[Job]:

@@ -30,6 +30,10 @@ COMPARED = {
     "tags": Compared("SELECT tag FROM {}.vocabulary", "tag"),
     "stophashtags": Compared("SELECT tag FROM {}.stophashtags WHERE is_stop", "tag"),
     "labels": Compared("SELECT DISTINCT post_id, label FROM {}.labels WHERE kept", "post_id, label"),
+    "dataset": Compared(
+        "SELECT post_id, split, list_sort(labels) AS labels FROM {}.dataset WHERE split IS NOT NULL",
+        "post_id",
+    ),
 }
 
 # Why each verdict turned: the reason of the label's best row then and now, or null where it had no row.
@@ -42,6 +46,11 @@ _WITH_REASONS = """
            max_by(reason, (kept, score, reason)) FILTER (NOT is_now) AS reason_before,
            max_by(reason, (kept, score, reason)) FILTER (is_now) AS reason_now
     FROM changed JOIN verdicts USING (post_id, label) GROUP BY ALL
+"""
+# Why each photo was left out then and now; null where it was in the set or not in the lake.
+_WITH_LEFT_OUT = """
+    SELECT changed.*, was.reason AS reason_before, now.reason AS reason_now FROM ({}) changed
+    LEFT JOIN before.dataset was USING (post_id) LEFT JOIN main.dataset now USING (post_id)
 """
 
 
@@ -133,7 +142,7 @@ def changes_query(what: str | None) -> str:
         return f"FROM ({' UNION ALL '.join(parts)}) ORDER BY list_position({list(COMPARED)}, what)"
     if what not in COMPARED:
         raise InputError(f"Changes are listed for {', '.join(COMPARED)}, and not for {what}.")
-    changed = _WITH_REASONS.format(_changes(what)) if what == "labels" else _changes(what)
+    changed = {"labels": _WITH_REASONS, "dataset": _WITH_LEFT_OUT}.get(what, "{}").format(_changes(what))
     return f"FROM ({changed}) ORDER BY change, {COMPARED[what].key}"
 
 
@@ -144,5 +153,5 @@ def _changes(what: str) -> str:
         WITH now AS ({rows.format("main")}), was AS ({rows.format("before")})
         SELECT 'added' AS change, * FROM now ANTI JOIN was USING ({key})
         UNION ALL SELECT 'removed', * FROM was ANTI JOIN now USING ({key})
-        {edited if what == "posts" else ""}
+        {edited if what in ("posts", "dataset") else ""}
     """

@@ -14,7 +14,7 @@ from tagmill.readers.files import describe_files
 from tagmill.settings import PATH_SETTINGS, Settings, setting_values
 from tagmill.settings.texts import TEXT_SETTINGS
 from tagmill.spec.job import Job
-from tagmill.spec.registry import TABLES, WRITTEN_BY_JOBS
+from tagmill.spec.registry import JOBS, TABLES, WRITTEN_BY_JOBS
 from tagmill.spec.table import Table
 
 
@@ -71,3 +71,14 @@ def is_out_of_date(lake: Lake, job: str) -> bool:
         return not is_same("reads") and is_same("writes")
     except InputError:  # a table that cannot be read refuses only the queries that use it
         return False
+
+
+def stale_jobs(lake: Lake) -> list[Job]:
+    """The jobs that have run and are out of date, or that read the tables of such a job."""
+    stale: list[Job] = []
+    for job in JOBS.values():
+        if not job.takes_files and read_cache(lake, f"job-{job.name}"):
+            follows = any(table in job.reads for earlier in stale for table in earlier.writes)
+            if follows or is_out_of_date(lake, job.name):
+                stale.append(job)
+    return stale

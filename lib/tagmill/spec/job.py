@@ -28,6 +28,10 @@ class Job:
     forced_if: str = ""  # the same; where it is true, the job runs even if it is up to date
     gate: str = ""  # `module:function` by which `tagmill publish` checks the job's last run
     watches: str = ""  # `module:function` of (lake, config): what else its result depends on, as JSON values
+    notice: str = ""  # `module:function` of (lake, config): lines on what the job has left undone
+    # `module:function` of (lake, config, run), which calls `run(config, jobs)` for the jobs in `first` as
+    # often as it needs, and returns the settings for the rest of the command.
+    prepare: str = ""
 
     @property
     def module(self) -> str:

@@ -12,11 +12,11 @@ from tagmill.features.dataset.spec import DATASET_CLASSES, SPLITS
 from tagmill.lake.locks import lease
 from tagmill.lake.store import Lake
 
-CLASSES_SHOWN = 60
+CLASSES_SHOWN, LICENCES_SHOWN = 60, 12
 
 
 def dataset(arguments: Namespace) -> None:
-    from tagmill.features.dataset.export import export_dataset
+    from tagmill.features.dataset.export import count_licences, export_dataset
 
     vars(arguments)["images.analyse"] = "always"
     lake, config = open_to_run(arguments)
@@ -36,6 +36,7 @@ def dataset(arguments: Namespace) -> None:
             photos = export_dataset(lake, arguments.export.absolute(), arguments.export_as or "folder")
             where = sys.stdout if arguments.format == "table" else sys.stderr
             print(printable(f"Exported {photos:,} photos to {arguments.export}"), file=where)
+            print(printable(_describe_licences(count_licences(lake))), file=where)
 
 
 def colour(arguments: Namespace) -> None:
@@ -62,6 +63,13 @@ def _check_destination(folder: Path, lake: Lake) -> None:
     if f"{folder.resolve()}/".startswith(f"{str(lake.root.resolve()).rstrip('/')}/"):
         raise InputError(f"{folder} is inside the lake, which is tagmill's own. Export to another folder.")
     require_empty(folder)
+
+
+def _describe_licences(photos: dict[str, int]) -> str:
+    counts = [f"{count:,} {licence}" for licence, count in list(photos.items())[:LICENCES_SHOWN]]
+    if others := sum(list(photos.values())[LICENCES_SHOWN:]):
+        counts.append(f"{others:,} under {len(photos) - LICENCES_SHOWN:,} others")
+    return f"Licences: {'; '.join(counts)}"
 
 
 def _print_classes(lake: Lake, per_class: int) -> None:

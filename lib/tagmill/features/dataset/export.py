@@ -94,6 +94,16 @@ def export_dataset(lake: Lake, folder: Path, layout: str) -> int:
     return sum(counts.values())
 
 
+def count_licences(lake: Lake) -> dict[str, int]:
+    """The set's photos by licence, the commonest first."""
+    query = """
+        SELECT coalesce(nullif(trim(licence), ''), 'unknown'), count(*)
+        FROM posts SEMI JOIN (FROM dataset WHERE split IS NOT NULL) USING (post_id)
+        GROUP BY 1 ORDER BY 2 DESC, 1
+    """
+    return dict(lake.connect().sql(query).fetchall())
+
+
 def most_specific(labels: Sequence[str], parents: Mapping[str, Sequence[str]]) -> str:
     """The first label that is the parent of no other."""
     above = {parent for label in labels for parent in parents.get(label, ())}

@@ -8,12 +8,13 @@ from tagmill.features.dataset.spec import (
     BLURRED,
     LICENCE,
     NOT_FETCHED,
+    NOT_LOOKED_AT,
     SMALL,
     SPLITS,
     UNREADABLE,
     DatasetSettings,
 )
-from tagmill.features.images.spec import IMAGES
+from tagmill.features.images.spec import IMAGES, NOT_ANALYSED
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.locations import WEB_URL
@@ -64,6 +65,7 @@ def screen(posts: pa.Table, settings: DatasetSettings, owners_together: bool) ->
     is_other_kind = pc.invert(pc.is_in(posts["kind"].fill_null("photo"), pa.array(settings.kinds)))
     for failing, reason in (
         (pc.and_(is_unread, is_url), NOT_FETCHED),
+        (pc.equal(posts["error"], NOT_ANALYSED), NOT_LOOKED_AT),
         (is_unread, UNREADABLE),
         (is_other_kind, posts["kind"]),
         (pc.less(pc.min_element_wise(posts["width"], posts["height"]), settings.min_side), SMALL),

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from tagmill.features.fetch.spec import add_fetch_option
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.spec import CLASSES, LABELS, add_classes_option
 from tagmill.features.tags.spec import VOCABULARY
@@ -20,12 +21,14 @@ SPLIT_NAMES = ("train", "validation", "test")
 
 # The values of `dataset.reason`, in the order of the checks. A photo gets the first that holds.
 NOT_FETCHED, UNREADABLE, SMALL, BLURRED = "not fetched", "unreadable", "too small", "blurred"
+NOT_LOOKED_AT = "not looked at"
 LICENCE, WRONG_TAG, NO_CLASS = "licence", "label dropped", "no class"
 LINKS, COPY, OWNER_CAP, ENOUGH = "would link two splits", "copy", "owner's cap", "class is full"
 OTHER_CLASS = "shows another class"  # why a photo does not count for one of its `dropped_labels`
 
 GLOSSES = {
-    NOT_FETCHED: "The photo is only a URL, which was not fetched.",
+    NOT_FETCHED: "The photo is only a URL, which was not needed or not fetched.",
+    NOT_LOOKED_AT: "Its classes were full before its turn, or its tags speak for none.",
     UNREADABLE: "The file is missing or is no picture.",
     "screenshot": "A screenshot, not a photo.",
     "graphic": "A drawing or a graphic, not a photo.",
@@ -115,6 +118,7 @@ JOB = Job(
     effort=5,
     on_request=True,
     first=("images",),
+    prepare=f"{__package__}.waves:look_in_waves",
 )
 
 
@@ -122,6 +126,7 @@ def _add_commands(commands: Commands) -> None:
     summary = "choose clean photos of each class, split them and export them"
     dataset = commands.add(TRAINING, "dataset", f"{__package__}.commands:dataset", summary)
     add_classes_option(dataset)
+    add_fetch_option(dataset)
     add = dataset.add_argument
     add("--per-class", dest="dataset.per_class", type=positive, metavar="N", help="photos of each class")
     add(

@@ -9,7 +9,7 @@ from tagmill.lake.tables import POSTS
 from tagmill.spec import Feature
 from tagmill.spec.commands import TRAINING, Commands
 from tagmill.spec.job import Job
-from tagmill.spec.table import Result, table
+from tagmill.spec.table import Input, Result, table
 
 if TYPE_CHECKING:
     from tagmill.lake.store import Lake
@@ -25,6 +25,15 @@ DOWNLOADS = table(
     file=("string", "Where the photo is, relative to the lake; null unless it was fetched."),
     bytes=("bigint", "The file's size."),
     http_status=("int", "The code of the answer that gave the status; null if no whole answer came."),
+)
+
+CANDIDATES = table(
+    "candidates",
+    "One row per photo and class for which `dataset --per-class` had the photo fetched and looked at.",
+    Input(post="post_id"),
+    post_id=("string", "The post."),
+    label=("string", "The class that its tags speak for; null where they speak for no class that is short."),
+    wave=("int", "From 1, in the order in which they were chosen."),
 )
 
 

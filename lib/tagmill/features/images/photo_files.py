@@ -16,13 +16,14 @@ import pyarrow.compute as pc
 
 from tagmill.errors import InputError
 from tagmill.features.fetch.spec import DOWNLOADS
-from tagmill.features.images.spec import DRAFTS, IMAGES
+from tagmill.features.images.spec import DRAFTS, IMAGES, NOT_ANALYSED, NOT_ASKED, NOT_FETCHED
+from tagmill.features.images.waiting import has_begun, leaves_waiting, scan_chosen
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
 from tagmill.locations import WEB_URL, is_local, locate
 from tagmill.settings import Settings
 from tagmill.spark.batches import Batches, cogroup
-from tagmill.spark.joins import by_text
+from tagmill.spark.joins import by_text, mark_posts
 from tagmill.vision.siglip import has_vision, identify
 
 # The most that the driver checks itself: either takes about as long as starting Spark.
@@ -48,13 +49,18 @@ def identify_files(photos: pa.Table, seen: pa.Table | None, trust_seen: bool = F
     """Add each file's `stamp` (its size and times) and digest. One that was `seen` unchanged is not read.
 
     With `trust_seen`, a file that was seen is assumed unchanged, even if it is out of reach now.
+    A file is left unread if it was not seen, and `is_chosen` is false for all of its posts.
     """
     known = {}
     if seen is not None:
         images, stamps, contents = (seen[name].to_pylist() for name in ("image", "stamp", "content"))
         known = dict(zip(zip(images, stamps, strict=True), contents, strict=True))
     found = {image: FileStatus(stamp, content) for (image, stamp), content in known.items() if trust_seen}
-    images = sorted(set(photos.filter(photos["error"].is_null())["image"].to_pylist()) - found.keys())
+    files = photos.filter(photos["error"].is_null())
+    if "is_chosen" in files.column_names:
+        chosen = {*files.filter(files["is_chosen"])["image"].to_pylist(), *(image for image, _ in known)}
+        found |= dict.fromkeys(set(files["image"].to_pylist()) - chosen, FileStatus(error=NOT_ANALYSED))
+    images = sorted(set(files["image"].to_pylist()) - found.keys())
     found |= dict(zip(images, _map_files(partial(_identify, known), images), strict=True))
     rows = [
         row | found.get(row["image"], FileStatus(error=row["error"]))._asdict() for row in photos.to_pylist()
@@ -115,9 +121,14 @@ def _cause(error: Exception) -> str:
     return f"the file cannot be read: {getattr(error, 'strerror', None) or error}"
 
 
-def locate_photos(lake: Lake, parts: int) -> Batches:
-    """Rows of post_id, image and error, in which a URL is replaced by the file that was fetched from it."""
+def locate_photos(lake: Lake, parts: int, choosing: bool) -> Batches:
+    """Rows of post_id, image and error, in which a URL is replaced by the file that was fetched from it.
+
+    With `choosing`, `is_chosen` marks the photos that are to be looked at.
+    """
     posts = lake.scan(POSTS, ["post_id", "image"]).map(lambda rows: rows.filter(rows["image"].is_valid()))
+    if choosing:
+        posts = mark_posts(posts, scan_chosen(lake), "is_chosen", parts)
     resolve = partial(_resolve, str(lake.root))
     if not lake.rows(DOWNLOADS):
         return posts.map(lambda rows: resolve((rows, None)))
@@ -133,9 +144,9 @@ def _resolve(root: str, sides: tuple[pa.Table, pa.Table | None]) -> pa.Table:
         asked = downloads.take(pc.index_in(posts["image"], downloads["image"].combine_chunks()))
         status, file = asked["status"], asked["file"]
     image = pc.coalesce(pc.binary_join_element_wise(root.rstrip("/"), file, "/"), posts["image"])
-    why = pc.binary_join_element_wise("the URL was not fetched", status.fill_null("run with --fetch"), ": ")
+    why = pc.binary_join_element_wise(NOT_FETCHED, status.fill_null(NOT_ASKED), ": ")
     error = pc.if_else(pc.match_substring_regex(image, WEB_URL), why, nothing)
-    return pa.table({"post_id": posts["post_id"], "image": image, "error": error})
+    return posts.drop_columns("image").append_column("image", image).append_column("error", error)
 
 
 def require_earlier_files(lake: Lake, files: Batches, most_missing: float) -> None:
@@ -155,7 +166,7 @@ def is_needed(lake: Lake, config: Settings) -> bool:
     """False for a lake without usable photos, and where the user has turned the job off."""
     if config.images.analyse == "always" or holds_removed_posts(lake):
         return True
-    if config.images.analyse == "never":
+    if config.images.analyse == "never" or (not has_begun(lake) and leaves_waiting(lake, config)):
         return False
     fetched = lake.exists(DOWNLOADS) and _any(lake, "FROM downloads WHERE file IS NOT NULL")
     return lake.exists(IMAGES) or fetched or _has_files(lake)
@@ -183,7 +194,7 @@ def watch(lake: Lake, config: Settings) -> list[Any]:
     ):
         return [uuid.uuid4().hex]  # a transient failure is always retried
     digest = _stat_files(lake).digest if analysing and config.images.watch_files else 0
-    return [analysing, identify(config.images.model), digest]
+    return [analysing, identify(config.images.model), digest, leaves_waiting(lake, config)]
 
 
 class _Stamps(NamedTuple):

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tagmill.features.images.photo_files import read_again
-from tagmill.features.images.spec import DRAFTS, IMAGES
+from tagmill.features.images.spec import DRAFTS, IMAGES, NOT_ANALYSED
 from tagmill.lake.parquet import list_row_groups, read_row_group
 from tagmill.lake.store import Lake
 from tagmill.locations import write_whole
@@ -28,7 +28,6 @@ from tagmill.vision.analysis import Analysis
 PHOTOS_A_TASK = 256  # the work that a core loses when a run is killed
 PHOTOS_WORTH_A_TASK = 32  # below this, loading the model costs more than another core saves
 ROWS_AT_ONCE = 1024  # one picture can be that of a million posts
-NOT_ANALYSED = "it has not been analysed; run `tagmill images`"
 _OF_THE_POST = ("post_id", "image", "stamp", "content", "duplicate_group", "kind", "contexts")
 _RESULTS = pa.schema(field.remove_metadata() for field in IMAGES.arrow if field.name not in _OF_THE_POST)
 _KEYS = pa.schema((name, pa.string()) for name in ("image", "stamp", "content", "analysis"))

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tagmill.features.fetch.spec import DOWNLOADS, add_fetch_option
+from tagmill.features.fetch.spec import CANDIDATES, DOWNLOADS, add_fetch_option
 from tagmill.lake.tables import POSTS
+from tagmill.locations import WEB_URL
 from tagmill.spec import Feature
 from tagmill.spec.commands import TRAINING, Commands
 from tagmill.spec.job import Job
-from tagmill.spec.settings import Share
+from tagmill.spec.settings import Count, Share
 from tagmill.spec.table import Result, table
 
 IMAGES = table(
@@ -48,9 +49,26 @@ IMAGES = table(
 
 DRAFTS = "_tagmill/image-drafts"  # the lake's folder for the results of a run that has not ended
 
+# Values of `images.error` for a photo that nothing is wrong with. The second is followed by the cause.
+NOT_ANALYSED, NOT_FETCHED = "it has not been analysed; run `tagmill images`", "the URL was not fetched"
+NOT_ASKED = "run with --fetch"
+# The posts whose photos are yet to be looked at, and are not chosen for that. A failed URL is not among them.
+WAITING = f"""
+    SELECT post_id, user_id, licence, image,
+           file IS NOT NULL OR NOT regexp_matches(image, '{WEB_URL}') AS is_file
+    FROM posts LEFT JOIN downloads ON image = url
+    ANTI JOIN candidates USING (post_id)
+    ANTI JOIN (
+        SELECT post_id FROM images
+        WHERE error IS NULL OR NOT (error = '{NOT_ANALYSED}' OR starts_with(error, '{NOT_FETCHED}'))
+    ) USING (post_id)
+    WHERE image IS NOT NULL AND (url IS NULL OR file IS NOT NULL)
+"""
+
 
 class ImageSettings(Struct, frozen=True):
-    analyse: Literal["auto", "always", "never"]
+    analyse: Literal["auto", "always", "candidates", "never"]
+    most_unasked: Count
     model: str
     face_model: str
     watch_files: bool
@@ -64,7 +82,7 @@ def models(config: Any) -> dict[str, bool]:
 JOB = Job(
     "images",
     "measure, hash, embed and group the photos",
-    reads=(POSTS, DOWNLOADS),
+    reads=(POSTS, DOWNLOADS, CANDIDATES),
     writes=(IMAGES,),
     # Not `images.analyse`, or `run` would repeat what `images` has just done.
     settings=("images.model", "images.face_model", "images.watch_files", "copies"),
@@ -76,6 +94,7 @@ JOB = Job(
     models=f"{__name__}:models",
     needed_if="tagmill.features.images.photo_files:is_needed",
     watches="tagmill.features.images.photo_files:watch",
+    notice="tagmill.features.images.waiting:describe_waiting",
 )
 
 
