@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import ImageOps
 
-from tagmill.features.events.membership import named_events, with_earlier_names
+from tagmill.features.events.membership import find_posts, named_events, with_earlier_names
 from tagmill.features.events.nlp.pipeline import is_available
 from tagmill.features.events.spec import (
     EVENT_IMAGES,
@@ -25,6 +25,7 @@ from tagmill.settings import load_settings
 from tagmill.vision.siglip import has_vision
 from tests.fetching.sites import sites as sites
 from tests.pictures import saved, scene
+from tests.serving.lakes import fill
 
 needs_vision = pytest.mark.skipif(not has_vision(), reason="needs the [vision] extra")
 QUICKLY = ("--set", "images.model=", "--set", "events.entity_texts=0")
@@ -195,6 +196,16 @@ def test_a_named_hashtag_stays_until_it_is_removed(tagmill, ingest, lake):
     assert "no event maria" in tagmill("events", "irma", "maria", "--remove").err
     assert tagmill("events", "irma", "--remove").status == 0
     assert {event for table in RESULTS for event in lake.load(table)["event"].to_pylist()} == {"sandy"}
+
+
+def test_a_tag_that_a_person_added_puts_its_post_on_the_event(tagmill, ingest, lake):
+    ingest(("1", "", "Floods #sandy"), ("2", "", "Wind #storm"), ("3", "", "Rain"))
+    assert tagmill("events", "sandy", *QUICKLY).status == 0
+    fill(lake, added_tags=[{"post_id": post, "tag": "sandy"} for post in "123"])
+    assert tagmill("events", "sandy", *QUICKLY).status == 0
+    assert ask(lake, "SELECT event, posts FROM events") == [("sandy", 3)]
+    found = {post["post_id"]: post["tags"] for post in find_posts(lake.connect(), "sandy", 10)}
+    assert found == {"1": ["sandy"], "2": ["storm", "sandy"], "3": ["sandy"]}
 
 
 def test_the_events_that_an_older_lake_remembered_stay_named(lake):

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.algorithms.bags import Bags, pair_keys
 from tagmill.spark.batches import Batches, cogroup, repartition
 from tagmill.spark.joins import by_post, owner_keys
 
@@ -56,6 +57,21 @@ def add_keys(posts: pa.Table) -> pa.Table:
     posted = pc.coalesce(*(posts[name].cast(pa.int64()) for name in ("uploaded_at", "taken_at")), 0)
     posts = posts.append_column("post_key", [by_post(posts)]).append_column("owner_key", [owner_keys(posts)])
     return posts.append_column("posted", posted)
+
+
+def join_tags(posts: pa.Table, added: pa.Table | None) -> pa.Table:
+    """The posts with the tags that people added, after their owners' own."""
+    if added is None:
+        return posts
+    added = align_rows(posts, added)
+    own = posts["tags"].combine_chunks()
+    tags = pa.concat_arrays([own.flatten(), added["tag"].combine_chunks()])
+    rows = np.append(pc.list_parent_indices(own), added["row"])
+    keys = pair_keys(rows, tags.dictionary_encode().indices)
+    kept = np.sort(np.unique(keys, return_index=True)[1])
+    kept = kept[np.argsort(rows[kept], kind="stable")]
+    lists = Bags.of_sizes(np.bincount(rows[kept], minlength=len(posts)), kept).to_arrow(tags.take(kept))
+    return replace_column(posts, "tags", lists.cast(own.type))
 
 
 def align_rows(posts: pa.Table, others: pa.Table) -> pa.Table:

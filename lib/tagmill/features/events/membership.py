@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 from msgspec.structs import replace
 
+from tagmill.contexts.posts import join_tags
 from tagmill.features.events.spec import NAMED_EVENTS, EventSettings
+from tagmill.features.labels.spec import ADDED_TAGS
 from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
@@ -22,8 +24,11 @@ from tagmill.text.hashtags import normalise
 POST_COLUMNS = ["post_id", "user_id", "text", "tags", "uploaded_at"]
 
 _SAMPLE = """
-    SELECT post_id, text, coalesce(tags, []) AS tags, user_id FROM posts
-    WHERE list_contains(tags, $event)
+    WITH added AS (SELECT post_id, list(tag ORDER BY tag) AS new FROM added_tags GROUP BY post_id)
+    SELECT post_id, text, user_id,
+        list_concat([], tags, [tag FOR tag IN new IF list_contains(tags, tag) IS NOT true]) AS tags
+    FROM posts LEFT JOIN added USING (post_id)
+    WHERE list_contains(posts.tags, $event) OR list_contains(new, $event)
        OR post_id IN (SELECT post_id FROM post_subjects WHERE subject IN $subjects)
     ORDER BY md5(post_id) LIMIT $most
 """
@@ -65,10 +70,14 @@ def joined(left: Batches, right: Batches, key: str, parts: int) -> Batches:
 def gather_events(lake: Lake, parts: int, settings: EventSettings) -> Iterator[tuple[Batches, pa.Table]]:
     """A row for each post and event, and each `event` with its number of `posts`, the largest first.
 
-    A post is on each of its subjects, and on each named event that is one of its tags.
+    A post is on each of its subjects, and on each named event that is one of its tags, added ones included.
     """
     named = named_events(with_earlier_names(lake, settings))
-    pairs = cogroup(lake.scan(POSTS, POST_COLUMNS), lake.scan(POST_SUBJECTS), by_post, parts)
+    posts = lake.scan(POSTS, POST_COLUMNS)
+    if lake.rows(ADDED_TAGS):
+        added = lake.scan(ADDED_TAGS, ["post_id", "tag"])
+        posts = cogroup(posts, added, by_post, parts).map(lambda pair: join_tags(*pair))
+    pairs = cogroup(posts, lake.scan(POST_SUBJECTS), by_post, parts)
     with cached(pairs.map(partial(_under_events, pa.array(named, pa.string())))) as rows:
         sizes = _choose_events(sum(rows.map(_count_posts).collect(), Counter()), named, settings.most)
         yield map_with(rows, partial(_sample_posts, most=settings.most_posts), sizes), sizes

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from tagmill.features.images.spec import IMAGES
+from tagmill.features.labels.spec import ADDED_TAGS
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
 from tagmill.spec import Feature, Section
 from tagmill.spec.commands import SUGGESTING, USES, Commands, count, positive
@@ -197,7 +198,7 @@ EVENT_JOBS = (
     Job(
         "event_tags",
         "suggest tags for new events from their outside text",
-        reads=(POST_SUBJECTS,),
+        reads=(POST_SUBJECTS, ADDED_TAGS),
         writes=(EVENT_SOURCES, EVENT_TAGS, EVENT_INDEX, EVENT_TEXTS),
         settings=("outside", "recommender.min_owners", "words.compounds", "words.synonyms"),
         effort=10,
@@ -208,7 +209,7 @@ EVENT_JOBS = (
     Job(
         "pages",
         "take images from the pages that posts link to",
-        reads=(POSTS, POST_SUBJECTS),
+        reads=(POSTS, POST_SUBJECTS, ADDED_TAGS),
         writes=(PAGES, PAGE_IMAGES),
         settings=("events.min_side",),
         effort=1,
@@ -220,7 +221,7 @@ EVENT_JOBS = (
     Job(
         "events",
         "sum up each event in images, terms and messages",
-        reads=(POSTS, POST_SUBJECTS, IMAGES, PAGE_IMAGES),
+        reads=(POSTS, POST_SUBJECTS, ADDED_TAGS, IMAGES, PAGE_IMAGES),
         writes=(EVENTS, EVENT_IMAGES, EVENT_TERMS, EVENT_POSTS, SUB_EVENTS),
         settings=(*(f"events.{name}" for name in _SUMMARIES), "outside.model", "copies"),
         effort=10,

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.algorithms.bags import Bags, list_sizes, pair_keys
+from tagmill.algorithms.bags import Bags, list_sizes
 from tagmill.contexts.classes import POST_COLUMNS, Thirds, classify
 from tagmill.contexts.names import CONTEXTS
 from tagmill.contexts.posts import (
     CLASS_MAP,
     EXIF_COLUMNS,
     Join,
-    align_rows,
     gather_posts,
     join_contexts,
     join_images,
+    join_tags,
     replace_column,
 )
 from tagmill.features.images.spec import IMAGES
@@ -58,20 +58,6 @@ def scan_posts(lake: Lake, more_columns: Sequence[str] = ()) -> Batches:
         joins.append((images.map(partial(_thin_embeddings, count)), partial(join_images, FROM_PHOTOS)))
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
     return gather_posts(lake.scan(POSTS, [*COLUMNS, *more_columns]), parts, joins)
-
-
-def join_tags(posts: pa.Table, added: pa.Table | None) -> pa.Table:
-    if added is None:
-        return posts
-    added = align_rows(posts, added)
-    own = posts["tags"].combine_chunks()
-    tags = pa.concat_arrays([own.flatten(), added["tag"].combine_chunks()])
-    rows = np.append(pc.list_parent_indices(own), added["row"])
-    keys = pair_keys(rows, tags.dictionary_encode().indices)
-    kept = np.sort(np.unique(keys, return_index=True)[1])
-    kept = kept[np.argsort(rows[kept], kind="stable")]
-    lists = Bags.of_sizes(np.bincount(rows[kept], minlength=len(posts)), kept).to_arrow(tags.take(kept))
-    return replace_column(posts, "tags", lists.cast(own.type))
 
 
 def in_order(posts: pa.Table) -> pa.Table:
