@@ -3,7 +3,6 @@
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tagmill.cli import submit
 from tagmill.features.recommender.index_builder import build_index, context_weights, significant_tags
@@ -13,10 +12,15 @@ from tagmill.features.tags.spec import STOPHASHTAGS, VOCABULARY
 from tagmill.lake.array_files import NEWEST
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
+from tagmill.text.slogans import list_bait
 
 
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
-    built = build_index(scan_posts(lake), _bait(lake), lake.root, config.recommender, NEWEST)
+    bait = list_bait(
+        lake.load(VOCABULARY, ["tag", "kind", "words", "visibility"]),
+        lake.load(STOPHASHTAGS, ["tag", "is_stop"]),
+    )
+    built = build_index(scan_posts(lake), bait, lake.root, config.recommender, NEWEST)
     for table, rows in ((SIGNIFICANT_TAGS, significant_tags), (CONTEXT_WEIGHTS, context_weights)):
         lake.replace(table, pa.Table.from_pylist(list(rows(built)), table.arrow))
     return {
@@ -41,14 +45,6 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     if private and not details["shared_tags"]:
         lines.append("No tag has enough owners. Ask with --user ID, or add --set recommender.min_owners=1.")
     return [*lines, "Ask it with `tagmill suggest TAGS`."]
-
-
-def _bait(lake: Lake) -> pa.Array:
-    kinds, stops = lake.load(VOCABULARY, ["tag", "kind"]), lake.load(STOPHASHTAGS, ["tag", "is_stop"])
-    by_words = kinds.filter(pc.field("kind").isin(["bait", "camera or app"]))
-    return pa.concat_arrays(
-        [rows["tag"].combine_chunks() for rows in (by_words, stops.filter(stops["is_stop"]))]
-    )
 
 
 if __name__ == "__main__":

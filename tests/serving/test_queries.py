@@ -132,6 +132,24 @@ def test_classes_are_listed_even_where_nothing_shows_them(serve, lake):
     assert serve().get("labels")["labels"] == [{"label": "Dog", "posts": 1}, {"label": "Yak", "posts": 0}]
 
 
+def test_bait_is_not_among_the_common_tags_or_an_events_usual_ones(serve, lake):
+    vocabulary = [
+        {"tag": "fair", "words": ["fair"], "visibility": 0.7},
+        {"tag": "hotairballoon", "words": ["hot", "air", "balloon"], "visibility": 0.9},
+        {"tag": "nikon", "words": ["nikon"], "kind": "camera or app"},
+        {"tag": "followme", "words": ["follow", "me"], "kind": "bait"},
+        {"tag": "livethedream", "words": ["live", "the", "dream"]},
+        {"tag": "wow", "words": ["wow"], "visibility": 0.1},
+    ]
+    posts = [{"post_id": post, "tags": [row["tag"] for row in vocabulary]} for post in "ab"]
+    fill(lake, posts=posts, vocabulary=vocabulary, stophashtags=[{"tag": "wow", "is_stop": True}])
+    site = serve()
+    assert site.get("events")["tags"] == ["fair", "hotairballoon"]
+    event = site.get("event", name="fair")
+    assert event["tags"] == ["hotairballoon"]
+    assert event["related"][0]["bait"] == ["followme", "livethedream", "nikon", "wow"]
+
+
 def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
     fill(
         lake,

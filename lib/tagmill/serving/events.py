@@ -1,6 +1,7 @@
 """An event's posts, with the tags and the text to tag them from. Any subject or tag can be an event."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -16,10 +17,11 @@ from tagmill.serving.schemas import EventQuery, SuggestQuery
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
 from tagmill.serving.view import View
 from tagmill.text.hashtags import normalise
+from tagmill.text.slogans import list_bait
 
 LISTED, COMMON_TAGS, TAGS, COMMONEST, RELATED, CAPTIONS = 300, 60, 24, 10, 8, 20
 MOST_POSTS = 5_000  # of an event
-COUNTED_POSTS = 100_000  # for the lake's common tags
+COUNTED_POSTS, COUNTED_TAGS = 100_000, 1_000  # for the lake's common tags
 
 _EVENTS = """
     SELECT event AS name, coalesce(list(tag ORDER BY rank) FILTER (method = 'default'), [])[:6] AS tags,
@@ -35,8 +37,7 @@ _SUBJECTS = (
 )
 _COMMON_TAGS = """
     WITH uses AS (SELECT coalesce(user_id, post_id) AS owner, unnest(tags) AS tag FROM (FROM posts LIMIT ?))
-    SELECT tag FROM uses ANTI JOIN (FROM stophashtags WHERE is_stop) USING (tag)
-    GROUP BY tag ORDER BY count(DISTINCT owner) DESC, count(*) DESC, tag LIMIT ?
+    SELECT tag FROM uses GROUP BY tag ORDER BY count(DISTINCT owner) DESC, count(*) DESC, tag LIMIT ?
 """
 _POSTS = """
     SELECT post_id, user_id, coalesce(tags, []) AS tags, left(text, 500) AS text, has_photo, views FROM cards
@@ -57,10 +58,12 @@ class Event(NamedTuple):
 
 @cached_per_snapshot(1)
 def list_events(snapshot: Snapshot) -> Row:
+    common = [row["tag"] for row in snapshot.select(_COMMON_TAGS, COUNTED_POSTS, COUNTED_TAGS)]
+    bait = _bait_among(snapshot, common)
     return {
         "events": snapshot.select(_EVENTS, LISTED),
         "subjects": snapshot.select(_SUBJECTS, LISTED),
-        "tags": [row["tag"] for row in snapshot.select(_COMMON_TAGS, COUNTED_POSTS, COMMON_TAGS)],
+        "tags": [tag for tag in common if tag not in bait][:COMMON_TAGS],
     }
 
 
@@ -109,9 +112,23 @@ def _related(view: View, posts: list[Row], own: set[str]) -> list[Row]:
         return post["has_photo"], post["views"] or 0, shared
 
     best = sorted(posts, key=merit, reverse=True)[:RELATED]
-    return as_cards(
-        view.snapshot, [{key: post[key] for key in ("post_id", "tags", "views")} for post in best]
-    )
+    bait = _bait_among(view.snapshot, (tag for post in best for tag in post["tags"]))
+    rows = [
+        {key: post[key] for key in ("post_id", "tags", "views")}
+        | {"bait": sorted(bait.intersection(post["tags"]))}
+        for post in best
+    ]
+    return as_cards(view.snapshot, rows)
+
+
+def _bait_among(snapshot: Snapshot, tags: Iterable[str]) -> set[str]:
+    with snapshot.db.cursor() as db:
+        db.register("asked", pa.table({"tag": pa.array(set(tags), pa.string())}))
+        vocabulary, stophashtags = (
+            pa.table(db.sql(f"FROM {table} SEMI JOIN asked USING (tag)"))
+            for table in ("vocabulary", "stophashtags")
+        )
+    return set(list_bait(vocabulary, stophashtags).to_pylist())
 
 
 def _with_added_tags(view: View, posts: list[Row]) -> list[Row]:
@@ -155,7 +172,7 @@ def _usual_tags(snapshot: Snapshot, posts: list[Row]) -> tuple[list[Row], list[R
         for tag in post["tags"]:
             uses[tag].append(place)
             owners[tag].add(post["user_id"] or post["post_id"])
-    bait = {row["tag"] for row in snapshot.select("SELECT tag FROM stophashtags WHERE is_stop")}
+    bait = _bait_among(snapshot, owners)
     usual = ranked((tag, len(own)) for tag, own in owners.items() if len(own) > 1 and tag not in bait)
     shared = {"event_messages": len(posts), "article_uses": 0}
     return (

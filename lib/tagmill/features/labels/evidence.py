@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.algorithms.bags import list_sizes
 from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.spec import (
@@ -23,12 +22,9 @@ from tagmill.features.labels.spec import (
     UNREAD,
     UNSEEN,
 )
-from tagmill.text.builtin_lists import listed
 from tagmill.text.lexicon import Lexicon
+from tagmill.text.slogans import find_run_together
 from tagmill.text.user_lists import is_listed
-
-SLOGAN_WORDS = 3
-TELLING_LETTERS = 4  # shorter pieces turn up by chance in a word of another language
 
 
 @dataclass(frozen=True)
@@ -130,19 +126,9 @@ def _visibility(catalogue: Catalogue, tags: pa.Table, lexicon: Lexicon) -> np.nd
 
 
 def _run_together_reasons(tags: pa.Table, lexicon: Lexicon) -> np.ndarray:
-    """By tag: BAIT for a slogan, UNREAD for several words that are mostly not English, and else UNSEEN.
-
-    A slogan is words run together: several, or two of which one is about posting or pleading.
-    """
-    words, marks = tags["words"].combine_chunks(), listed("bait") | listed("platform") | listed("filler")
-    sizes, is_marked = list_sizes(words), np.zeros(len(tags), bool)
-    telling = [mark for mark in marks if len(mark) >= TELLING_LETTERS]
-    tag, spelled = pc.list_parent_indices(words).to_numpy(), words.flatten()
-    is_marked[tag[is_listed(spelled, telling)]] = True
-    english = np.bincount(tag[np.asarray(pc.is_in(spelled, lexicon.english_words))], minlength=len(tags))
-    is_run = (sizes + is_marked >= SLOGAN_WORDS) & ~pc.match_substring(tags["tag"], " ").to_numpy()
-    reason = np.where(is_marked | (2 * english > sizes), w.CODES[BAIT], w.CODES[UNREAD])
-    return np.where(is_run, reason, w.CODES[UNSEEN])
+    """By tag: BAIT for a slogan, UNREAD for several words that are mostly not English, and else UNSEEN."""
+    is_run, is_slogan = find_run_together(tags, lexicon)
+    return np.select([is_slogan, is_run], [w.CODES[BAIT], w.CODES[UNREAD]], w.CODES[UNSEEN])
 
 
 def _are_listed(catalogue: Catalogue, entries: frozenset[str]) -> np.ndarray:
