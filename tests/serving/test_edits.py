@@ -32,7 +32,7 @@ def test_an_added_tag_is_stored_shown_found_and_can_be_taken_off(site):
     site.edit(
         "added_tags", *({"post_id": "1", "tag": tag} for tag in ["#Zebras", "ａｐｅ", "Paris", "zebras"])
     )
-    assert site.get("post", id="1")["added_tags"] == ["ape", "zebras"]  # it had paris
+    assert site.get("post", id="1")["added_tags"] == ["zebras", "ape"]  # it had paris
     assert site.stored("SELECT post_id, tag FROM added_tags ORDER BY tag") == [("1", "ape"), ("1", "zebras")]
     assert found(site, "zebra") == {"1": 1}
     site.edit("added_tags", {"post_id": "1", "tag": "zebras", "added": False})
@@ -129,6 +129,36 @@ def test_two_servers_lose_none_of_each_others_tags(site, serve):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: sites[n % 2].edit("added_tags", {"post_id": "1", "tag": f"t{n}"}), range(12)))
     assert site.stored("SELECT count(*), count(DISTINCT tag) FROM added_tags") == [(12, 12)]
+
+
+def test_requests_that_wait_share_a_commit_and_a_bad_one_fails_alone(serve, lake):
+    fill(lake, posts=[{"post_id": "1"}])
+    site = serve()
+
+    def send(number):
+        tags = [f"t{number}", "#" if number == 5 else "shared"]
+        site.edit(
+            "added_tags", *({"post_id": "1", "tag": tag} for tag in tags), status=400 if number == 5 else 200
+        )
+
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(send, range(32)))
+    expected = {"shared", *(f"t{number}" for number in range(32) if number != 5)}
+    assert sorted(tag for (tag,) in site.stored("SELECT tag FROM added_tags")) == sorted(expected)
+    assert site.lake.version(ADDED_TAGS) < 16
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"edits": [{"post_id": "1", "tag": 5}]}, "The field `edits[0].tag` must be text."),
+        ({"edits": [{"post_id": "", "tag": "a"}]}, "The field `edits[0].post_id` cannot be empty."),
+        ({"edits": [{"post_id": "1"}]}, "The field `edits[0]` lacks the field `tag`."),
+        ({"edit": []}, "The request cannot have a field `edit`."),
+    ],
+)
+def test_a_wrong_field_is_named_in_plain_words(shared_site, body, message):
+    assert shared_site.post("added_tags", 400, **body) == {"error": message}
 
 
 def test_random_edits_leave_what_a_dict_would_in_few_files(lake, monkeypatch):

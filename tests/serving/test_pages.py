@@ -1,46 +1,18 @@
 import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
-from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
-from tagmill.features.labels.spec import ADDED_TAGS
+from tagmill.features.labels.spec import ADDED_TAGS, DESCRIBES
 from tagmill.lake.locks import lease
+from tests.serving.browsing import browser as browser
+from tests.serving.browsing import centre, press, saved, shown
+from tests.serving.browsing import phone as phone
+from tests.serving.browsing import visit as visit
 from tests.serving.conftest import TOKEN
 from tests.serving.lakes import HOSTILE, HOSTILE_ID, fill
-from tests.web.test_report import browser  # noqa: F401
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def visit(browser):  # noqa: F811
-    """Open a page. A test fails if a script does, or if the page asks another site for anything."""
-    page, sites, requests, failures = browser.new_page(), [], [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: failures.append(error))
-    page.on("console", lambda line: "status of" in line.text or failures.append(line.text))
-
-    def open_page(site, path, **query):
-        sites.append(site.url)
-        page.goto(f"{site.url}{path}?{urlencode(query | {'token': TOKEN})}")
-        expect(page.locator("main:not([aria-busy]) h2, main:not([aria-busy]) form").first).to_be_visible()
-        return page
-
-    yield open_page
-    page.close()
-    assert ([url for url in requests if not url.startswith(tuple(sites))], failures) == ([], [])
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def saved(page):
-    expect(page.locator("#saving")).to_have_text("Saved")
 
 
 def suggestions(page):
@@ -56,18 +28,103 @@ def test_a_photo_is_tagged_by_keyboard_alone(site, visit):
     press(page, "ArrowDown", "Enter", "Escape")
     page.keyboard.type("eng")
     assert suggestions(page) == ["engine"]
-    press(page, "ArrowDown", "Enter", "Backspace")
+    press(page, "ArrowDown", "Enter", "Control+z")
     expect(page.locator("#tags button")).to_have_text(["leash", first])
-    press(page, "Control+z")
+    page.keyboard.type("engine\nx")
+    press(page, "Backspace", "Backspace", "Backspace")
     saved(page)
     assert site.stored("SELECT tag FROM added_tags ORDER BY added_at") == [("leash",), (first,), ("engine",)]
     assert page.evaluate("document.querySelector('.stage img').decode().then(() => true)")
 
+    page.keyboard.type("typed")
     press(page, "Control+Enter")
     expect(page).to_have_url(re.compile(r"id=\d+$"))
     expect(page.locator("#tag")).to_be_focused()
+    if not page.url.endswith("id=4"):  # the random photo is another
+        press(page, "Control+z")
+        expect(page.locator("#toast")).to_contain_text("nothing to undo on this page")
     page.go_back()
-    expect(page.locator("#tags button")).to_have_text(["leash", first, "engine"])
+    expect(page.locator("#tags button")).to_have_text(["leash", first, "engine", "typed"])
+
+
+def test_nothing_moves_under_the_pointer_and_a_double_click_is_one_choice(site, visit):
+    page = visit(site, "/events", name="sea")
+    offered, word = suggestions(page), page.locator("#message").get_by_text("yacht")
+    places = [centre(page.locator("#suggestions > *").nth(place)) for place in range(4)]
+    before = centre(word)
+    for place in places:
+        page.mouse.dblclick(*place)
+        saved(page)
+    expect(page.locator("#tags button")).to_have_text(offered[:4])
+    expect(page.locator("#suggestions .chosen")).to_have_text(offered[:4])
+
+    first, second = (centre(page.locator("#tags button").nth(place)) for place in range(2))
+    page.mouse.dblclick(*first)
+    page.mouse.click(*second)
+    assert not set(offered[2:4]) & set(suggestions(page))  # they follow the tags once the pointer has left
+    page.locator("#tag").press_sequentially(",".join(f"quite-a-long-tag-{n}" for n in range(12)) + "\n")
+    expect(page.locator("#tags button")).to_have_count(14)
+    saved(page)
+    assert centre(word) == before
+    assert [tag for (tag,) in site.stored("SELECT tag FROM added_tags ORDER BY added_at LIMIT 2")] == offered[
+        2:4
+    ]
+
+
+def test_bait_is_left_out_unless_it_is_asked_for(shared_site, visit):
+    page = visit(shared_site, "/", id="4")
+    assert not {"instagood", "photooftheday"} & set(suggestions(page))
+    with page.expect_request(lambda request: '"descriptive":false' in (request.post_data or "")):
+        page.get_by_label("Leave out bait").uncheck()
+
+
+def test_a_mistyped_id_or_event_can_be_corrected(shared_site, visit):
+    for typed, words in [("44x", "Post 44x is not in the lake"), ("4" * 2_000, "The field id is too long")]:
+        page = visit(shared_site, "/", id=typed)
+        expect(page.get_by_role("alert").first).to_contain_text(words)
+        expect(page.locator("#post-id")).to_have_value(typed)
+    page.fill("#post-id", "44")
+    press(page, "Enter")
+    expect(page.locator("#tag")).to_be_focused()
+
+    page = visit(shared_site, "/events", name="seaa")
+    expect(page.locator("main")).to_contain_text("No event, subject or tag is called #seaa")
+    press(page, "End", "Backspace", "Enter")
+    expect(page.locator("#message")).to_be_visible()
+
+
+def test_a_change_outlasts_an_outage_a_reload_and_its_tab(serve, lake, phone):
+    fill(lake, posts=[{"post_id": "a", "tags": [f"tag{n}" for n in range(100)]}])
+    site = serve()
+    page = phone(site, "/", id="a")
+    phone.context.set_offline(True)
+    page.locator("#tag").press_sequentially("kept\n")
+    page.evaluate("scrollTo(0, 1000)")
+    expect(page.get_by_text("1 change waiting")).to_be_in_viewport()
+    expect(page.get_by_text("The server does not answer")).to_be_in_viewport()
+    phone.context.set_offline(False)
+    saved(page)
+    expect(page.get_by_text("The server does not answer")).to_have_count(0)
+
+    phone.context.set_offline(True)
+    page.locator("#tag").press_sequentially("late\n")
+    expect(page.get_by_text("1 change waiting")).to_be_visible()
+    with pytest.raises(Error, match="ERR_INTERNET_DISCONNECTED"):
+        page.reload()
+    page.close()
+    phone.context.set_offline(False)
+    saved(phone.new_tab()(site, "/events"))
+    assert site.stored("SELECT tag FROM added_tags ORDER BY added_at") == [("kept",), ("late",)]
+
+
+def test_a_page_that_failed_in_an_outage_shows_once_the_server_is_back(shared_site, visit):
+    page = visit(shared_site, "/search")
+    visit.context.set_offline(True)
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator("main")).to_contain_text("The server does not answer")
+    visit.context.set_offline(False)
+    expect(page.locator(".card").first).to_be_visible()
+    expect(page.get_by_text("The server does not answer")).to_have_count(0)
 
 
 def test_a_context_is_corrected_and_reset(site, visit):
@@ -85,7 +142,6 @@ def test_a_context_is_corrected_and_reset(site, visit):
 def test_a_tag_waits_out_a_busy_lake_and_a_reload(site, visit, monkeypatch):
     monkeypatch.setattr("tagmill.serving.commits.WAIT_SECONDS", 0.05)
     page = visit(site, "/", id="4")
-    page.on("dialog", lambda dialog: dialog.accept())
     with lease(site.lake, tables=[ADDED_TAGS]):
         page.keyboard.type("patience\n")
         expect(page.locator("#saving")).to_have_text("1 change waiting")
@@ -136,30 +192,6 @@ def test_events_open_on_common_tags_and_follow_the_tags_that_are_added(serve, la
     saved(page)
     stored = site.stored("SELECT tag FROM added_tags ORDER BY added_at")
     assert [tag for (tag,) in stored] == ["goat", "hay", "océan", "il", "été", "oneill", "aujourdhui"]
-
-
-def test_review_by_mouse_and_keyboard(site, visit):
-    ids = [post["post_id"] for post in site.get("review", label="sea")["posts"]]
-    page = visit(site, "/review", label="sea")
-    press(page, "y", "n", "n", "ArrowLeft", "Backspace")
-    page.locator(".card").nth(3).click()
-    page.locator(".card").nth(4).dblclick()
-    saved(page)
-    assert dict(site.stored("SELECT post_id, kept FROM overrides")) == {
-        ids[0]: True,
-        ids[1]: False,
-        ids[3]: False,
-    }
-
-    page.get_by_role("button", name="Confirm").click()
-    saved(page)
-    confirmed = dict(site.stored("SELECT post_id, kept FROM overrides"))
-    assert 5 < len(confirmed) < len(ids)  # only those that were on the screen
-    assert confirmed == {post: post not in (ids[1], ids[3]) for post in ids[: len(confirmed)]}
-    press(page, "Control+z")
-    saved(page)
-    page.get_by_role("link", name="Corrected").click()
-    expect(page.locator(".card")).to_have_count(3)
 
 
 def test_search_leads_to_more_posts_and_to_one(shared_site, visit):
@@ -215,7 +247,43 @@ def test_a_lake_with_only_posts_can_be_tagged(serve, lake, visit):
     assert site.stored("SELECT post_id, tag FROM added_tags") == [("a", "goats")]
 
 
-def test_a_page_of_another_site_gets_nothing(site, browser):  # noqa: F811
+def test_every_page_works_without_classes_photos_or_a_recommender(serve, lake, visit):
+    posts = [{"post_id": str(n), "text": f"Goat {n} at the fair", "tags": ["goat", "fair"]} for n in range(3)]
+    kept = {
+        "tag": "goat",
+        "label": "goat",
+        "origin": "owner",
+        "score": 0.8,
+        "kept": True,
+        "reason": DESCRIBES,
+    }
+    fill(lake, posts=posts, labels=[kept | {"post_id": post["post_id"]} for post in posts])
+    site = serve()
+    page = visit(site, "/")
+    expect(page.locator(".stage")).to_contain_text("at the fair")
+    expect(page.locator(".tagging")).to_contain_text("once tagmill recommender has run")
+    expect(page.locator("#labels")).to_contain_text("describes the photo")
+    page.keyboard.type("hay\n")
+    expect(page.locator("[data-label=hay]")).to_contain_text("added by a person")
+    for name, words in [
+        ("Events", "#goat"),
+        ("Search", "goat"),
+        ("New photo", "20 MiB"),
+        ("Review", "Goat 2"),
+    ]:
+        page.get_by_role("link", name=name, exact=True).click()
+        expect(page.locator("main:not([aria-busy])")).to_contain_text(words)
+    press(page, "n")
+    expect(page.locator(".tabs a")).to_have_text(["Kept 2", "Dropped 1", "Not tagged 0", "Corrected 1"])
+    press(page, "6")
+    expect(page.locator("main")).to_contain_text("This lake has no photos")
+    press(shown(page), "Enter")
+    expect(page.locator(".question h2")).to_have_text("Is the post about goat?")
+    press(page, "y")
+    expect(page.locator("#progress")).to_contain_text("1 of 3 answered")
+
+
+def test_a_page_of_another_site_gets_nothing(site, browser):
     class Blank(BaseHTTPRequestHandler):
         def do_GET(self):
             self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>Another site")

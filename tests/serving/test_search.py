@@ -16,8 +16,8 @@ from tagmill.serving.search.photo_index import PhotoIndex
 from tagmill.serving.snapshot import Snapshot
 from tagmill.serving.view import View
 from tagmill.vision.siglip import has_vision
+from tests.serving.browsing import browser, visit  # noqa: F401
 from tests.serving.lakes import fill
-from tests.serving.test_pages import browser, visit  # noqa: F401
 
 AXES = ["dog", "cat", "sailboat", "grass"]
 

@@ -1,5 +1,6 @@
 """A new photo, through the API and on its page."""
 
+import json
 import shutil
 from base64 import b64encode
 
@@ -15,8 +16,8 @@ from tagmill.serving.uploads import face_tags
 from tagmill.vision.siglip import has_vision
 from tests.corpora import query
 from tests.pictures import portraits
+from tests.serving.browsing import browser, visit  # noqa: F401
 from tests.serving.lakes import HOSTILE, fill, save_photo
-from tests.serving.test_pages import browser, visit  # noqa: F401
 
 
 @pytest.fixture
@@ -66,6 +67,18 @@ def test_a_photo_is_stored_only_when_saved_and_leaves_with_forget(
     assert tagmill("forget", "--user", "ann").status == 0
     assert not list(lake.root.rglob("*.jpeg"))
     assert "must stay out" in site.post("posts", 400, photo=sent)["error"]
+
+
+def test_a_photo_of_a_private_account_is_refused(serve, lake, no_model, photo, tagmill, tmp_path):
+    users = [{"id": "7", "username": "ann", "protected": True}, {"id": "8", "username": "bob"}]
+    tweets = [{"id": f"10{user['id']}", "author_id": user["id"], "text": "#fair"} for user in users]
+    (tmp_path / "tweets.json").write_text(json.dumps({"data": tweets, "includes": {"users": users}}))
+    assert tagmill("ingest", tmp_path / "tweets.json").status == 0
+    site, sent = serve(no_model), encoded(photo.read_bytes())
+    assert site.stored("SELECT user_id FROM posts") == [("8",)]
+    assert "marked private" in site.post("posts", 400, photo=sent, user_id="7")["error"]
+    assert not list(lake.root.rglob("*.jpeg"))
+    site.post("posts", photo=sent, user_id="8")
 
 
 def test_what_cannot_be_saved_is_refused_with_its_cause(serve, lake, no_model, photo):

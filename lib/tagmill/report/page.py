@@ -10,25 +10,10 @@ from duckdb import DuckDBPyConnection
 from tagmill.lake.store import Lake
 from tagmill.locations import write_whole
 from tagmill.report import queries
+from tagmill.report.glosses import GLOSSES
 from tagmill.report.spec import SECTIONS
 from tagmill.report.templates import load_templates
 from tagmill.report.topic_map import MOST_MODELS, topic_maps
-
-# Reasons that are not listed here are shown all the same, without a gloss.
-GLOSSES = {
-    "bait": "Is there only to attract attention.",
-    "camera or app": "How the photo was made.",
-    "place": "Where the photo was taken.",
-    "date": "When the photo was taken.",
-    "one owner's own": "A signature that nobody else uses.",
-    "owner's habit": "Pasted on most of its owner's posts.",
-    "sensitive": "Could reveal something private about a person, or insult them.",
-    "not understood": "A long name, or a phrase in another language.",
-    "not visible": "Names nothing that can be seen.",
-    "off topic": "At odds with the rest of the post.",
-    "not in the photo": "The pixels refute it.",
-    "rare": "Too few uses to judge.",
-}
 
 
 def render_report(db: DuckDBPyConnection) -> str:

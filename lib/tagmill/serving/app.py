@@ -17,13 +17,25 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from tagmill.errors import InputError
-from tagmill.serving import commits, events, photos, review, schemas, search, suggestions, uploads
+from tagmill.serving import (
+    audit,
+    commits,
+    events,
+    explanations,
+    photos,
+    review,
+    schemas,
+    search,
+    suggestions,
+    uploads,
+)
 from tagmill.serving.access import Guard, Login
-from tagmill.serving.errors import FAILED, HttpError
+from tagmill.serving.editors import EDITORS, Editor
+from tagmill.serving.errors import FAILED, HttpError, in_plain_words
 from tagmill.serving.live import LiveLake
 from tagmill.serving.workers import Workers
 
-PAGES = ("/", "/events", "/search", "/review", "/upload")
+PAGES = ("/", "/events", "/search", "/review", "/upload", "/audit")
 _TOO_LARGE = f"A request may have {schemas.BODY_BYTES:,} bytes at most."
 _KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
@@ -45,13 +57,14 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
 
         return Route(f"/api/{path}", endpoint)
 
-    def store(table: str, kind: Any, commit: Callable[[LiveLake, Any], None]) -> Route:
-        async def endpoint(request: Request) -> Response:
-            edits = (await _body(request, schemas.Edits[kind])).edits
-            await work(storing, partial(commit, live, edits))
-            return _json({"stored": len(edits)})
+    def store(path: str, editor: Editor) -> Route:
+        group = commits.GroupCommit(lambda edits: work(storing, partial(commits.commit, live, editor, edits)))
+        kind: Any = editor.kind
 
-        return Route(f"/api/{table}", endpoint, methods=["POST"])
+        async def endpoint(request: Request) -> Response:
+            return _json(await group.store((await _body(request, schemas.Edits[kind])).edits))
+
+        return Route(f"/api/{path}", endpoint, methods=["POST"])
 
     def receive(path: str, kind: type[Query], answer: Callable[[LiveLake, Query], object]) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -83,14 +96,15 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         read("search", schemas.SearchQuery, lambda query: search.search(live.view, query)),
         read("labels", schemas.Message, lambda _: review.count_labels(live.view)),
         read("review", schemas.ReviewQuery, lambda query: review.review(live.view, query)),
+        read("explain", schemas.ExplainQuery, lambda query: explanations.explain(live.view, query)),
+        read("audit", schemas.AuditQuery, lambda query: audit.show_audit(live.view, query)),
         read("events", schemas.Message, lambda _: events.list_events(live.view.snapshot)),
         read("event", schemas.EventQuery, lambda query: events.show_event(live.view, query)),
         receive("upload", schemas.Upload, uploads.describe),
         receive("search", schemas.PhotoSearch, lambda live, query: search.search(live.view, query)),
         receive("posts", schemas.NewPost, uploads.save),
-        store("added_tags", schemas.TagEdit, commits.store_tags),
-        store("overrides", schemas.OverrideEdit, commits.store_overrides),
-        store("given_contexts", schemas.ContextEdit, commits.store_contexts),
+        receive("audit_sample", schemas.AuditDraw, audit.draw),
+        *(store(path, editor) for path, editor in EDITORS.items()),
         *_file_routes(),
     ]
     explained = (InputError, HTTPException, msgspec.DecodeError, ClientDisconnect, Exception)
@@ -135,6 +149,8 @@ async def _error_response(request: Request, error: Exception) -> Response:
         response = _json({"error": f"{error.detail}: {request.method} {request.url.path}"}, error.status_code)
         response.headers.update(error.headers or {})
         return response
+    if isinstance(error, msgspec.ValidationError):
+        return _json({"error": in_plain_words(error)}, 400)
     if isinstance(error, InputError | msgspec.DecodeError | ClientDisconnect):
         return _json({"error": str(error)}, error.status if isinstance(error, HttpError) else 400)
     return _json({"error": FAILED}, 500)

@@ -19,7 +19,8 @@ MEMORY_MB = 200  # for the pages' queries
 SHOWN = (
     *("posts", "post_subjects", "images", "downloads", "dataset"),
     *("events", "event_tags", "event_index", "event_texts"),
-    *("labels", "classes", "tag_labels", "vocabulary", "stophashtags", "topics", "word_vectors"),
+    *("labels", "classes", "tag_labels", "audit_scores"),
+    *("vocabulary", "stophashtags", "topics", "word_vectors"),
     "_hidden_rows",  # it names the posts that are left out of the others
 )
 

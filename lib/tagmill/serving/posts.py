@@ -54,14 +54,10 @@ def find_post(snapshot: Snapshot, post_id: str) -> Post:
     return Post(cards[0], photos[0] if photos else {})
 
 
-def require_posts(snapshot: Snapshot, post_ids: Iterable[str]) -> dict[str, list[str]]:
-    """The owner's tags of each of the posts, which must all be in the lake."""
-    wanted = sorted(set(post_ids))
-    tags = {card["post_id"]: card["tags"] for card in snapshot.select(_CARDS, wanted)}
-    for post_id in wanted:
-        if post_id not in tags:
-            raise not_in_lake(post_id)
-    return tags
+def owners_tags(snapshot: Snapshot, post_ids: Iterable[str]) -> dict[str, list[str]]:
+    """Of each of the posts that is in the lake."""
+    found = snapshot.select("SELECT post_id, tags FROM posts WHERE post_id IN ?", sorted(post_ids))
+    return {post["post_id"]: post["tags"] or [] for post in found}
 
 
 def added_tags(view: View, post_id: str) -> list[str]:

@@ -6,7 +6,7 @@ from tagmill.lake.queries import Row, query_rows
 from tagmill.serving.posts import as_cards
 from tagmill.serving.schemas import ReviewQuery
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
-from tagmill.serving.verdicts import JOB_ROWS
+from tagmill.serving.verdicts import JOB_ROWS, meaning_of
 from tagmill.serving.view import View
 
 LABELS_LISTED = 500
@@ -32,6 +32,7 @@ _COUNTS = """
         count(*) FILTER (state = 'untagged') AS untagged, count(override) AS corrected
     FROM of_label
 """
+_REASONS = "SELECT reason, count(*) AS posts FROM of_label WHERE {wanted} GROUP BY ALL ORDER BY 2 DESC, 1"
 # A page starts after the rank and id of the last one's end, so verdicts given meanwhile skip no post.
 _PAGE = """
     SELECT post_id, kept AS verdict, override, unnest(uncorrected), {rank} AS rank FROM of_label
@@ -72,6 +73,7 @@ def review(view: View, query: ReviewQuery) -> Row:
     with view.connect() as db:
         db.register("of_label", pa.table(db.sql("FROM verdicts WHERE label = ?", params=[label])))
         (counts,) = query_rows(db, _COUNTS)
+        reasons = query_rows(db, _REASONS.format(**_VIEWS[query.view]))
         page = _PAGE.format(**_VIEWS[query.view])
         rows = query_rows(db, page, float(rank), post_id, query.limit + 1, query.offset)
     ends = [f"{float(row.pop('rank'))!r} {row['post_id']}" for row in rows]
@@ -80,6 +82,7 @@ def review(view: View, query: ReviewQuery) -> Row:
     return {
         "label": label,
         "counts": counts,
+        "reasons": [row | {"meaning": meaning_of(row["reason"])} for row in reasons],
         "posts": posts,
         "more": more,
         "next": ends[-2] if more else None,

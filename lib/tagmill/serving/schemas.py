@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from tagmill.readers.limits import ID_CHARACTERS, TAG_CHARACTERS, TAGS_A_POST
 
@@ -50,6 +50,10 @@ class PostQuery(Message, frozen=True):
     id: Id | None = None
 
 
+class ExplainQuery(Message, frozen=True):
+    id: Id
+
+
 class PhotoQuery(Message, frozen=True):
     id: Id
     size: Literal["small", "large"] = "large"
@@ -92,6 +96,15 @@ class ReviewQuery(Message, frozen=True):
     limit: Limit = 48
 
 
+class AuditQuery(Message, frozen=True):
+    limit: Limit = 48
+
+
+class AuditDraw(Message, frozen=True):
+    size: Annotated[int, Meta(ge=1, le=10_000)] = 300
+    seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
+
+
 class TagEdit(Message, frozen=True):
     post_id: Id
     tag: Words
@@ -99,6 +112,13 @@ class TagEdit(Message, frozen=True):
 
 
 class OverrideEdit(Message, frozen=True):
+    post_id: Id
+    label: Words
+    kept: bool | None
+    was: bool | UnsetType | None = UNSET  # if given, the edit is skipped unless this is the stored verdict
+
+
+class AuditEdit(Message, frozen=True):
     post_id: Id
     label: Words
     kept: bool | None

@@ -40,7 +40,7 @@ class Snapshot:
         """`lake` is pinned to its published versions. What a query needs beyond `memory_mb` goes to disk."""
         self.lake, self.config = lake, config
         self._scratch = TemporaryDirectory(prefix="tagmill-", ignore_cleanup_errors=True)
-        self.db = connect(lake, self._scratch.name, memory_mb)
+        self.db, self._memory_mb = connect(lake, self._scratch.name, memory_mb), memory_mb
         self.caches: dict[Hashable, Callable[..., Any]] = {}
         self._has_labels = lake.exists(LABELS)
         self._labels: dict[str, str] = {}
@@ -49,6 +49,11 @@ class Snapshot:
     def select(self, query: str, *values: object) -> list[Row]:
         with self.db.cursor() as cursor:  # a cursor is for one thread
             return query_rows(cursor, query, *values)
+
+    @cached_property
+    def unsorted_db(self) -> DuckDBPyConnection:
+        """The lake's own tables, with the columns that the sorted copies in `db` leave out."""
+        return connect(self.lake, f"{self._scratch.name}/unsorted", self._memory_mb)
 
     def require_labels(self, purpose: str) -> None:
         if not self._has_labels:

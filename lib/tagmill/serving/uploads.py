@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from tagmill.errors import InputError
 from tagmill.features.images.spec import IMAGES
+from tagmill.features.ingest.spec import PRIVACY_MARKS
+from tagmill.features.ingest.upsert.marks import hash_ids, hash_owner_ids
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.publications import publish, published
 from tagmill.lake.queries import Row
@@ -17,6 +19,7 @@ from tagmill.lake.store import Lake
 from tagmill.lake.tables import FORGOTTEN, HIDDEN_ROWS, POSTS
 from tagmill.locations import is_local, write_whole
 from tagmill.serving import commits
+from tagmill.serving.editors import EDITORS, checked
 from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
 from tagmill.serving.photos import draw
@@ -68,7 +71,7 @@ def face_tags(faces: int) -> list[str]:
 def save(live: LiveLake, post: NewPost) -> Row:
     """The id comes from the file, so saving it again only adds the tags that are new."""
     suffix, key = _check(post.photo), hashlib.sha256(post.photo).hexdigest()[:16]
-    tags = list(dict.fromkeys(commits.checked(normalise(tag), "tag") for tag in post.tags))
+    tags = list(dict.fromkeys(checked(normalise(tag), "tag") for tag in post.tags))
     row: Row = {"post_id": f"upload-{key}", "user_id": post.user_id, "tags": tags}
     lake = live.lake
     with commits.holding(live, POSTS):
@@ -83,7 +86,11 @@ def save(live: LiveLake, post: NewPost) -> Row:
     if is_new:
         live.refresh()
     elif tags:
-        commits.store_tags(live, [TagEdit(row["post_id"], tag) for tag in tags])
+        [outcome] = commits.commit(
+            live, EDITORS["added_tags"], [[TagEdit(row["post_id"], tag) for tag in tags]]
+        )
+        if isinstance(outcome, Exception):
+            raise outcome
     return {"post_id": row["post_id"]}
 
 
@@ -104,9 +111,17 @@ def _require_admitted(lake: Lake, row: Row) -> None:
         raise HttpError(
             503, "Nothing was stored, as an ingest waits to be published. Try again after `tagmill publish`."
         )
-    is_forgotten = Forgotten.from_table(lake.load(FORGOTTEN)).covers(pa.Table.from_pylist([row], POSTS.arrow))
-    if is_forgotten[0] or row["post_id"] in lake.load(HIDDEN_ROWS, ["post_id"])["post_id"].to_pylist():
+    post = pa.Table.from_pylist([row], POSTS.arrow)
+    marks = lake.load(PRIVACY_MARKS, ["id_hash"])["id_hash"].to_numpy()
+    if (
+        Forgotten.from_table(lake.load(FORGOTTEN)).covers(post)[0]
+        or hash_ids(post)[0] in marks
+        or row["post_id"] in lake.load(HIDDEN_ROWS, ["post_id"])["post_id"].to_pylist()
+    ):
         raise InputError("This photo or its owner was removed from the lake, and must stay out.")
+    # An upload has no site and no `updated_at`, so every mark of its owner holds against it.
+    if row["user_id"] and hash_owner_ids(post["user_id"])[0] in marks:
+        raise InputError(f"The account of {row['user_id']} is marked private, so its photos must stay out.")
 
 
 def _seen_tags(snapshot: Snapshot, embedding: list[float]) -> list[str]:

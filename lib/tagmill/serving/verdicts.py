@@ -4,8 +4,12 @@ A person's correction wins, then a tag that a person added, then the best row th
 """
 
 from tagmill.features.labels.spec import ADDED, CORRECTED, EXCLUDED, RULE, STOP_LIST
+from tagmill.report.glosses import GLOSSES
 
 JUDGED_AGAIN = "to be judged again"
+_MEANINGS = GLOSSES | {
+    JUDGED_AGAIN: "A correction replaced the job's verdict. Without it, the next run decides."
+}
 
 # What the job itself made of each label. Where it has applied a correction, its own verdict is gone until
 # it runs without that one. Meanwhile an owner's tag is kept, with a score of 0.5.
@@ -50,3 +54,7 @@ VIEWS = f"""
         FROM (FROM uncorrected_labels UNION ALL FROM corrected_labels) GROUP BY post_id, label
     )
 """
+
+
+def meaning_of(reason: str | None) -> str | None:
+    return _MEANINGS.get(reason or "")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from tagmill.features.labels.spec import ADDED_TAGS, OVERRIDES
+from tagmill.features.labels.spec import ADDED_TAGS, AUDIT_SAMPLE, OVERRIDES
 from tagmill.features.recommender.spec import GIVEN_CONTEXTS
 from tagmill.lake.store import Lake
 from tagmill.serving.edits import EditedTable
@@ -19,7 +19,7 @@ from tagmill.serving.snapshot import Snapshot
 from tagmill.serving.verdicts import VIEWS
 from tagmill.spec.table import Table
 
-EDITED_TABLES = (ADDED_TAGS, OVERRIDES, GIVEN_CONTEXTS)
+EDITED_TABLES = (ADDED_TAGS, OVERRIDES, GIVEN_CONTEXTS, AUDIT_SAMPLE)
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,13 @@ class View:
     added_tags: EditedTable = field(default=EditedTable(ADDED_TAGS))
     overrides: EditedTable = field(default=EditedTable(OVERRIDES))
     given_contexts: EditedTable = field(default=EditedTable(GIVEN_CONTEXTS))
+    audit_sample: EditedTable = field(default=EditedTable(AUDIT_SAMPLE))
+
+    def edited(self, table: Table) -> EditedTable:
+        return getattr(self, table.name)
 
     def with_edits_of(self, lake: Lake, tables: Iterable[Table] = EDITED_TABLES) -> View:
-        return replace(self, **{table.name: getattr(self, table.name).as_in(lake) for table in tables})
+        return replace(self, **{table.name: self.edited(table).as_in(lake) for table in tables})
 
     def connect(self) -> DuckDBPyConnection:
         """A cursor with the views of verdicts.py, which have the edits in them."""

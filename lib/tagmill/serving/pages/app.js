@@ -1,48 +1,75 @@
 // Which page an address shows, and the keys that work on all of them.
 // A page is an async function of (query, lake, left) that returns its elements; `left` is an AbortSignal.
 
-import { get, openOutbox, undo } from "./api.js";
-import { fill, go, notice, toast } from "./dom.js";
+import { get } from "./api.js";
+import { auditPage } from "./audit.js";
+import { fill, go, isTyping, notice, reload, toast } from "./dom.js";
+import { openOutbox, undo } from "./edits.js";
 import { eventPage } from "./events.js";
 import { photoPage } from "./photos.js";
 import { reviewPage } from "./review.js";
 import { searchPage } from "./search.js";
 import { uploadPage } from "./upload.js";
 
-const PAGES = { "/": photoPage, "/events": eventPage, "/search": searchPage, "/review": reviewPage, "/upload": uploadPage };
+const PAGES = {
+  "/": photoPage, "/events": eventPage, "/search": searchPage, "/review": reviewPage, "/upload": uploadPage, "/audit": auditPage,
+};
+// Back returns to a grid as it was left: the same posts, scroll and focus.
+const GRIDS = ["/search", "/review"], GRIDS_KEPT = 5;
 const main = document.querySelector("main"), keys = document.getElementById("keys");
-let visit = new AbortController(), isOpen = false;
+let visit = null, grids = [];
 
 async function show() {
-  visit.abort();
-  const { signal } = (visit = new AbortController());
-  const path = location.pathname, query = Object.fromEntries(new URLSearchParams(location.search));
+  if (visit) leave(visit);
+  if (!history.state) history.replaceState(Math.random(), "");
+  const path = location.pathname, earlier = grids.find(({ id }) => id === history.state);
+  const mine = (visit = earlier ?? { id: history.state, path, left: new AbortController() });
+  grids = grids.filter((grid) => grid !== earlier);
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.pathname === path ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · tagmill`;
   }
-  main.ariaBusy = "true";
-  const elements = await build(path, query, signal).catch((error) => notice("Nothing to show", error.message));
-  if (signal.aborted) return;
-  fill(main, elements).ariaBusy = null;
-  scrollTo(0, 0);
+  // Until the new page is there, no key or click may reach the old one.
+  Object.assign(main, { ariaBusy: "true", inert: true });
+  mine.elements ??= await build(path, mine.left.signal).catch((error) => {
+    if (error.isAway) addEventListener("reconnected", reload, { signal: mine.left.signal });
+    mine.hasFailed = true;
+    return notice("Nothing to show", error.message);
+  });
+  if (mine !== visit) return;
+  Object.assign(fill(main, mine.elements), { ariaBusy: null, inert: false });
+  scrollTo(0, mine.scroll ?? 0);
   // On a phone, a focused box would cover the photo with a keyboard.
   const start = matchMedia("(pointer: coarse)").matches ? null : main.querySelector("[data-start]");
-  (start?.querySelector(".stop") ?? start ?? main).focus({ preventScroll: true });
+  (mine.focus ?? start?.querySelector(".stop") ?? start ?? main).focus({ preventScroll: true });
+  dispatchEvent(new Event("shown"));
 }
 
-async function build(path, query, signal) {
-  const lake = await get("lake");
+function leave(shown) {
+  if (!GRIDS.includes(shown.path) || !shown.elements || shown.hasFailed) return shown.left.abort();
+  const focus = main.contains(document.activeElement) ? document.activeElement : main;
+  if (grids.push(Object.assign(shown, { scroll: scrollY, focus })) > GRIDS_KEPT) grids.shift().left.abort();
+}
+
+async function build(path, signal) {
+  const query = Object.fromEntries(new URLSearchParams(location.search)), lake = await get("lake");
   document.getElementById("lake").textContent = lake.name;
-  if (!isOpen) openOutbox(lake.id);
-  isOpen = true;
+  openOutbox(lake.id);
   if (!lake.posts && path !== "/upload") return notice("This lake has no posts yet", "Add some with `tagmill run FILES`, and reload.");
   return PAGES[path](query, lake, signal);
 }
 
+history.scrollRestoration = "manual";
 addEventListener("popstate", show);
-addEventListener("unhandledrejection", (event) => toast(event.reason.message));
+addEventListener("unhandledrejection", (event) => event.reason.isAway || toast(event.reason.message));
 document.getElementById("show-keys").addEventListener("click", () => keys.showModal());
+document.getElementById("undo").addEventListener("click", undo);
+document.getElementById("undo").addEventListener("mousedown", (event) => event.preventDefault()); // the focus stays
+
+// A double click is one choice.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("main :is(button, [role=button], [role=option])")) event.stopPropagation();
+}, { capture: true });
 
 addEventListener("click", (event) => {
   const link = event.target.closest("a");
@@ -52,17 +79,17 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || event.isComposing || event.altKey || keys.open) return;
-  const { key, target } = event, isTyping = target.matches("input:not([type=checkbox]), select");
+  if (event.defaultPrevented || event.isComposing || event.altKey || keys.open || main.inert) return;
+  const { key, target } = event;
   let action;
   if (event.ctrlKey || event.metaKey) {
     if (key === "z" && !(target.matches("input:not([type=checkbox])") && target.value)) action = undo;
     if (key === "Enter") action = () => main.querySelector("#next")?.click();
-  } else if (isTyping) {
+  } else if (isTyping(event)) {
     if (key === "Escape") action = () => main.focus({ preventScroll: true });
   } else if (key === "?") action = () => keys.showModal();
   else if (key === "/") action = () => main.querySelector("[data-box]")?.focus();
-  else if (/^[1-5]$/.test(key)) action = () => go(Object.keys(PAGES)[key - 1]);
+  else if (/^[1-6]$/.test(key)) action = () => go(Object.keys(PAGES)[key - 1]);
   if (!action) return;
   event.preventDefault();
   action();

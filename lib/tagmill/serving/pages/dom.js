@@ -118,9 +118,40 @@ export function endlessGrid(first, fetchFrom, draw) {
   return [grid, button];
 }
 
+/** A list that holds still from a click in it until the pointer leaves it or a key is pressed.
+ *  So the next click meets what was seen. It returns the function that asks for `draw` to be called. */
+export function holdStill(list, draw) {
+  let isHeld = false, isDue = false;
+  function release() {
+    isHeld = false;
+    if (isDue) redraw();
+  }
+  function redraw() {
+    isDue = isHeld;
+    if (!isHeld) draw();
+  }
+  list.addEventListener("mousedown", () => {
+    isHeld = true;
+    addEventListener("keydown", release, { once: true, capture: true });
+  });
+  list.addEventListener("mouseleave", release);
+  return redraw;
+}
+
+export const isTyping = ({ target }) => target.matches("input:not([type=checkbox]), select");
+
+/** Build the page anew. */
+export function reload() {
+  history.replaceState(null, "");
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Give the page its full address, which is how Back, a reload and undo know it. */
+export const settleAddress = (url, left) => left.aborted || history.replaceState(history.state, "", url);
+
 let fading;
-export function toast(message, action) {
-  const box = fill(document.getElementById("toast"), h("span", {}, withCode(message)), action);
+export function toast(message) {
+  const box = fill(document.getElementById("toast"), withCode(message));
   clearTimeout(fading);
-  fading = setTimeout(() => fill(box), action ? 5000 : 9000);
+  fading = setTimeout(() => fill(box), 9000);
 }

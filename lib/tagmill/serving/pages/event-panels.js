@@ -1,7 +1,7 @@
 // What an event offers to a photo of it: suggested tags, other photos' tags, and text whose words become tags.
 
 import { post as ask } from "./api.js";
-import { address, asTag, fill, h, postLink, rove, some, text } from "./dom.js";
+import { address, asTag, fill, h, holdStill, postLink, rove, some, text } from "./dom.js";
 
 const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 const KINDS = { message: "Messages", article: "Article", caption: "Captions of its posts" };
@@ -30,7 +30,7 @@ export function relatedPanel({ name, related }, draft, lake) {
   const lender = (post) => h("div.lender", {},
     postLink(post, address("/events", { name, id: post.post_id })),
     h("div.chips", {},
-      chips(post.tags.filter((tag) => tag !== name).slice(0, LENT)),
+      chips(post.tags.filter((tag) => tag !== name && !post.bait.includes(tag)).slice(0, LENT)),
       post.views != null && h("small.note", {}, some(post.views, "view"))));
   return related.length > 0 && clickable(h("section", { id: "related" },
     h("h2", {}, lake.photos ? "Related photos" : "Related posts", h("small", {}, " click a tag to add it")),
@@ -64,18 +64,18 @@ function suggested({ name, tags, texts }, draft) {
   const isOutside = texts.some(({ kind }) => kind !== "caption");
   const section = tagGroup("event-tags", isOutside ? "From the event's text" : "Usual for this event", tags, draft);
   if (!section || !draft) return section;
+  const list = section.querySelector(".chips");
   let asked = 0, waiting;
-  function show() {
-    if (!waiting || section.matches(":hover, :has(:focus-visible)")) return;
-    fill(section.querySelector(".chips"), chips(waiting));
+  const show = holdStill(list, () => {
+    if (!waiting || list.matches(":has(:focus-visible)")) return;
+    fill(list, chips(waiting));
     markChosen(section, draft);
     waiting = null;
-  }
-  section.addEventListener("mouseleave", () => setTimeout(show));
-  section.addEventListener("focusout", () => setTimeout(show));
+  });
+  list.addEventListener("focusout", () => setTimeout(show));
   draft.watch(async () => {
     const mine = ++asked;
-    // While the server is away the list stays as it is, and the tag box says why.
+    // While the server is away the list stays as it is, and the status bar says why.
     const answer = await ask("suggest", { event: name, tags: draft.tags, k: SUGGESTED }).catch(() => null);
     if (mine !== asked || !answer) return;
     waiting = answer.suggestions.map(({ tag }) => tag);

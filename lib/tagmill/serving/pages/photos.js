@@ -1,14 +1,21 @@
 // The photo-tagging page.
 
-import { address, h } from "./dom.js";
-import { Draft, postPanel, tagPanel } from "./tagging.js";
+import { address, h, settleAddress, withCode } from "./dom.js";
+import { labelPanel } from "./labels.js";
+import { Draft, postBar, postPanel, tagPanel } from "./tagging.js";
 
 export async function photoPage({ id }, lake, left) {
-  const draft = await Draft.open({ id }, left);
-  if (!left.aborted) history.replaceState(null, "", address("/", { id: draft.post.post_id }));
+  const random = lake.photos ? "Random photo" : "Random post";
+  const draft = await Draft.open({ id }, left).catch((error) => ([400, 404].includes(error.status) ? error : Promise.reject(error)));
+  if (draft instanceof Error) {
+    const bar = postBar(id, "/", random);
+    bar.querySelector("input").toggleAttribute("data-start");
+    return h("section", {}, h("h2", {}, "No such post"), h("p.note.fault", { role: "alert" }, withCode(draft.message)), bar);
+  }
+  settleAddress(address("/", { id: draft.post.post_id }), left);
   return h("div.halves", {},
-    postPanel(draft, "/", lake.photos ? "Random photo" : "Random post"),
-    h("div", {}, tagPanel(draft, lake), contextPanel(draft, lake)));
+    postPanel(draft, "/", random),
+    h("div", {}, tagPanel(draft, lake), labelPanel(draft.post, left), contextPanel(draft, lake)));
 }
 
 function contextPanel(draft, lake) {

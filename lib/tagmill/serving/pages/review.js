@@ -1,94 +1,122 @@
 // The review grid: a label's posts, the most doubtful first. A click is an override.
 
-import { edit, editsFromNow, get } from "./api.js";
-import { address, endlessGrid, fill, go, h, notice, number, picture, rove, some, text } from "./dom.js";
+import { get } from "./api.js";
+import { address, endlessGrid, fill, go, h, notice, number, picture, reload, rove, settleAddress, some, text } from "./dom.js";
+import { whenSaved } from "./edits.js";
+import { Verdicts } from "./verdicts.js";
 
 const VIEWS = {
-  kept: ["Kept", "The least sure come first. Click those that do not show it."],
-  dropped: ["Dropped", "The most likely come first. Click those that do show it."],
-  corrected: ["Corrected", "The verdicts that people gave. Click to turn one round."],
+  kept: ["Kept", "The least sure come first. Reject those that do not show it."],
+  dropped: ["Dropped", "A tag named the label, and it was not kept. The most likely come first. Accept those that show it."],
+  untagged: ["Not tagged", "No tag named the label, and the other evidence was too weak. Accept those that show it."],
+  corrected: ["Corrected", "The verdicts that people gave."],
 };
 
-export async function reviewPage({ label, view = "kept" }, lake, left) {
+export async function reviewPage({ label, view }, lake, left) {
   const { labels } = await get("labels");
   label ??= labels[0]?.label;
   if (!label) return notice("No label was kept", "There is nothing to review in this lake.");
-  const edits = editsFromNow(), fetchFrom = (offset) => get("review", { label, view, offset });
-  const first = await fetchFrom(0), cards = new Map();
+  if (!Object.hasOwn(VIEWS, view)) view = "kept";
+  const verdicts = new Verdicts(), cards = new Map(), judgedHere = new Set();
+  let after;
+  const fetchNext = () => get("review", { label, view, after }).then((answer) => ((after = answer.next), answer));
+  const first = await fetchNext();
   ({ label } = first);
-
-  const said = () => new Map(edits("overrides").filter((row) => row.label === label).map((row) => [row.post_id, row.kept]));
-  const override = (post, now = said()) => (now.has(post.post_id) ? now.get(post.post_id) : post.override);
-  const verdict = (post, now) => override(post, now) ?? post.kept ?? false;
-
-  function judge(posts, decide, description) {
-    const rows = (value) => posts.map((post) => ({ post_id: post.post_id, label, kept: value(post) }));
-    edit("overrides", rows(decide), rows((post) => override(post)), description);
-  }
-
-  function say(post, kept) {
-    if (kept === override(post)) return;
-    const words = kept === null ? "has no verdict of yours on" : kept ? "shows" : "does not show";
-    judge([post], () => kept, `Post ${post.post_id} ${words} ${label}`);
-  }
-
-  function paint(post, card, now) {
-    const kept = verdict(post, now), isJudged = override(post, now) !== null;
-    card.ariaPressed = kept;
-    card.classList.toggle("judged", isJudged);
-    const why = isJudged ? (kept ? "yes, you say" : "no, you say") : post.reason;
-    fill(card.querySelector(".caption"), text(why), post.score !== null && h("span.score", {}, post.score.toFixed(2)));
-  }
+  settleAddress(address("/review", { label, view }), left);
 
   function draw(post) {
-    const open = address("/", { id: post.post_id });
-    const press = (event) => {
-      if (event.ctrlKey || event.metaKey || event.altKey) return;
-      const key = event.key.toLowerCase();
-      if (key === "y" || key === "n") (say(post, key === "y"), cell.nextElementSibling?.firstChild.focus());
-      else if (key === "backspace" || key === "delete") say(post, null);
-      else if (key === "o") go(open);
-      else return;
-      event.preventDefault();
-    };
-    const toggle = () => say(post, !verdict(post) === post.kept ? null : !verdict(post));
-    const card = h("button.card.stop", { onclick: toggle, onkeydown: press, title: post.tags.join(" ") },
-      h("span.frame", {}, picture(post), post.split && h("span.split", {}, post.split)), h("span.caption"));
-    const cell = h("div.cell", {}, card, h("a.open", { href: open, tabindex: -1, "aria-label": `Open post ${post.post_id}` }, "Open"));
-    cards.set(post, card);
-    paint(post, card, said());
+    const row = { ...post, label }, cell = reviewCell(row, verdicts, () => judgedHere.add(post.post_id));
+    cards.set(row, cell.firstChild);
+    paint(row, cell.firstChild, verdicts);
     return cell;
   }
 
-  function confirm() {
-    const now = said(), isSeen = (card) => card.getBoundingClientRect().bottom <= innerHeight + 30;
-    const posts = [...cards].filter(([post, card]) => override(post, now) === null && isSeen(card)).map(([post]) => post);
-    if (posts.length) judge(posts, (post) => verdict(post, now), `Confirmed ${some(posts.length, "verdict")} on ${label}`);
+  /** Those without a verdict whose photos are wholly in the window. What was scrolled past is not confirmed. */
+  function inView() {
+    const top = title.getBoundingClientRect().bottom, bottom = document.querySelector("footer").getBoundingClientRect().top;
+    const isShown = (card) => {
+      const box = card.firstChild.getBoundingClientRect();
+      return box.top >= top - 2 && box.bottom <= bottom && card.querySelector("img")?.complete !== false;
+    };
+    return [...cards].filter(([row, card]) => isShown(card) && verdicts.override(row) === null).map(([row]) => row);
   }
 
-  addEventListener("edited", () => {
-    const now = said();
-    cards.forEach((card, post) => paint(post, card, now));
-  }, { signal: left });
+  function confirm() {
+    const rows = inView();
+    if (!rows.length) return;
+    for (const { post_id } of rows) judgedHere.add(post_id);
+    verdicts.confirm(rows, `Confirmed ${some(rows.length, "verdict")} on ${label}`);
+  }
 
-  const tab = ([name, [title]]) => h("a", { href: address("/review", { label, view: name }), "aria-current": name === view && "page" },
-    title, name !== "corrected" && h("small", {}, ` ${number(first.counts[name])}`));
-  const [grid, more] = endlessGrid(first, fetchFrom, draw);
+  function showUndone({ detail: [{ post_id }] }) {
+    if (!grid.isConnected) return;
+    // A verdict from before a reload has moved its post, which returns once the lake has the undo.
+    if (!judgedHere.has(post_id)) return addEventListener("saved", () => grid.isConnected && reload(), { once: true, signal: left });
+    [...cards].find(([row]) => row.post_id === post_id)[1].focus();
+  }
+
+  const tab = ([name, [words]]) => h("a", { href: address("/review", { label, view: name }), "aria-current": name === view && "page" },
+    words, " ", h("small", { "data-count": name }));
+  const title = h("div.title.sticky", {},
+    h("h2", {}, text(label)), h("nav.tabs", { "aria-label": "Verdicts" }, Object.entries(VIEWS).map(tab)),
+    view !== "corrected" && first.posts.length > 0 && h("button", {
+      onclick: confirm, "aria-keyshortcuts": "C", title: "Agree with the verdicts in view that nobody has corrected",
+    }, "Confirm the rest in view"));
+  const [grid, more] = endlessGrid(first, fetchNext, draw), sidebar = labelList(labels, label);
   grid.toggleAttribute("data-start");
+  grid.addEventListener("keydown", (event) => event.key === "c" && !event.ctrlKey && !event.metaKey && confirm());
+
+  function showCounts([{ counts }, now]) {
+    for (const count of title.querySelectorAll("[data-count]")) fill(count, number(counts[count.dataset.count]));
+    sidebar.recount(now.labels);
+  }
+  showCounts([first, { labels }]);
+  whenSaved(grid, () => Promise.all([get("review", { label, limit: 1 }), get("labels")]), showCounts, left);
+  addEventListener("edited", () => cards.forEach((card, row) => paint(row, card, verdicts)), { signal: left });
+  addEventListener("undone", showUndone, { signal: left });
+
   return h("div.review", {},
-    labelList(labels, label),
-    h("div", {},
-      h("div.title.sticky", {},
-        h("h2", {}, text(label)), h("nav.tabs", { "aria-label": "Verdicts" }, Object.entries(VIEWS).map(tab)),
-        view !== "corrected" && first.posts.length > 0 &&
-          h("button", { onclick: confirm, title: "Agree with every other verdict down to the foot of the window" }, "Confirm the rest so far")),
-      h("p.note", {}, first.posts.length ? VIEWS[view][1] : "There are none."), grid, more));
+    sidebar.element,
+    h("div", {}, title,
+      h("p.note", {}, first.posts.length ? VIEWS[view][1] : "There are none."),
+      view !== "corrected" && legend(first.reasons), grid, more));
+}
+
+function reviewCell(row, verdicts, onJudged) {
+  const open = address("/", { id: row.post_id }), say = (kept) => (onJudged(), verdicts.say(row, kept));
+  const toggle = () => say(verdicts.isKept(row) === row.kept || row.kept === null ? !verdicts.isKept(row) : null);
+  function press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const key = event.key.toLowerCase();
+    if (key === "y" || key === "n") (say(key === "y"), cell.nextElementSibling?.firstChild.focus());
+    else if (key === "backspace" || key === "delete") say(null);
+    else if (key === "o") go(open);
+    else return;
+    event.preventDefault();
+  }
+  const card = h("button.card.stop", { onclick: toggle, onkeydown: press, title: row.tags.join(" ") },
+    h("span.frame", {}, picture(row), row.split && h("span.split", {}, row.split)), h("span.caption"));
+  const cell = h("div.cell", {}, card, h("a.open", {
+    href: open, tabindex: -1, "aria-label": `Open post ${row.post_id}`, onclick: () => card.focus({ preventScroll: true }),
+  }, h("span", {}, "Open")));
+  return cell;
+}
+
+function paint(row, card, verdicts) {
+  card.ariaPressed = verdicts.isKept(row);
+  card.classList.toggle("judged", verdicts.override(row) !== null);
+  fill(card.querySelector(".caption"), verdicts.describe(row));
+}
+
+function legend(reasons) {
+  const entry = ({ reason, meaning }) => meaning && h("li", {}, h("b", {}, text(reason)), ` ${meaning}`);
+  return h("ul.legend", { "aria-label": "What the reasons mean" }, reasons.map(entry));
 }
 
 function labelList(labels, current) {
   const link = ({ label, posts }) => h("a.stop", {
     href: address("/review", { label }), "aria-current": label === current && "page", tabindex: label === current && 0,
-  }, text(label), h("small", {}, number(posts)));
+  }, text(label), h("small", { "data-label": label }, number(posts)));
   const list = rove(h("nav.labels", { "aria-label": "Labels" }, labels.map(link)));
   const matching = () => labels.filter(({ label }) => label.toLowerCase().includes(box.value.trim().toLowerCase()));
   const box = h("input", {
@@ -101,5 +129,10 @@ function labelList(labels, current) {
     go(address("/review", { label: only && !other ? only.label : box.value.trim() }));
   }
   setTimeout(() => list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }));
-  return h("aside", {}, h("form.bar", { onsubmit: open }, box), list);
+  function recount(now) {
+    labels = now;
+    const counts = new Map(labels.map(({ label, posts }) => [label, posts]));
+    for (const count of list.querySelectorAll("small")) fill(count, number(counts.get(count.dataset.label) ?? 0));
+  }
+  return { element: h("aside", {}, h("form.bar", { onsubmit: open }, box), list), recount };
 }

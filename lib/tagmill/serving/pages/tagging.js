@@ -1,12 +1,14 @@
 // The part that the photo page and the event page share: a post, its tags, and the box that suggests more.
 
-import { edit, editsFromNow, get, post as ask } from "./api.js";
-import { address, asTag, fill, go, h, picture, rove, text, toast, withCode } from "./dom.js";
+import { get, post as ask } from "./api.js";
+import { address, asTag, fill, go, h, holdStill, picture, rove, text, toast, withCode } from "./dom.js";
+import { edit, editsFromNow } from "./edits.js";
 
 const SUGGESTIONS = 14, LONGEST_TAG = 200;
-const OPTIONS = { descriptive: "Leave out bait", diverse: "More varied" };
+const OPTIONS = { descriptive: ["Leave out bait", true], diverse: ["More varied", false] };
+const isOn = (name) => JSON.parse(sessionStorage.getItem(name)) ?? OPTIONS[name][1];
 
-/** A post as it stands with this tab's edits. It fires `change` when there is a new one. */
+/** A post as it stands with this tab's edits. It fires `change` when there is a new one, and `next` as it is left. */
 export class Draft extends EventTarget {
   static async open(query, left) {
     const edits = editsFromNow();
@@ -18,7 +20,8 @@ export class Draft extends EventTarget {
     this.post = post;
     this.facts = { post_id: post.post_id };  // what a request for suggestions says of it
     this.edits = (table) => edits(table).filter((row) => row.post_id === post.post_id);
-    addEventListener("edited", () => this.dispatchEvent(new Event("change")), { signal: left });
+    for (const cause of ["edited", "reconnected"])
+      addEventListener(cause, () => this.dispatchEvent(new Event("change")), { signal: left });
   }
 
   watch(draw) {
@@ -58,21 +61,43 @@ export class Draft extends EventTarget {
   }
 }
 
-export function postPanel({ post }, next, nextName) {
-  const id = h("input", { id: "post-id", value: post.post_id, required: true, spellcheck: "false", autocomplete: "off" });
+export function postBar(postId, next, nextName, onNext = () => {}) {
+  const id = h("input", { id: "post-id", value: postId, required: true, spellcheck: "false", autocomplete: "off" });
   const open = (event) => (event.preventDefault(), go(address("/", { id: id.value.trim() })));
-  const facts = [post.user_id && `by ${post.user_id}`, post.day, post.subject && `found under #${post.subject}`];
+  return h("form.bar", { onsubmit: open },
+    h("label", { for: "post-id" }, "Post"), id,
+    h("a.button.main", { id: "next", href: next, title: "Ctrl+Enter", onclick: onNext }, nextName));
+}
+
+export function postPanel(draft, next, nextName) {
+  const { post } = draft, facts = [post.user_id && `by ${post.user_id}`, post.day, post.subject && `found under #${post.subject}`];
   return h("section.post", { "aria-label": "The post" },
-    h("form.bar", { onsubmit: open },
-      h("label", { for: "post-id" }, "Post"), id,
-      h("a.button.main", { id: "next", href: next, title: "Ctrl+Enter" }, nextName)),
+    postBar(post.post_id, next, nextName, () => draft.dispatchEvent(new Event("next"))),
     h("div.stage", {}, picture(post, "large")),
     post.has_photo && post.text && h("p.said", {}, text(post.text)),
     h("p.note.facts", {}, facts.filter(Boolean).map(text)));
 }
 
+/** The owner's tags, and the added ones in a box of a fixed height, so that nothing below them moves. */
+function tagList(draft, box) {
+  const own = (tag) => h("a.chip.plain.stop", { href: address("/search", { q: tag }) }, text(tag));
+  const chip = (tag) => h("button.chip.kept.added.stop", { "aria-label": `Remove ${tag}`, onclick: () => draft.toggleTag(tag) }, text(tag));
+  const added = h("div.chips", { id: "added" });
+  const redraw = holdStill(added, () => {
+    const hadFocus = added.contains(document.activeElement);
+    fill(added, draft.added.map(chip), !draft.added.length && h("span.note", {}, "The tags that you add appear here."));
+    added.scrollTop = added.scrollHeight;
+    if (hadFocus) (added.querySelector("button:last-child") ?? box).focus({ preventScroll: true });
+  });
+  added.addEventListener("mousedown", (event) => event.preventDefault()); // the focus stays in the box
+  draft.watch(() => {
+    for (const button of added.querySelectorAll("button")) button.classList.toggle("removed", !draft.added.includes(button.textContent));
+    redraw();
+  });
+  return rove(h("div", { id: "tags" }, h("div.chips", {}, draft.post.tags.map(own)), added));
+}
+
 export function tagPanel(draft, lake, event) {
-  const tags = rove(h("div.chips", { id: "tags" }));
   const list = h("div.chips", { id: "suggestions", role: "listbox", "aria-label": "Suggestions" });
   const note = h("p.note");
   const box = h("input", {
@@ -81,42 +106,39 @@ export function tagPanel(draft, lake, event) {
     spellcheck: "false", maxlength: LONGEST_TAG, "data-start": true, "data-box": true,
     oninput: () => (pick(-1), suggest()), onkeydown: press,
   });
-  let shown = [], picked = -1, asked = 0;
-
-  function drawTags() {
-    const hadFocus = tags.contains(document.activeElement);
-    fill(tags,
-      draft.post.tags.map((tag) => h("a.chip.plain.stop", { href: address("/search", { q: tag }) }, text(tag))),
-      draft.added.map((tag) =>
-        h("button.chip.kept.added.stop", { "aria-label": `Remove ${tag}`, onclick: () => draft.setTag(tag, false) }, text(tag))),
-      !draft.tags.length && h("span.note", {}, "None yet."));
-    if (hadFocus) box.focus();
-  }
+  const redraw = holdStill(list, drawSuggestions);
+  let shown = [], newest = [], picked = -1, asked = 0;
 
   async function suggest() {
-    const mine = ++asked, given = draft.givenContexts;
-    const options = Object.keys(OPTIONS).map((name) => [name, sessionStorage.getItem(name) === "true"]);
-    const contexts = Object.keys(given).map((name) => [name, given[name] ?? draft.post.contexts[name] ?? null]);
-    drawSuggestions(shown.filter((tag) => !draft.tags.includes(tag) && tag.startsWith(asTag(box.value))), true);
     if (!lake.recommender) return fill(note, withCode("Suggestions will appear here once `tagmill recommender` has run."));
-    const answer = await ask("suggest", {
+    const mine = ++asked, given = draft.givenContexts;
+    const options = Object.keys(OPTIONS).map((name) => [name, isOn(name)]);
+    const contexts = Object.keys(given).map((name) => [name, given[name] ?? draft.post.contexts[name] ?? null]);
+    for (const option of list.children) option.classList.toggle("chosen", draft.tags.includes(option.textContent));
+    offer(newest.filter((tag) => !draft.tags.includes(tag) && tag.startsWith(asTag(box.value))), true);
+    const { suggestions = [], error } = await ask("suggest", {
       tags: [...new Set([...draft.tags, event ?? []].flat())], prefix: asTag(box.value),
       k: SUGGESTIONS, contexts: Object.fromEntries(contexts), ...Object.fromEntries(options), ...draft.facts,
-    }).catch((error) => ({ suggestions: [], error: error.message }));
+    }).catch((error) => ({ error }));
     if (mine !== asked) return;
-    drawSuggestions(answer.suggestions.map(({ tag }) => tag));
+    offer(suggestions.map(({ tag }) => tag), false);
     const none = box.value ? "No known tag starts so. Enter adds it as it is." : "Nothing to suggest.";
-    fill(note, withCode(answer.error ?? (shown.length ? "" : none)));
+    fill(note, !newest.length && !error?.isAway && withCode(error?.message ?? none));
   }
 
-  function drawSuggestions(suggestions, isStopgap = false) {
+  function offer(tags, isStopgap) {
+    [newest, list.ariaBusy] = [tags, isStopgap ? "true" : null];
+    redraw();
+  }
+
+  function drawSuggestions() {
     // A pick stays on its tag while the list changes, so that Enter adds what was seen.
-    const place = suggestions.indexOf(shown[picked]);
-    shown = suggestions;
-    list.ariaBusy = isStopgap && lake.recommender ? "true" : null;
+    const place = newest.indexOf(shown[picked]);
+    shown = newest;
     fill(list, shown.map((tag, place) =>
       h("span.chip.topic", {
-        id: `suggestion-${place}`, role: "option", onclick: () => add(tag), onmousedown: (event) => event.preventDefault(),
+        id: `suggestion-${place}`, role: "option", onmousedown: (event) => event.preventDefault(),
+        onclick: () => (draft.added.includes(tag) ? draft.setTag(tag, false) : add(tag)),
       }, text(tag))));
     pick(place >= 0 ? place : Math.min(picked, shown.length - 1));
   }
@@ -124,8 +146,9 @@ export function tagPanel(draft, lake, event) {
   function pick(place) {
     picked = place;
     [...list.children].forEach((option, other) => (option.ariaSelected = other === place));
-    if (place < 0) box.removeAttribute("aria-activedescendant");
-    else box.setAttribute("aria-activedescendant", `suggestion-${place}`);
+    if (place < 0) return box.removeAttribute("aria-activedescendant");
+    box.setAttribute("aria-activedescendant", `suggestion-${place}`);
+    list.children[place].scrollIntoView({ block: "nearest" });
   }
 
   function add(...typed) {
@@ -135,27 +158,29 @@ export function tagPanel(draft, lake, event) {
     suggest();
   }
 
+  const addTyped = () => add(...box.value.split(/[,#]/));
+  const enter = () => (picked >= 0 ? add(shown[picked]) : addTyped());
+
   function press(event) {
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     const { key } = event, sideways = picked >= 0 || !box.value;
     const step = { ArrowDown: 1, ArrowUp: -1, ArrowRight: sideways && 1, ArrowLeft: sideways && -1 }[key];
     if (step) pick(((picked + 1 + step + shown.length + 1) % (shown.length + 1)) - 1);
-    else if (key === "Enter" && picked >= 0) add(shown[picked]);
-    else if (key === "Enter" || key === ",") add(...box.value.split(/[,#]/));
-    else if (key === "Backspace" && !box.value && !event.repeat && draft.added.length) draft.setTag(draft.added.at(-1), false);
+    else if (key === "Enter") enter();
+    else if (key === ",") addTyped();
     else if (key === "Escape" && (picked >= 0 || box.value)) (pick(-1), (box.value = ""), suggest());
     else return;
     event.preventDefault();
   }
 
-  const option = ([name, title]) => h("label", {},
+  const option = ([name, [title]]) => h("label", {},
     h("input", {
-      type: "checkbox", checked: sessionStorage.getItem(name) === "true",
-      onchange: ({ target }) => (sessionStorage.setItem(name, target.checked), suggest()),
+      type: "checkbox", checked: isOn(name), onchange: ({ target }) => (sessionStorage.setItem(name, target.checked), suggest()),
     }), title);
 
-  draft.watch(() => (drawTags(), suggest()));
+  draft.watch(suggest);
+  draft.addEventListener("next", () => box.value && enter());
   return h("section.tagging", {},
-    h("h2", {}, "Tags"), tags, h("div.bar", {}, box), list, note,
-    lake.recommender && h("div.control", {}, Object.entries(OPTIONS).map(option)));
+    h("h2", {}, "Tags"), tagList(draft, box), h("div.bar", {}, box),
+    lake.recommender ? [h("div.offered", {}, list, note), h("div.control", {}, Object.entries(OPTIONS).map(option))] : note);
 }

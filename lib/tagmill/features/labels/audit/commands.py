@@ -39,18 +39,28 @@ def audit(arguments: Namespace) -> None:
         print(describe_precision(db), file=sys.stdout if arguments.format == "table" else sys.stderr)
 
 
+def store_sample(lake: Lake, size: int, seed: int) -> pa.Table:
+    """Draw rows, add them to `audit_sample` and publish it. The caller holds its lease."""
+    earlier = lake.load(AUDIT_SAMPLE)
+    answered = earlier.filter(earlier["kept"].is_valid())
+    with published(lake).connect() as db:
+        db.register("answered", answered)  # `labels` has them as corrected only once a run has applied them
+        db.execute(
+            "CREATE TEMP VIEW labels AS FROM memory.main.labels ANTI JOIN answered USING (post_id, label)"
+        )
+        drawn = draw_sample(db, size, seed)
+    if not len(drawn):
+        raise InputError(f"{lake.root} has no unjudged labels to audit. Make some with `tagmill run`.")
+    rows = merge_latest(merge_latest(earlier, drawn), answered)
+    replace_if_changed(lake, AUDIT_SAMPLE, rows.sort_by([("post_id", "ascending"), ("label", "ascending")]))
+    publish(lake, [AUDIT_SAMPLE])
+    return drawn
+
+
 def _print_sample(lake: Lake, arguments: Namespace) -> None:
     with lease(lake, [AUDIT_SAMPLE], wait=WAIT_SECONDS):
-        db, earlier = published(lake).connect(), lake.load(AUDIT_SAMPLE)
-        drawn = draw_sample(db, arguments.size, arguments.seed)
-        if not len(drawn):
-            raise InputError(f"{lake.root} has no unjudged labels to audit. Make some with `tagmill run`.")
-        answered = earlier.filter(earlier["kept"].is_valid())
-        rows = merge_latest(merge_latest(earlier, drawn), answered)
-        replace_if_changed(
-            lake, AUDIT_SAMPLE, rows.sort_by([("post_id", "ascending"), ("label", "ascending")])
-        )
-        publish(lake, [AUDIT_SAMPLE])
+        drawn = store_sample(lake, arguments.size, arguments.seed)
+    db = published(lake).connect()
     db.register("drawn", drawn.append_column("place", [range(len(drawn))]))
     query = "SELECT post_id, label, image FROM drawn LEFT JOIN posts USING (post_id) ORDER BY place"
     print_records(query_rows(db, query), arguments.format)

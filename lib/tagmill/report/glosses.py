@@ -1,0 +1,32 @@
+"""What each value of `labels.reason` means, for the report and the pages."""
+
+# Reasons that are not listed here are shown all the same, without a gloss.
+GLOSSES = {
+    "bait": "Is there only to attract attention.",
+    "camera or app": "How the photo was made.",
+    "place": "Where the photo was taken.",
+    "date": "When the photo was taken.",
+    "one owner's own": "A signature that nobody else uses.",
+    "owner's habit": "Pasted on most of its owner's posts.",
+    "sensitive": "Could reveal something private about a person, or insult them.",
+    "not understood": "A long name, or a phrase in another language.",
+    "not visible": "Names nothing that can be seen.",
+    "off topic": "At odds with the rest of the post.",
+    "not in the photo": "The pixels refute it.",
+    "rare": "Too few uses to judge.",
+    "another sense": "Beside the post's other tags, the word more likely means something else.",
+    "not a class": "Not among the classes that you asked for.",
+    "not sure enough": "Its score is below the threshold.",
+    "excluded": "Another tag is among the class's exclusions.",
+    "stop list": "On your stop list.",
+    "follows from a denied label": "Implied only by a label that a person rejected.",
+    "describes the photo": "The owner's tag, and the evidence supports it.",
+    "implied": "A kept label is a kind of it, as a beagle is a dog.",
+    "suggested": "The post's tags suggest it together.",
+    "seen in the photo": "The pixels show it, where the tags did not.",
+    "keep list": "On your keep list.",
+    "added by a person": "A tag that was added on the tagging pages.",
+    "corrected": "A person gave this verdict.",
+    "crowd vote": "The crowd's votes decided it.",
+    "your rule": "Your rule for the tag decided it.",
+}
