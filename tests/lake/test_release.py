@@ -105,6 +105,22 @@ def test_it_keeps_all_through_the_migration(lake, tagmill, written, folder, rele
     ]
 
 
+def test_its_ballots_take_their_source_when_their_file_is_read_again(release, tagmill, tmp_path):
+    root, quick = tmp_path / "voted", ("--set", 'crowd.methods=["majority"]')
+    (turk := tmp_path / "turk.csv").write_text("HITId,WorkerId,Input.post_id,Answer.tags\nh,7,p,dog\n")
+    (plain := tmp_path / "plain.csv").write_text("post_id,voter_id,tag\nq,8,cat\n")
+    release("votes", turk, plain, *quick, lake=root)
+
+    def voters(*command):
+        assert not command or tagmill(*command, *quick, "--lake", root).status == 0
+        query = "SELECT voter_id, source, ballots FROM voters WHERE method = 'default' ORDER BY ALL"
+        return [tuple(row.values()) for row in tagmill("sql", query, "--lake", root, "--format", "json").rows]
+
+    assert voters() == [("7", None, 1), ("8", None, 1)]
+    assert voters("crowd") == [("7", "table", 1), ("8", "table", 1)]
+    assert voters("votes", turk) == [("7", "mturk", 1), ("8", "table", 1)]
+
+
 READ_DIFFERENTLY = {
     "more_columns.csv": "caption,profile_name,pub_date,likes,image_link\n"
     "#dog on sand,ann,2020-01-02,4,https://example.invalid/1.jpg\n"
