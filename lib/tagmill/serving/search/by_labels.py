@@ -28,17 +28,10 @@ _MATCHES = f"""
             END AS found,
             refused OR (NOT kept AND reason IN ('{reasons.NOT_SHOWN}', '{VOTED}')) AS denied
         FROM verdicts WHERE label IN ({{labels}}) AND (found IS NOT NULL OR denied)
-    ), by_reading AS (
-        SELECT post_id, term, if(count(found) = any_value(size), avg(found), NULL) AS found,
-            bool_or(denied) AS denied
-        FROM judged JOIN readings USING (label) GROUP BY post_id, term, reading
-    ), by_term AS (
-        SELECT post_id, max(found) AS found, max(found) IS NULL AND bool_or(denied) AS denied
-        FROM by_reading GROUP BY post_id, term
     )
-    SELECT post_id, hash(post_id) AS key, coalesce(sum(found), 0) / ? AS score, count(found) AS terms,
-        bool_or(denied) AS denied
-    FROM by_term GROUP BY post_id
+    SELECT post_id, hash(post_id) AS key, ({{score}}) / {{count}} AS score,
+        {{terms}} AS terms, {{denied}} AS denied
+    FROM judged GROUP BY post_id
 """
 _BY_TOPIC = """
     SELECT post_id, hash(post_id) AS key, avg(weight) AS score
@@ -66,16 +59,33 @@ def match_terms(view: View, terms: Sequence[Term]) -> pa.Table:
     """For each post whose labels say anything of the terms: its `key` in the photo index, its mean `score`
     over the terms, how many `terms` it has, and whether one is `denied` by a person or by its photo.
     """
-    rows = []
-    for number, term in enumerate(terms):
-        for place, reading in enumerate(term.readings):
-            labels = {as_stored(view.snapshot, label) for label in reading}
-            rows += [{"term": number, "reading": place, "size": len(labels), "label": one} for one in labels]
-    named = sorted({row["label"] for row in rows})
+    parameters: dict[str, str] = {}
+
+    def parameter(label: str) -> str:
+        return parameters.setdefault(as_stored(view.snapshot, label), f"${len(parameters) + 1}")
+
+    # An aggregate for each label takes one pass, where grouping by reading, term and post would take three.
+    scores, denials = [], []
+    for term in terms:
+        readings = [sorted(set(map(parameter, reading))) for reading in term.readings]
+        scores.append(score := f"greatest({', '.join(map(_mean_score, readings))})")
+        own = ", ".join(label for reading in readings for label in reading)
+        denials.append(f"{score} IS NULL AND bool_or(judged.denied AND label IN ({own}))")
+    query = _MATCHES.format(
+        labels=", ".join(parameters.values()),
+        score=" + ".join(f"coalesce({score}, 0)" for score in scores),
+        count=len(terms),
+        terms=" + ".join(f"({score} IS NOT NULL)::INT" for score in scores),
+        denied=" OR ".join(denials),
+    )
     with view.connect() as db:
-        db.register("readings", pa.Table.from_pylist(rows))
-        query = _MATCHES.format(labels=", ".join("?" * len(named)))
-        return pa.table(db.sql(query, params=[*named, len(terms)]))
+        return pa.table(db.sql(query, params=list(parameters)))
+
+
+def _mean_score(labels: list[str]) -> str:
+    """An expression that is null unless the post has each of the labels, which are given as parameters."""
+    scores = " + ".join(f"max(if(label = {label}, found, NULL))" for label in labels)
+    return f"({scores}) / {len(labels)}"
 
 
 def match_topic(view: View, terms: Sequence[Term]) -> pa.Table:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.lake.queries import Row
 from tagmill.serving.errors import HttpError
-from tagmill.serving.posts import find_post
+from tagmill.serving.posts import require_posts
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
 from tagmill.vision.siglip import load_siglip
 
@@ -32,7 +32,7 @@ class Example(NamedTuple):
     """The photo to search by."""
 
     embedding: np.ndarray
-    post: Row  # its row of `images`, or what that would be
+    post: Row  # its row of the index or, for a file, what its row of `images` would be
 
 
 @cached_per_snapshot(1)
@@ -74,10 +74,11 @@ def fit_texts(snapshot: Snapshot, texts: Sequence[str]) -> np.ndarray:
 
 
 def example_of_post(snapshot: Snapshot, post_id: str) -> Example:
-    require_embeddings(snapshot)
-    if not (photo := find_post(snapshot, post_id).photo).get("embedding"):
+    index = photo_index(snapshot)
+    if (row := pc.index(index.posts["post_id"], post_id).as_py()) < 0:
+        require_posts(snapshot, [post_id])
         raise InputError(f"Post {post_id} has no embedded photo to search by.")
-    return Example(np.array(photo["embedding"], np.float32), photo)
+    return Example(index.codes[row].astype(np.float32), index.posts.slice(row, 1).to_pylist()[0])
 
 
 def example_of_file(snapshot: Snapshot, file: bytes) -> Example:
