@@ -28,7 +28,7 @@ _OFFERS = """
     CREATE OR REPLACE TEMP TABLE offered_tags AS
     WITH ticks AS (SELECT post_id, list(DISTINCT tag) AS anyones FROM votes GROUP BY post_id),
     offers AS (
-        SELECT post_id, voter_id, coalesce(source, 'table') AS source, ticked, tags,
+        SELECT post_id, voter_id, coalesce(ballots.source, 'table') AS source, ticked, tags,
                unnest(coalesce(offered, list_distinct(tags || coalesce(anyones, [])))) AS tag
         FROM ballots JOIN posts USING (post_id) LEFT JOIN ticks USING (post_id) WHERE expected IS NULL
     )
