@@ -55,7 +55,8 @@ def test_descriptiveness_sums_before_it_divides(lake):
     for name, rows in tables.items():
         lake.replace(TABLES[name], pa.Table.from_pylist(rows, TABLES[name].arrow))
     db = lake.connect()
-    assert list(evaluate_descriptiveness(db, "person")[0].values()) == ["a", 2, 3 / 5, 3 / 4, 2 / 3, 5 / 8]
+    first = evaluate_descriptiveness(db, "person")[0]
+    assert list(first.values()) == ["a", 2, 3 / 5, 3 / 4, 2 / 3, 5 / 8, "table"]
     assert list(evaluate_descriptiveness(db, "photo")[0].values())[:4] == ["p", 4, 4 / 8, 4 / 5]
     assert list(evaluate_descriptiveness(db, "tag")[0].values()) == ["love", 5, 0, 0, True]
     means = {(row["of"], row["measure"]): row["value"] for row in evaluate_descriptiveness(db)}

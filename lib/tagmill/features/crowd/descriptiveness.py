@@ -62,7 +62,7 @@ _STOP_LISTS = """
     FROM judged_tags people JOIN stophashtags ours USING (tag) WHERE people.is_stop IS NOT NULL ORDER BY tag
 """
 _DETAILS = {
-    "person": _AGREEMENT.format(key="voter_id, source"),
+    "person": f"SELECT * EXCLUDE (source), source FROM ({_AGREEMENT.format(key='voter_id, source')})",
     "photo": _AGREEMENT.format(key="post_id"),
     "tag": "FROM judged_tags ORDER BY descriptiveness, offered DESC, tag",
 }
