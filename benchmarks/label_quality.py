@@ -6,6 +6,8 @@ python -m benchmarks.label_quality photos LAKE gold.csv     the same, of the con
 python -m benchmarks.label_quality planted LAKE             class folders as tags, a fifth of them wrong
 python -m benchmarks.label_quality bait list.csv LAKE...    what survives of the most used tags
 python -m benchmarks.label_quality steady LAKE              verdicts from a few posts a subject
+python -m benchmarks.label_quality unread LAKE...           bait and things kept when no word can be read
+python -m benchmarks.label_quality spam POSTS               planted spam found among tags that are no words
 
 list.csv has the columns tag and kind, which is `bait` or `visible`.
 """
@@ -13,19 +15,25 @@ list.csv has the columns tag and kind, which is `bait` or `visible`.
 import argparse
 import csv
 import tempfile
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from typing import Any
+from string import ascii_lowercase, digits
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.planted_spam import Spam, generate, store_posts
 from tagmill.algorithms.bags import Bags
 from tagmill.cli.output import print_records
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.evaluation import evaluate_labels
 from tagmill.features.labels.spec import CLASSES
-from tagmill.features.tags.bait import Spread, reads_as_bait, score_stophashtags
+from tagmill.features.tags.bait import Counts, Spread, are_searched, reads_as_bait, score_stophashtags
 from tagmill.features.tags.spec import POST_TAG_IDS, VOCABULARY
+from tagmill.features.tags.subjects import Subjects
+from tagmill.features.tags.usage import Usage, bait_and_things, count_common
 from tagmill.lake.publications import published
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
@@ -40,6 +48,7 @@ TOP_TAGS = 200
 FEWEST_PHOTOS = 10
 WRONG_SHARE = 0.2
 POSTS_A_SUBJECT = (35, 100, 300)
+GEORGIAN = {ord(letter): 0x10D0 + place for place, letter in enumerate(ascii_lowercase + digits)}
 
 # A tag survives if it gives a kept label on most of its posts.
 _SURVIVAL = f"""
@@ -47,6 +56,11 @@ _SURVIVAL = f"""
         SELECT tag, bool_or(kept) AS kept FROM labels SEMI JOIN (FROM vocabulary WHERE tag_id < {TOP_TAGS})
         USING (tag) GROUP BY tag, post_id
     ) GROUP BY tag ORDER BY tag
+"""
+_USES_KEPT = """
+    SELECT is_bait, avg(kept::INT), avg(is_stop::INT)
+    FROM (SELECT tag, bool_or(kept) AS kept FROM labels WHERE origin = 'owner' GROUP BY tag, post_id)
+    JOIN truth USING (tag) JOIN stophashtags USING (tag) GROUP BY ALL ORDER BY ALL
 """
 
 
@@ -119,7 +133,7 @@ def planted(folders: Lake) -> list[dict[str, Any]]:
         return against_folders(lake)
 
 
-def bait_and_things(lake: Lake, path: Path) -> list[dict[str, Any]]:
+def survivors(lake: Lake, path: Path) -> list[dict[str, Any]]:
     with path.open(encoding="utf-8") as file:
         kinds = {row["tag"]: row["kind"] for row in csv.DictReader(file)}
     survives = dict(lake.connect().sql(_SURVIVAL).fetchall())
@@ -133,18 +147,64 @@ def bait_and_things(lake: Lake, path: Path) -> list[dict[str, Any]]:
     return rows
 
 
+def with_letters_replaced(source: Lake) -> Iterator[dict[str, Any]]:
+    """The uses of bait and of things, by the lexicon, that give a kept label in Georgian letters."""
+    config, vocabulary = load_settings(), source.load(VOCABULARY)
+    posts = source.load(POSTS, ["post_id", "user_id", "subject", "tags"])
+    tags = Bags.from_text(posts["tags"], vocabulary["tag"].combine_chunks())
+    replaced = _replace_letters(vocabulary["tag"])
+    posts = posts.drop_columns("tags").append_column("tags", tags.to_arrow(replaced.take(tags.ids)))
+    subjects = _replace_letters(posts["subject"])
+    is_bait, is_thing = bait_and_things(vocabulary)
+    truth = pa.table({"tag": replaced, "is_bait": is_bait}).filter(is_bait | is_thing)
+    for has_subjects in sorted({False, subjects.null_count < len(posts)}):
+        with tempfile.TemporaryDirectory() as scratch:
+            lake, bare = Lake(Path(scratch), config.spark), posts.drop_columns("subject")
+            store_posts(lake, bare.append_column("subject", subjects) if has_subjects else bare)
+            run_jobs(lake, config, [JOBS["labels"]])
+            db = lake.connect()
+            db.register("truth", truth)
+            for bait, kept, stopped in db.sql(_USES_KEPT).fetchall():
+                names = {"lake": source.root.name, "subjects": has_subjects}
+                yield names | {"uses of": "bait" if bait else "things", "kept": kept, "stopped": stopped}
+
+
+def _replace_letters(texts: pa.ChunkedArray) -> pa.Array:
+    return pa.array([text and text.lower().translate(GEORGIAN) for text in texts.to_pylist()], pa.string())
+
+
+def planted_spam(posts: int) -> Iterator[dict[str, Any]]:
+    """On other generated posts than the weights were fitted to."""
+    config = load_settings()
+    query = """
+        SELECT tag[1] = 's', count(*), avg(is_stop::INT), sum(posts * is_stop::INT) / sum(posts)
+        FROM stophashtags JOIN vocabulary USING (tag) GROUP BY ALL ORDER BY ALL
+    """
+    for spam, has_subjects in product(get_args(Spam), (False, True)):
+        with tempfile.TemporaryDirectory() as scratch:
+            lake, generated = Lake(Path(scratch), config.spark), generate(posts, spam, seed=1)
+            store_posts(lake, generated if has_subjects else generated.drop_columns("subject"))
+            run_jobs(lake, config, [JOBS["stophashtags"]])
+            for is_spam, tags, flagged, uses in lake.connect().sql(query).fetchall():
+                names = {"spam": spam, "subjects": has_subjects, "kind": "spam" if is_spam else "content"}
+                yield names | {"tags": tags, "flagged": flagged, "uses flagged": uses}
+
+
 def steadiness(lake: Lake) -> list[dict[str, Any]]:
     """The share of the most used tags whose verdict is the same from a sample as from all posts."""
     vocabulary = in_id_order(lake.load(VOCABULARY))
-    posts = lake.load(POST_TAG_IDS, ["post_key", "subjects", "tag_ids"]).sort_by("post_key")
+    posts = lake.load(POST_TAG_IDS).sort_by("post_key")
     names, subject = np.unique([found[0] for found in posts["subjects"].to_pylist()], return_inverse=True)
+    subjects = Subjects(pa.array(names))
 
     def verdicts(most: int) -> dict[str, np.ndarray]:
         rows = np.concatenate([np.flatnonzero(subject == one)[:most] for one in range(len(names))])
         under, tags = Bags.of_sizes(np.ones_like(rows), subject[rows]), Bags.from_arrow(posts["tag_ids"])
         spread = Spread.count(under, tags.take(rows), len(names), reads_as_bait(vocabulary))
+        usage = Usage.count(posts.take(rows), count_common(vocabulary))
+        counts = Counts(subjects, spread, usage, are_searched(vocabulary, subjects.names, len(posts)))
         scores, _ = score_stophashtags(
-            spread, vocabulary, frozenset(), frozenset(), load_settings().stophashtags
+            counts, vocabulary, frozenset(), frozenset(), load_settings().stophashtags
         )
         return {name: scores[name].to_numpy()[:TOP_TAGS] for name in ("is_stop", "published_stop")}
 
@@ -163,7 +223,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["gold", "photos", "planted", "bait", "steady"])
+    parser.add_argument("what", choices=["gold", "photos", "planted", "bait", "steady", "unread", "spam"])
     parser.add_argument("paths", nargs="+")
     arguments = parser.parse_args()
     match arguments.what, arguments.paths:
@@ -174,9 +234,13 @@ def main() -> None:
         case "planted", [lake]:
             rows = planted(open_lake(lake))
         case "bait", [listed, *lakes]:
-            rows = [row for lake in lakes for row in bait_and_things(open_lake(lake), Path(listed))]
+            rows = [row for lake in lakes for row in survivors(open_lake(lake), Path(listed))]
         case "steady", [lake]:
             rows = steadiness(open_lake(lake))
+        case "unread", lakes:
+            rows = [row for lake in lakes for row in with_letters_replaced(open_lake(lake))]
+        case "spam", [posts]:
+            rows = list(planted_spam(int(posts)))
         case _:
             parser.error("wrong number of paths")
     print_records(rows, "table")

@@ -3,10 +3,27 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
+from benchmarks import planted_spam
 from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.otsu import otsu_threshold
-from tagmill.features.tags.bait import Spread, bait_scores, baseline_scores, evenness
+from tagmill.features.tags.bait import (
+    Spread,
+    are_searched,
+    bait_scores,
+    baseline_scores,
+    evenness,
+    usage_odds,
+)
+from tagmill.features.tags.bait_weights import WEIGHTS
 from tagmill.features.tags.subjects import pick_unrelated
+from tagmill.features.tags.usage import (
+    SAMPLE_POSTS,
+    Usage,
+    add_list_keys,
+    describe_usage,
+    drop_copies,
+    take_sample,
+)
 from tests.corpora import query, run, store_posts
 
 THEMES = [
@@ -72,8 +89,67 @@ def test_an_even_tag_is_bait_unless_its_words_or_its_neighbours_clear_it():
             "kind": [None, None, None, None, "place"],
         }
     )
-    scores = bait_scores(np.full(5, 0.8), np.array([0, 0.5, 0, 0.5, 0.5]), words)
+    scores = bait_scores(
+        np.full(5, 0.8), np.array([0, 0.5, 0, 0.5, 0.5]), np.full(5, np.nan), np.zeros(5, bool), words
+    )
     assert (scores > 0.5).tolist() == [True, False, False, True, False]
+
+
+def test_usage_decides_only_of_unknown_words_that_were_not_searched_for():
+    words = pa.table(
+        {
+            "visibility": pa.array([0.9, None, None, None, None, None], pa.float32()),
+            "kind": [None, "place", "bait", None, None, None],
+        }
+    )
+    by_usage, is_searched = np.array([9, 9, -9, 1, -1, 9]), np.arange(6) == 5
+    scores = bait_scores(np.full(6, 0.8), np.full(6, 0.5), by_usage, is_searched, words)
+    assert (scores > 0.5).tolist() == [False, False, True, True, False, False]
+
+
+def test_a_tag_was_searched_for_if_it_names_a_subject_or_is_on_nearly_all_posts():
+    vocabulary = pa.table({"tag": ["jeju", "love", "ramen"], "posts": [93, 60, 20]})
+    assert are_searched(vocabulary, pa.array(["#Ramen", "cats"]), 100).tolist() == [True, False, True]
+
+
+def test_usage_by_hand():
+    posts = pa.table({"tag_ids": [[0, 1], [1, 7, 2, 0], [2]]})  # tag 7 is not common
+    for usage in (Usage.count(posts, 3), Usage.count(posts[:1], 3) + Usage.count(posts[1:], 3)):
+        assert usage.together.toarray().tolist() == [[2, 2, 1], [2, 2, 1], [1, 1, 2]]
+        assert usage.posts.tolist() == [2, 2, 2]
+        assert usage.position == pytest.approx([-1 / 4 + 3 / 8, 1 / 4 - 3 / 8, 1 / 8])
+
+
+def test_the_sample_is_bounded_and_counts_a_pasted_list_about_once():
+    keys = np.random.default_rng(0).integers(-(2**63), 2**63, 20_000)
+    fresh, pasted = (pa.table({"post_key": keys, "owner_uses": [[n, n]] * len(keys)}) for n in (1, 20))
+    assert len(take_sample(fresh, len(keys))) == len(keys)
+    assert len(take_sample(fresh, 4 * SAMPLE_POSTS)) == pytest.approx(5_000, rel=0.05)
+    assert len(take_sample(pasted, len(keys))) == pytest.approx(1_000, rel=0.1)
+
+
+def test_a_long_list_counts_once_in_any_order_and_a_short_one_each_time():
+    block = list(range(12))
+    lists = [[*block, 500], block[::-1], list(range(20, 32)), [1, 2], [1, 2]]  # tag 500 is not common
+    posts = pa.table({"post_key": [9, 8, 7, 6, 5], "tag_ids": lists})
+    assert sorted(drop_copies(add_list_keys(posts, 100))["post_key"].to_pylist()) == [5, 6, 7, 8]
+    assert len(drop_copies(add_list_keys(posts[3:], 100))) == 2
+
+
+def test_tags_that_are_always_alone_are_no_bait():
+    usage = Usage.count(pa.table({"tag_ids": [[post % 4] for post in range(2_000)]}), 4)
+    words = pa.table({"kind": pa.nulls(4, pa.string()), "visibility": pa.nulls(4, pa.float32())})
+    assert (usage_odds(describe_usage(usage, None, words), WEIGHTS) < 0).all()
+
+
+@pytest.mark.parametrize(("spam", "columns"), [("pasted", []), ("scattered", ["subject"]), ("none", [])])
+def test_the_job_finds_spam_among_tags_that_are_no_words(lake, spark, spam, columns):
+    posts = planted_spam.generate(5_000, spam, seed=2)
+    planted_spam.store_posts(lake, posts.select(["post_id", "user_id", "tags", *columns]))
+    run(lake, "stophashtags")
+    flagged = dict(query(lake, "SELECT tag[1], avg(is_stop::INT) FROM stophashtags GROUP BY ALL"))
+    assert flagged["t"] <= 0.001
+    assert spam == "none" or flagged["s"] >= 0.9
 
 
 def test_of_two_subjects_with_the_same_tags_only_the_larger_is_picked():

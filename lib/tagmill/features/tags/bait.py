@@ -2,11 +2,14 @@
 
 Giannoulakis's score counts the subjects that a tag occurs under, so it grows with the sample. The
 default asks how evenly the tag's *rate* spreads over them, which does not, and weighs that with
-whether its words can be seen: sun and black go with anything too.
+whether its words can be seen: sun and black go with anything too. A common tag whose words no dictionary
+knows is judged by a logistic regression over how it is used.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +19,14 @@ from scipy.special import expit
 
 from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.otsu import otsu_threshold
+from tagmill.features.tags.bait_weights import WEIGHTS
 from tagmill.features.tags.spec import StophashtagSettings
-from tagmill.features.tags.subjects import Subjects
+from tagmill.features.tags.subjects import Subjects, choose_subjects
+from tagmill.features.tags.usage import Usage, count_usage, describe_usage
 from tagmill.spark.batches import Batches, sum_with, whole_partitions
+from tagmill.text.hashtags import normalise
 from tagmill.text.user_lists import is_listed
+from tagmill.text.vocabulary import count_strings
 
 SMALLEST_SUBJECT = 10  # a rate over fewer posts is taken over this many, or one post would outweigh all
 # Evidence, in log-odds of being bait.
@@ -27,10 +34,14 @@ EVEN_ENOUGH = 0.25  # the evenness at which a tag whose words cannot be seen is 
 EVENNESS_WEIGHT = 10.0
 VISIBILITY_WEIGHT = 18.0  # so that no evenness makes bait of what is plainly visible
 HARDLY_VISIBLE = 0.25  # below this, being less visible is no more a sign of bait
-# A word that no dictionary knows may well be seen, unless it co-occurs with bait: from no bait among its
-# posts' tags to this share of it, it goes from plainly to hardly visible.
+# An unknown word that is too rare for its usage to tell may well be seen, unless it co-occurs with bait: from
+# no bait among its posts' tags to this share of it, it goes from plainly to hardly visible.
 BAIT_SHARE, PLAINLY_VISIBLE = 0.25, 0.75
 BAIT_WORDS, OTHER_KIND = 20.0, -20.0  # a place, a date or a camera has a reason of its own
+FEWEST_OWNERS, FEWEST_SAMPLED = 5, 10  # a tag is judged by its usage from so many owners and sampled posts
+FEWEST_USES = 1_000  # in the sample, of all common tags: with fewer, usage is mostly chance
+USAGE_WEIGHT = 4.0  # `labels` counts any score against a tag, so one that is not stopped must score near 0
+NEARLY_ALL = 0.8  # a tag on this share of the posts is what the corpus was collected by
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,27 @@ class Spread:
     @property
     def tag_subjects(self) -> np.ndarray:
         return np.bincount(self.under.indices, minlength=len(self.tag_posts))
+
+
+class Counts(NamedTuple):
+    """All that the posts say of the tags."""
+
+    subjects: Subjects
+    spread: Spread
+    usage: Usage
+    is_searched: np.ndarray  # by tag
+
+
+def count_tags(
+    scan: Callable[[list[str]], Batches], vocabulary: pa.Table, post_count: int, most_subjects: int
+) -> Counts:
+    """`scan` reads the given columns of `post_tag_ids`. `vocabulary` is in id order."""
+    posts = scan(["post_key", "subjects", "tag_ids"])
+    named = count_strings(posts, "subjects")
+    subjects = choose_subjects(posts, named, vocabulary, post_count, most_subjects)
+    usage = count_usage(scan(["post_key", "tag_ids", "owner_uses"]), vocabulary, post_count)
+    is_searched = are_searched(vocabulary, named["text"], post_count)
+    return Counts(subjects, count_spread(posts, subjects, vocabulary), usage, is_searched)
 
 
 def count_spread(posts: Batches, subjects: Subjects, vocabulary: pa.Table) -> Spread:
@@ -109,27 +141,67 @@ def evenness(spread: Spread) -> np.ndarray:
     return np.minimum(others / max(len(spread.subject_posts) - 1, 1), 1)
 
 
-def bait_scores(even: np.ndarray, bait_share: np.ndarray, vocabulary: pa.Table) -> np.ndarray:
-    """How likely each tag is bait, from its evenness and its words."""
+def usage_odds(features: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
+    """The log-odds that each common tag is bait."""
+    return weights["intercept"] + np.sum(
+        [weights[name] * of_tag for name, of_tag in features.items()], axis=0
+    )
+
+
+def judge_by_usage(counts: Counts, even: np.ndarray, vocabulary: pa.Table) -> np.ndarray:
+    """By tag, the log-odds of being bait; NaN where it has too few uses to tell."""
+    odds, usage = np.full(len(vocabulary), np.nan), counts.usage
+    if usage.posts.sum() >= FEWEST_USES:
+        own_even = even if counts.subjects.are_own else None
+        odds[: len(usage.posts)] = usage_odds(describe_usage(usage, own_even, vocabulary), WEIGHTS)
+        odds[np.flatnonzero(~has_enough_uses(usage, vocabulary))] = np.nan
+    return odds
+
+
+def has_enough_uses(usage: Usage, vocabulary: pa.Table) -> np.ndarray:
+    """By common tag."""
+    owners = vocabulary["owners"].to_numpy()[: len(usage.posts)]
+    return (owners >= FEWEST_OWNERS) & (usage.posts >= FEWEST_SAMPLED)
+
+
+def are_searched(vocabulary: pa.Table, subjects: pa.Array, post_count: int) -> np.ndarray:
+    """Whether posts were collected by each tag. It then goes with everything, and yet is no bait."""
+    names = {normalise(subject) for subject in subjects.to_pylist()}
+    return is_listed(vocabulary["tag"], names) | (vocabulary["posts"].to_numpy() >= NEARLY_ALL * post_count)
+
+
+def bait_scores(
+    even: np.ndarray,
+    bait_share: np.ndarray,
+    by_usage: np.ndarray,
+    is_searched: np.ndarray,
+    vocabulary: pa.Table,
+) -> np.ndarray:
+    """How likely each tag is bait: from its evenness and its words or, if those are unknown, its usage."""
     guessed = np.interp(bait_share, (0, BAIT_SHARE), (PLAINLY_VISIBLE, HARDLY_VISIBLE))
     visibility = pc.coalesce(vocabulary["visibility"], guessed).to_numpy()
     excess = np.maximum(visibility - HARDLY_VISIBLE, 0)
     odds = EVENNESS_WEIGHT * (even - EVEN_ENOUGH) - VISIBILITY_WEIGHT * excess
+    is_unknown = pc.and_(vocabulary["visibility"].is_null(), vocabulary["kind"].is_null()).to_numpy()
+    odds = np.where(is_unknown & ~np.isnan(by_usage), USAGE_WEIGHT * by_usage, odds)
+    odds[is_unknown & is_searched] = OTHER_KIND
     kind = pc.if_else(pc.equal(vocabulary["kind"], "bait"), BAIT_WORDS, OTHER_KIND).fill_null(0)
     return expit(odds + kind.to_numpy())
 
 
 def score_stophashtags(
-    spread: Spread,
+    counts: Counts,
     vocabulary: pa.Table,
     stop: frozenset[str],
     keep: frozenset[str],
     settings: StophashtagSettings,
 ) -> tuple[pa.Table, float]:
     """The rows of `stophashtags`, and Otsu's threshold. `vocabulary` is in id order."""
+    spread = counts.spread
     baseline, even = baseline_scores(spread, settings.subject_weight), evenness(spread)
     threshold = otsu_threshold(baseline[spread.tag_posts > 0])
-    score = bait_scores(even, spread.bait_share, vocabulary)
+    by_usage = judge_by_usage(counts, even, vocabulary)
+    score = bait_scores(even, spread.bait_share, by_usage, counts.is_searched, vocabulary)
     is_stop = (score > settings.threshold) | is_listed(vocabulary["tag"], stop)
     rows = {
         "tag": vocabulary["tag"],

@@ -11,7 +11,6 @@ from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.word_vectors import associate, pick_distant
 from tagmill.spark.batches import Batches, sum_with
 from tagmill.text.entries import VISIBLE
-from tagmill.text.vocabulary import count_strings
 
 FEWEST_SUBJECTS = 3
 FEWEST_OWNERS = 10  # of a tag that stands in for a subject
@@ -31,6 +30,11 @@ class Subjects:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def are_own(self) -> bool:
+        """Whether the posts have enough unrelated subjects of their own."""
+        return self.tag_ids is None and len(self) > 0
+
     def take(self, rows: np.ndarray) -> "Subjects":
         tag_ids = None if self.tag_ids is None else self.tag_ids[rows]
         return replace(self, names=self.names.take(rows), tag_ids=tag_ids)
@@ -44,9 +48,14 @@ class Subjects:
         return found.keep(found.ids >= 0)
 
 
-def choose_subjects(posts: Batches, vocabulary: pa.Table, post_count: int, most: int) -> Subjects:
-    """Up to `most` subjects, no two alike; none where the corpus does not have three."""
-    named = count_strings(posts, "subjects").slice(0, CANDIDATES * most)
+def choose_subjects(
+    posts: Batches, named: pa.Table, vocabulary: pa.Table, post_count: int, most: int
+) -> Subjects:
+    """Up to `most` subjects, no two alike; none where the corpus does not have three.
+
+    `named` has the posts' own subjects, as `count_strings` gives them.
+    """
+    named = named.slice(0, CANDIDATES * most)
     own = Subjects(named["text"].combine_chunks()), named["posts"].to_numpy()
     for candidates, sizes in (own, _stand_ins(vocabulary, CANDIDATES * most)):
         if len(candidates) >= FEWEST_SUBJECTS:
