@@ -50,7 +50,7 @@ STOPHASHTAGS = table(
     published_score=("double", "Giannoulakis's S_H, which grows with the sample."),
     published_stop=("boolean", "Whether published_score is above Otsu's threshold."),
     evenness=("double", "From 0 to 1, how evenly the tag's rate spreads over the subjects."),
-    score=("double", "From 0 to 1, how likely the tag is bait: its evenness, weighed with its words."),
+    score=("double", "From 0 to 1, how likely the tag is bait, by its evenness, words and usage."),
     is_stop=("boolean", "Whether the tag is a stophashtag."),
 )
 
