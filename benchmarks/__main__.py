@@ -15,6 +15,7 @@ from benchmarks.measure import CORES, ROOT, Result
 
 # In running order: the next three reuse the first's runs.
 NAMES = ["job", "floor", "cooccurrence", "hits", "lda", "shapes", "ingest", "votes", "scale"]
+NAMES += ["real_tags", "skipping"]
 NAMES += ["images", "copies", "training", "recommending", "serving", "events", "moments", "popularity"]
 
 

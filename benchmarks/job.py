@@ -22,7 +22,15 @@ def run(bench: Bench) -> Iterator[Result]:
         f"Stock, with {HITS_ROUNDS} rounds of HITS, two passes of LDA and no work on words: "
         f"{_costs(stock, bench.stock_seconds())}. {_planted(bench)}"
     )
-    yield Result("whole job", ours.seconds, "Spark SQL and MLlib", stock.seconds, 6, notes)
+    yield from against_stock("whole job", ours, stock, bench.stock_seconds()["topics"], notes)
+
+
+def against_stock(name: str, ours: Measurement, stock: Measurement, lda: float, notes: str) -> list[Result]:
+    """With and without MLlib's LDA, which is most of the peer's time. tagmill fits its topics in both."""
+    return [
+        Result(name, ours.seconds, "Spark SQL and MLlib", stock.seconds, 10, notes),
+        Result(name, ours.seconds, "Spark SQL, with no topics", stock.seconds - lda, 2),
+    ]
 
 
 def _costs(run: Measurement, stages: dict[str, float]) -> str:
