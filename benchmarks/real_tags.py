@@ -1,4 +1,4 @@
-"""The main job on real tags, against stock Spark: 169,531 videos with 617,425 distinct tags in many languages."""
+"""The main job on real tags, against stock Spark. They are of YouTube videos, in many languages."""
 
 import json
 from collections.abc import Iterator
