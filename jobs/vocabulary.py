@@ -2,9 +2,18 @@
 
 from typing import Any
 
+import pyarrow as pa
+
 from tagmill.cli import submit
 from tagmill.features.tags.spec import POST_TAG_IDS, VOCABULARY
-from tagmill.features.tags.vocabulary import add_words, count_owners, encode_posts, tabulate, usual_spellings
+from tagmill.features.tags.vocabulary import (
+    add_words,
+    count_owners,
+    encode_posts,
+    settle_false_friends,
+    tabulate,
+    usual_spellings,
+)
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
 from tagmill.settings import Settings
@@ -25,8 +34,9 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     owners = count_owners(lake.scan(POST_TAG_IDS, ["tag_ids", "owner_uses"]), len(tags))
     typed = usual_spellings(tags, count_strings(lake.scan(POSTS, ["typed_tags"]), "typed_tags"))
     vocabulary = tabulate(counts, owners, typed, tagged_posts)
-    parts = distribute(lake.spark.sparkContext, vocabulary)
-    lake.replace(VOCABULARY, map_with(parts, add_words, fit_reader(vocabulary, lists)))
+    parts, reader = distribute(lake.spark.sparkContext, vocabulary), fit_reader(vocabulary, lists)
+    vocabulary = pa.concat_tables(map_with(parts, add_words, reader).collect())
+    lake.replace(VOCABULARY, settle_false_friends(vocabulary, lake.scan(POST_TAG_IDS, ["tag_ids"]), reader))
     return {"tags": len(tags), "tagged_posts": tagged_posts}
 
 

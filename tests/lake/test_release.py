@@ -177,3 +177,21 @@ def test_posts_keep_their_ids_though_their_files_are_now_read_differently(releas
 
     new = run("ingest", files, lake=tmp_path / "new")
     assert {"71", "at://did:plc:a/app.bsky.feed.post/1"} < new.keys()
+
+
+def test_the_dotted_i_is_merged_and_its_posts_keep_their_ids(release, tmp_path):
+    file, root = tmp_path / "posts.csv", tmp_path / "lake"
+    file.write_text("tags,user,likes\nİstanbul istanbul deniz,ali,1\nİzmir,can,2\nİznik,efe,3\n", "utf-8")
+    release("ingest", file, lake=root)
+    ids = {row["user_id"]: row["post_id"] for row in release("sql", "FROM posts", lake=root)}
+    release("forget", "--post", ids.pop("efe"), lake=root)
+    (tmp_path / "other.csv").write_text("post_id,user,tags\nnew,gül,deniz\n", "utf-8")
+
+    def ingest(path):
+        assert main(["ingest", str(path), "--lake", str(root)]) == 0
+        return {post["post_id"]: post["tags"] for post in Lake(root, None).load(POSTS).to_pylist()}
+
+    expected = {ids["ali"]: ["istanbul", "deniz"], ids["can"]: ["izmir"], "new": ["deniz"]}
+    assert ingest(tmp_path / "other.csv") == expected
+    file.write_text(file.read_text("utf-8").replace("can,2", "can,20"), "utf-8")
+    assert ingest(file) == expected

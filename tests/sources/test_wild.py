@@ -12,16 +12,7 @@ from tests.corpora import query, run
 WILD = Path(__file__).parent / "wild"
 # Their expected rows are those of other tables than `posts`.
 OTHER_COMMANDS = {"crowd_toloka", "gpx_spaced_times", "searched_tag_not_english"}
-STILL_MISREAD = [
-    "turkish_dotted_i",  # waits for tags to be normalised by their language
-]
-CASES = [
-    pytest.param(
-        case.name, marks=pytest.mark.xfail(case.name in STILL_MISREAD, reason="misread", strict=True)
-    )
-    for case in sorted(WILD.iterdir())
-    if case.is_dir() and case.name not in OTHER_COMMANDS
-]
+CASES = [case.name for case in sorted(WILD.iterdir()) if case.is_dir() and case.name not in OTHER_COMMANDS]
 
 
 def as_written(value, folder):

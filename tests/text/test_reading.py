@@ -43,8 +43,7 @@ KINDS = {
     None: "church mosque hijab pansy taco japanese crazy flooding fujian "
     "turkey nice bath reading sun summer sunset instadog life sharpeioftheday",
 }
-UNHARMED = "taylorswift tomcruise adidas marianna lincoln natura sonnenuntergang hofkirche café"
-UNHARMED += " кошка 東京タワー 🐶 _"
+UNHARMED = "taylorswift tomcruise adidas marianna lincoln hofkirche moschino gigihadid σκύλος _"
 
 pieces = st.sampled_from(
     ["dog", "s", "hot", "insta", "of", "paris", "9", "zq", "é", " ", "🐶", "airoplane", "Cat"]
@@ -67,7 +66,7 @@ def test_the_words_rule_a_tag_out(read, tag, kind):
 
 
 @pytest.mark.parametrize("tag", UNHARMED.split())
-def test_names_and_other_languages_pass_unharmed(read, tag):
+def test_names_and_unknown_languages_pass_unharmed(read, tag):
     assert [read(tag)[column] for column in ("labels", "kind", "visibility")] == [[tag], None, None]
 
 
@@ -141,5 +140,5 @@ def test_a_pickled_reader_needs_no_cache(fit, read, tmp_path, monkeypatch):
     pickled = pickle.dumps(reader)
     assert read("blackcatwithcouch", pickle.loads(pickled)) == before
     assert before["labels"] == ["couch", "black cat"]
-    assert len(pickled) < 8e6
+    assert len(pickled) < 15e6
     assert not list(tmp_path.iterdir())

@@ -28,7 +28,7 @@ def split(reader, tag, typed=None):
         "together",
         "a330",
         "münchen",
-        "東京タワー",
+        "東京 タワー",
     ],
 )
 def test_a_tag_is_cut_into_its_words(reader, words):

@@ -39,7 +39,7 @@ def lease(
         raise InputError(f"{lake.root / name} was not made by tagmill. Choose another --lake.")
     if not (is_new or lake.is_fenced):
         _require_published_inputs(lake)
-    if read_cache(lake, "lake") != (current := {"format": FORMAT_VERSION}):
+    if read_cache(lake, "lake") != (current := {"format": FORMAT_VERSION, "dotted_i": False}):
         if not is_new:
             with hold_names(lake, list(TABLES), [], wait):
                 migrate(lake)

@@ -1,4 +1,4 @@
-"""What is learnt from a corpus's tags: words that the lexicon lacks."""
+"""What is learnt from a corpus's tags: words that the lexicon lacks, and the usual language."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.text.entries import Role
+from tagmill.text.languages import ENGLISH
 from tagmill.text.pieces import Pieces
 from tagmill.text.strings import SMALL_LETTERS
 from tagmill.text.trie import UNKNOWN
@@ -20,6 +21,7 @@ WORD_SIZES = range(4, 13)
 @dataclass(frozen=True)
 class CorpusWords:
     new_words: frozenset[str] = frozenset()
+    language: int = ENGLISH  # of most of its tags; a false friend with no post to go by is read in it
 
 
 def widely_used(tags: pa.StringArray, owners: np.ndarray) -> tuple[pa.StringArray, np.ndarray]:

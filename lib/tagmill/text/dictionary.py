@@ -10,14 +10,19 @@ from tagmill.text.entries import NO_LABEL, Entries, Role, key_of
 from tagmill.text.lexicon import Lexicon
 from tagmill.text.misspellings import SHORTEST_DOUBLING, corrections
 from tagmill.text.pieces import Pieces
-from tagmill.text.splitter import join_terms, split_words, term_costs, word_costs
-from tagmill.text.strings import Strings
+from tagmill.text.splitter import UNKNOWN_PIECE, join_terms, split_words, term_costs, word_costs
+from tagmill.text.strings import DIGITS, Strings
+from tagmill.text.translator import NUMBER
 from tagmill.text.trie import Trie, entry_order, lay_out
 
 # A tag must be this much less likely than a word, in powers of ten, to be taken for its misspelling.
 TYPO_COST = 2.0
 # How frequent the user's words and the corpus's own are taken to be.
 ADDED_ZIPF = 4.0
+# No other language takes a word from English that costs less than this.
+EVERYDAY_COST = 5.4
+# A short run of everyday words may be one common word of another language, which costs less: from age.
+ONE_WORD_COST, LONGEST_CHANCE_COMPOUND = 6.0, 9
 
 
 class Dictionary:
@@ -77,6 +82,23 @@ class Dictionary:
 
     def join(self, words: Pieces) -> Pieces:
         return join_terms(words, self.trie, self.term_costs)
+
+    def english_costs(self, words: Pieces) -> np.ndarray:
+        """By tag, what another language must beat; 0 for everyday English, and for a word of the user's."""
+        roles, costs, sizes = self.roles[words.entries], self.word_costs[words.entries], words.strings.sizes
+        is_listed = (words.entries >= 0) & (words.entries < len(self.lexicon.entries.role))
+        is_number = DIGITS[words.strings.text[words.strings.offsets[:-1]]]
+        costs = np.where(is_listed, costs, np.where(is_number, NUMBER, UNKNOWN_PIECE + sizes))
+        is_plain = is_number | ((roles >= Role.WORD) & (costs <= EVERYDAY_COST) & (sizes > 2))
+        is_plain |= (roles == Role.STOP) & words.of_previous(is_plain) & words.of_next(is_plain)
+        totals = np.where(words.tags.tally(words.strings.text > 127) > 0, np.inf, words.total(costs))
+        is_users = words.any(roles == Role.CHOSEN)
+        if self.chosen:
+            terms = self.join(words)
+            is_users |= terms.any(self.roles[terms.entries] == Role.CHOSEN)
+        may_be_word = (np.diff(words.offsets) > 1) & (words.tags.sizes <= LONGEST_CHANCE_COMPOUND)
+        costs = np.where(words.any(~is_plain), totals, np.minimum(totals, ONE_WORD_COST) * may_be_word)
+        return np.where(is_users, 0, costs)
 
     def correct(self, terms: Pieces, words: Pieces) -> Pieces:
         """The terms, with each tag that is likelier a misspelt word replaced by that word."""

@@ -18,11 +18,17 @@ _HASHTAG = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
+DOTTED_I = "i\u0307"  # what lower-casing makes of the Turkish İ, whose small letter is a plain i
 
 
-def normalise(tag: str) -> str:
-    """The form in which tags are compared: NFKC, lower case, no leading #, single spaces."""
+def normalise(tag: str, keep_dot: bool = False) -> str:
+    """The form in which tags are compared: NFKC, lower case, no leading #, single spaces.
+
+    Format version 1 kept the dot of İ, and made ids of such tags.
+    """
     lowered = unicodedata.normalize("NFKC", tag).lower()
+    while DOTTED_I in lowered and not keep_dot:
+        lowered = lowered.replace(DOTTED_I, "i")
     # Lowering can make a pair that composes, as J with a caron does.
     return " ".join(unicodedata.normalize("NFKC", lowered).split()).lstrip("# ")
 

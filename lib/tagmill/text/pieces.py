@@ -85,5 +85,17 @@ class Pieces:
         strings = Strings(self.strings.text, self.strings.offsets[np.append(stays, True)])
         return Pieces(strings, changed[stays], offsets_of(counts))
 
+    def replaced(self, tags: np.ndarray, others: "Pieces") -> "Pieces":
+        """These pieces, but with those of `others` for `tags`."""
+        order = np.arange(len(self.offsets) - 1)
+        order[tags] = len(order) + np.arange(len(tags))
+        offsets = np.append(self.offsets, self.offsets[-1] + others.offsets[1:])
+        entries = np.append(self.entries, others.entries)
+        places = pa.LargeListArray.from_arrays(offsets, np.arange(len(entries))).take(order)
+        strings = pa.concat_arrays([self.strings.to_arrow(), others.strings.to_arrow()]).take(places.values)
+        return Pieces(
+            Strings.from_arrow(strings), entries[places.values.to_numpy()], places.offsets.to_numpy()
+        )
+
     def to_arrow(self) -> pa.ListArray:
         return pa.ListArray.from_arrays(self.offsets.astype(np.int32), self.strings.to_arrow())

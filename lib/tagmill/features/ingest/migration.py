@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.errors import InputError
+from tagmill.features.ingest.dotted_i import remove_dots, without_dots
 from tagmill.features.ingest.quality import count_readable
 from tagmill.features.ingest.spec import KEPT_IDS, POST_ORIGINS, PRIVACY_MARKS, REJECTED_ROWS
 from tagmill.features.ingest.upsert.marks import MARKS, hash_ids
@@ -46,6 +47,7 @@ def migrate(lake: Lake) -> None:
         _store_marks(lake, marks)
     for file in (ingested, withdrawn, gate):
         file.unlink(missing_ok=True)
+    remove_dots(lake)  # last, since the ids above were made of the tags as they are stored
 
 
 def _read_marks(file: Path) -> dict[int, int | None]:
@@ -152,7 +154,7 @@ def _with_todays_ids(posts: pa.Table) -> pa.Table:
     versions = with_schema(
         stored_versions(posts, 0),
         VERSIONS,
-        post_id=pc.binary_join_element_wise(prefixes, content_ids(content), ""),
+        post_id=pc.binary_join_element_wise(prefixes, content_ids(without_dots(content, ["tags"])), ""),
         made_id=True,
         row=pc.if_else(pc.equal(copies, ""), "1", copies),
     )

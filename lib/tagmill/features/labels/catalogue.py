@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, list_sizes, pair_keys
 from tagmill.features.labels.classes import Naming
-from tagmill.features.labels.cues import PADDING, Cues
+from tagmill.features.labels.cues import PADDING, Cues, in_english
 from tagmill.features.labels.disambiguation import Senses, Usage, disambiguate
 from tagmill.features.labels.spec import SENSITIVE
 from tagmill.text.builtin_lists import listed, listed_lines, stated_kinds
@@ -185,13 +185,13 @@ def _are_pieces(vocabulary: pa.Table, labels: TagLabels) -> np.ndarray:
     """Words that the owner parted with spaces are not guessed at, and neither is a tag that stands whole."""
     tags, tag = vocabulary["tag"], labels.of_tag.rows
     label_words = pc.count_substring_regex(labels.names, "[ -]").to_numpy() + 1
-    is_cut = list_sizes(vocabulary["words"])[tag] > label_words[labels.of_tag.ids]
+    is_cut = list_sizes(in_english(vocabulary))[tag] > label_words[labels.of_tag.ids]
     is_whole = pc.equal(tags.take(tag), labels.names.take(labels.of_tag.ids)).to_numpy()
     return is_cut & ~is_whole & ~pc.match_substring(tags, " ").to_numpy()[tag]
 
 
 def _animal_words(vocabulary: pa.Table, reader: TagReader) -> np.ndarray:
-    words = vocabulary["words"].combine_chunks()
+    words = in_english(vocabulary)
     tag, spelled = pc.list_parent_indices(words).to_numpy(), words.flatten()
     found = np.unique(tag[np.asarray(pc.is_in(spelled, reader.lexicon.animal_words))])
     theirs = words.take(found)

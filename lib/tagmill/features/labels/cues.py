@@ -13,6 +13,7 @@ from tagmill.algorithms.bags import Bags, list_sizes
 from tagmill.text.builtin_lists import listed, listed_lines, stated_kinds
 from tagmill.text.domains import NO_REGION, OPPOSED, RELATED, SIGHTSEEING, Domain, domains
 from tagmill.text.labels import HARDLY_VISIBLE
+from tagmill.text.languages import LANGUAGES, from_codes, members
 from tagmill.text.reading import TagReader
 from tagmill.text.user_lists import is_listed
 
@@ -23,6 +24,7 @@ PHRASE_WORDS = 4  # a tag of so many words is a sentence, whose last noun is no 
 # For a piece that nothing supports: most, a scene before a noun (beachyoga), and a concrete noun after one.
 UNSUPPORTED, UNSUPPORTED_SCENE, UNSUPPORTED_THING = -4.0, -1.5, -0.5
 SCENES = domains("land water sky wedding")
+USUAL = len(LANGUAGES)  # stands for the language of a post whose tags do not tell it
 NAMESAKES = domains("wildlife plants people")
 
 
@@ -43,6 +45,8 @@ class Cues(NamedTuple):
     points_to: np.ndarray
     rivals_of_tag: np.ndarray  # where the tag itself may mean something else, and so points to nothing
     region_of_tag: np.ndarray
+    spoken: np.ndarray  # the set of languages that it may be in
+    false_friend_in: np.ndarray  # those among which its post must choose
     offsets: np.ndarray  # of its readings
     # By reading
     lemma: np.ndarray
@@ -56,6 +60,7 @@ class Cues(NamedTuple):
         np.ndarray
     )  # where it names another thing to be seen, so that the label is right and implies nothing
     region: np.ndarray  # where the word is a place
+    meant_in: np.ndarray  # the languages in which a false friend has this label, and USUAL; 0 for other tags
 
     @staticmethod
     def of(
@@ -63,7 +68,7 @@ class Cues(NamedTuple):
     ) -> Cues:
         """`vocabulary` has each `tag` with its `words` and `visibility`; `of_tag` its places in `names`."""
         lexicon, tag, lemma = reader.lexicon, of_tag.rows, of_tag.ids
-        words = vocabulary["words"].combine_chunks()
+        words = in_english(vocabulary)
         spelled, word_tag = words.flatten().dictionary_encode(), pc.list_parent_indices(words).to_numpy()
         word, distinct = spelled.indices.to_numpy(), spelled.dictionary
         of_word, of_label = lexicon.domains_of(distinct), lexicon.domains_of(pc.utf8_lower(names))
@@ -119,10 +124,13 @@ class Cues(NamedTuple):
             [0, UNSUPPORTED_THING, UNSUPPORTED_SCENE],
             UNSUPPORTED,
         )
+        candidates = lexicon.false_friends.languages_of(vocabulary["tag"])
         return Cues(
             points_to.astype(np.int32),
             by_tag(tag, rival),
             region,
+            from_codes(vocabulary["languages"]),
+            candidates,
             of_tag.offsets,
             lemma,
             part,
@@ -133,12 +141,35 @@ class Cues(NamedTuple):
             (opposed & ~own) * is_thing,
             second.astype(np.int32),
             whole["region"][tag] * is_thing,
+            _meant_in(vocabulary, candidates, of_tag, names, reader),
         )
 
     def as_places(self, readings: np.ndarray) -> Cues:
         """These cues, but a place's name is no rival sense of the readings in the mask."""
         rival = np.where(readings, self.rival & ~SIGHTSEEING, self.rival)
         return self._replace(rival=rival, region=np.where(readings, NO_REGION, self.region).astype(np.int32))
+
+
+def in_english(vocabulary: pa.Table) -> pa.ListArray:
+    """Each tag's words, or those of its translation."""
+    translated = pc.split_pattern(vocabulary["english"], " ")
+    words = vocabulary["words"]
+    return pc.coalesce(translated.cast(words.type), words).combine_chunks()
+
+
+def _meant_in(
+    vocabulary: pa.Table, candidates: np.ndarray, of_tag: Bags, names: pa.Array, reader: TagReader
+) -> np.ndarray:
+    meant, readings = np.zeros(len(of_tag.ids), np.int32), np.flatnonzero(candidates[of_tag.rows])
+    if len(readings):
+        tags, lemmas = of_tag.rows[readings], names.take(of_tag.ids[readings])
+        row, language = np.nonzero(members(candidates[tags]))
+        labels = reader.read(vocabulary["tag"].take(tags[row]), languages=language)["labels"]
+        is_meant = np.asarray(pc.equal(pc.list_element(labels, 0), lemmas.take(row)))
+        np.bitwise_or.at(meant, readings[row[is_meant]], 1 << language[is_meant].astype(np.int32))
+        is_usual = np.asarray(pc.equal(pc.list_element(vocabulary["labels"].take(tags), 0), lemmas))
+        meant[readings[is_usual & (meant[readings] > 0)]] |= 1 << USUAL
+    return meant
 
 
 def _find_parts(

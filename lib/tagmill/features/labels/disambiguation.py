@@ -13,8 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.algorithms.bags import Bags
-from tagmill.features.labels.cues import UNSUPPORTED, Cues, Part
+from tagmill.features.labels.cues import UNSUPPORTED, USUAL, Cues, Part
 from tagmill.text.domains import NO_REGION, Domain
+from tagmill.text.false_friends import settle
+from tagmill.text.languages import NO_LANGUAGE
 
 MOST_CUES = 64  # of a post's tags that count as cues, which bounds the work on a very long list
 
@@ -84,7 +86,21 @@ def disambiguate(tag_ids: Bags, cues: Cues, usage: Usage) -> Senses:
     implies[use] = (second <= own) & (odds > DOUBTFUL)
     is_adjective = cues.part[reading] == Part.ADJECTIVE
     label[use[is_adjective]] = label[first_use[is_adjective]]
+    mistaken = _in_other_languages(tag_ids, cues)
+    label[mistaken], implies[mistaken] = LOWEST, False
     return Senses(label, implies)
+
+
+def _in_other_languages(tag_ids: Bags, cues: Cues) -> np.ndarray:
+    """The uses that read a false friend in another language than its post's."""
+    places, language = settle(tag_ids, cues.spoken, cues.false_friend_in)
+    if not len(places):
+        return places
+    sizes = cues.offsets[tag_ids.ids + 1] - cues.offsets[tag_ids.ids]
+    friend, reading = Bags(cues.offsets, cues.lemma).spread_out(tag_ids.ids[places])
+    use = (np.cumsum(sizes) - sizes - cues.offsets[tag_ids.ids])[places[friend]] + reading
+    meant, wanted = cues.meant_in[reading], np.where(language == NO_LANGUAGE, USUAL, language)[friend]
+    return use[(meant != 0) & (meant >> wanted & 1 == 0)]
 
 
 def count_usage(posts: pa.Table, cues: Cues) -> np.ndarray:

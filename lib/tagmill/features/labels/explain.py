@@ -145,9 +145,13 @@ def explain_dataset_row(db: DuckDBPyConnection, post: str) -> list[Row]:
 
 def _tag_steps(db: DuckDBPyConnection, tag: Row) -> list[Row]:
     seen = "unknown" if tag["visibility"] is None else f"{tag['visibility']:.2f}"
+    words = f"“{' '.join(tag['words']) or tag['tag']}”"
+    if tag["english"]:
+        languages = f"from {', '.join(tag['languages'])}: " if tag["languages"] else ""
+        words += f" ({languages}“{tag['english']}”)"
     steps = [
         _step("vocabulary", f"on {_some(tag['posts'], 'post')} by {_some(tag['owners'], 'owner')}"),
-        _step("vocabulary", f"reads as “{' '.join(tag['words'])}”; {tag['kind'] or f'visibility {seen}'}"),
+        _step("vocabulary", f"reads as {words}; {tag['kind'] or f'visibility {seen}'}"),
     ]
     query = f"SELECT other FROM cooccurrence WHERE tag = $1 ORDER BY weight DESC, other LIMIT {NEIGHBOURS}"
     if neighbours := [row["other"] for row in query_rows(db, query, tag["tag"])]:

@@ -25,6 +25,11 @@ VOCABULARY = table(
     labels=("array<string>", "The lemmas that the tag can give a photo."),
     kind=("string", "What its words rule it out as: sensitive, bait, camera or app, place, date; or null."),
     visibility=("float", "From 0 to 1, how likely the words name something to be seen; null if unknown."),
+    english=("string", "Its words in English, if it was translated."),
+    languages=(
+        "array<string>",
+        "The languages that it may be in, as ISO 639-1 codes; none for a false friend.",
+    ),
 )
 
 POST_TAG_IDS = table(

@@ -19,7 +19,11 @@ from tagmill.spark.batches import (
     sum_with,
     whole_partitions,
 )
+from tagmill.text.false_friends import settle
+from tagmill.text.languages import LANGUAGES, NO_LANGUAGE, from_codes
 from tagmill.text.reading import TagReader
+
+OTHER_LANGUAGE_SHARE = 0.1  # of a false friend's posts, above which it also gives its label in their language
 
 
 def usual_spellings(tags: pa.Array, typed_counts: pa.Table) -> pa.Array:
@@ -56,6 +60,43 @@ def add_words(vocabulary: pa.Table, reader: TagReader) -> pa.Table:
     """The vocabulary with what the reader makes of each tag."""
     reading = reader.read(vocabulary["tag"], vocabulary["typed"])
     return pa.table(vocabulary.columns + reading.columns, vocabulary.column_names + reading.column_names)
+
+
+def settle_false_friends(vocabulary: pa.Table, post_tag_ids: Batches, reader: TagReader) -> pa.Table:
+    """The vocabulary with each false friend read in the language of most of its posts.
+
+    It also gets its labels in any other language that many of them are in, and then each post chooses.
+    """
+    candidates = reader.lexicon.false_friends.languages_of(vocabulary["tag"])
+    spoken, friends = from_codes(vocabulary["languages"]), np.flatnonzero(candidates)
+    if not len(friends):
+        return vocabulary
+    shape, tags = (len(friends), len(LANGUAGES)), vocabulary["tag"].take(friends)
+    sets = spoken, candidates
+    posts = sum_with(whole_partitions(post_tag_ids), _count_languages, sets, lambda: np.zeros(shape, int))
+    usual = np.where(posts.any(axis=1), posts.argmax(axis=1), reader.learnt.language)
+    reading = reader.read(tags, languages=usual)
+    labels, kinds = reading["labels"].to_pylist(), reading["kind"].to_pylist()
+    friend, language = np.nonzero(posts > OTHER_LANGUAGE_SHARE * posts.sum(axis=1, keepdims=True))
+    for at, other in zip(friend, reader.read(tags.take(friend), languages=language).to_pylist(), strict=True):
+        if kinds[at] is None and other["kind"] is None:
+            labels[at] = list(dict.fromkeys(labels[at] + other["labels"]))
+
+    rows = np.arange(len(vocabulary))
+    rows[friends] = len(vocabulary) + np.arange(len(friends))
+    columns = {name: reading[name] for name in reading.column_names}
+    columns["labels"] = pa.array(labels, reading["labels"].type)
+    settled = pa.table({name: vocabulary[name].take(friends) for name in vocabulary.column_names} | columns)
+    return pa.concat_tables([vocabulary, settled]).take(rows)
+
+
+def _count_languages(posts: pa.Table, sets: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """By false friend and language, the posts that are in it."""
+    tag_ids, friends = Bags.from_arrow(posts["tag_ids"]), np.flatnonzero(sets[1])
+    places, language = settle(tag_ids, *sets)
+    counts, is_settled = np.zeros((len(friends), len(LANGUAGES)), int), language != NO_LANGUAGE
+    np.add.at(counts, (np.searchsorted(friends, tag_ids.ids[places[is_settled]]), language[is_settled]), 1)
+    return counts
 
 
 def encode_posts(posts: Batches, post_subjects: Batches, tags: pa.Array, post_count: int) -> Batches:

@@ -30,13 +30,13 @@ def read_sources(wordnet_jar: Path) -> Sources:
     return Sources(read_wordnet(wordnet_jar), _english(), _foreign(), concreteness, visual_strength)
 
 
-def _zipfs(language: str, wordlist: str) -> dict[str, float]:
+def read_zipfs(language: str, wordlist: str) -> dict[str, float]:
     bands = wordfreq.get_frequency_list(language, wordlist)
     return {word: 9 - centibels / 100 for centibels, words in enumerate(bands) for word in words}
 
 
 def _english() -> dict[str, float]:
-    zipfs = _zipfs("en", "large")
+    zipfs = read_zipfs("en", "large")
     # Hashtags have no apostrophes, so dont is as common in them as don't.
     for word in [word for word, zipf in zipfs.items() if "'" in word and zipf > COMMON_CONTRACTION]:
         zipfs[key_of(word)] = max(zipfs[word], zipfs.get(key_of(word), 0))
@@ -46,7 +46,7 @@ def _english() -> dict[str, float]:
 def _foreign() -> dict[str, float]:
     zipfs: dict[str, float] = {}
     for language in OTHER_LANGUAGES:
-        words = _zipfs(language, "small").items()
+        words = read_zipfs(language, "small").items()
         zipfs |= {word: zipf for word, zipf in words if zipf > zipfs.get(word, 0) and word.isalpha()}
     return zipfs
 

@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 
 from tagmill.text.builtin_lists import leaders
 from tagmill.text.entries import NO_LABEL, SKIN_COLOURS, VISIBLE, Entries, Role, Trait
+from tagmill.text.lexicon import pack
 from tagmill.text.lexicon_builder.domains import build_domains
 from tagmill.text.lexicon_builder.roles import FOREIGN_MARGIN, find_entries
 from tagmill.text.lexicon_builder.senses import Meanings, dominant_synset
 from tagmill.text.lexicon_builder.sensitive import find_animal_words, find_sensitive
 from tagmill.text.lexicon_builder.sources import Sources, read_sources
+from tagmill.text.lexicon_builder.translations import English, build_translations
 from tagmill.text.misspellings import COMMON_ZIPF, misspelling_targets, skeletons
 from tagmill.text.splitter import fit_letter_costs
 from tagmill.text.strings import Strings
@@ -43,6 +45,7 @@ def build_tables(wordnet_jar: Path) -> dict[str, pa.Table]:
         is_phrase=np.array(is_phrase),
     )
     is_everyday = (entries.role >= Role.WORD) & (entries.role <= Role.BAIT) & (entries.zipf >= COMMON_ZIPF)
+    translations, false_friends = build_translations(English(sources, by_key, labels))
     return {
         "nodes": pa.table(lay_out(keys)),
         "entries": pa.table(entries._asdict()),
@@ -52,6 +55,8 @@ def build_tables(wordnet_jar: Path) -> dict[str, pa.Table]:
         "spellings": misspelling_targets(keys, entries),
         "english_words": pa.table({"word": pa.array(keys).take(np.flatnonzero(is_everyday))}),
         "animal_words": pa.table({"word": [key for key in keys if by_key[key].label in animals]}),
+        "false_friends": false_friends,
+        "translations": pa.table({"packed": [pack(translations)]}),
     }
 
 

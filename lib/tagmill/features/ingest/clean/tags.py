@@ -63,7 +63,7 @@ def tag_lists(
     typed = pc.utf8_trim_whitespace(pc.utf8_ltrim(words, "#＃ "))
     if not with_junk:
         typed = pc.if_else(pc.match_substring_regex(typed, _NO_TAG), "", typed)
-    normal = _normalised(typed)
+    normal = _normalised(typed, keep_dot=with_junk)
     tags = distinct_lists(rows, codes, normal, count)
     given = fields.keys() & {"tags", "tag_list"}
     if given and "text" in fields and "tag" not in fields and not with_junk:
@@ -157,9 +157,9 @@ def _flatten(rows: np.ndarray, lists: pa.Array) -> Flat:
     return Flat(np.repeat(rows, lengths), lists.flatten().fill_null(""))
 
 
-def _normalised(tags: pa.Array) -> pa.Array:
+def _normalised(tags: pa.Array, keep_dot: bool) -> pa.Array:
     unusual = pc.match_substring_regex(tags, r"[^!-~]|^#")
-    by_python = pa.array([normalise(tag) for tag in tags.filter(unusual).to_pylist()], pa.string())
+    by_python = pa.array([normalise(tag, keep_dot) for tag in tags.filter(unusual).to_pylist()], pa.string())
     return pc.replace_with_mask(pc.ascii_lower(tags), unusual, by_python)
 
 
