@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.lake.queries import Row
 from tagmill.serving.errors import HttpError
-from tagmill.serving.posts import require_posts
+from tagmill.serving.posts import find_post
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
 from tagmill.vision.siglip import load_siglip
 
@@ -76,7 +76,7 @@ def fit_texts(snapshot: Snapshot, texts: Sequence[str]) -> np.ndarray:
 def example_of_post(snapshot: Snapshot, post_id: str) -> Example:
     index = photo_index(snapshot)
     if (row := pc.index(index.posts["post_id"], post_id).as_py()) < 0:
-        require_posts(snapshot, [post_id])
+        find_post(snapshot, post_id)  # refuses one that is not in the lake
         raise InputError(f"Post {post_id} has no embedded photo to search by.")
     return Example(index.codes[row].astype(np.float32), index.posts.slice(row, 1).to_pylist()[0])
 
