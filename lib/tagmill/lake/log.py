@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -21,6 +22,17 @@ DATA_VERSION = "tagmill.dataVersion"  # in the metadata of each commit that tagm
 _FEATURES = {"timestampNtz", "changeDataFeed", "vacuumProtocolCheck", "deletionVectors", "columnMapping"}
 _FEATURES |= {"appendOnly", "invariants", "checkConstraints", "generatedColumns"}
 _REFUSED = re.compile(r"delta\.(appendOnly=true|columnMapping\.mode=(name|id)|constraints\.)", re.IGNORECASE)
+
+
+class DeltaVersion(DeltaTable):
+    """One version of a table."""
+
+    @cached_property
+    def data_files(self) -> list[tuple[str, int, int | None]]:
+        """Each one's path, size and rows. `deltalake` would replay the log at every call."""
+        added = self.get_add_actions()
+        columns = (added[name].to_pylist() for name in ("path", "size_bytes", "num_records"))
+        return [(unquote(path), size, rows) for path, size, rows in zip(*columns, strict=True)]
 
 
 class DeltaLog:
@@ -57,7 +69,7 @@ class DeltaLog:
             newer = changed - 1
         return version
 
-    def open(self, version: int) -> DeltaTable:
+    def open(self, version: int) -> DeltaVersion:
         """Refuses a table that tagmill did not make, or would read or write wrongly."""
         start = max((at for at in self._numbers(r"\.checkpoint.*") if at <= version), default=0)
         for at in range(start, version + 1):
@@ -92,14 +104,13 @@ class DeltaLog:
             )
         return delta
 
-    def load(self, version: int) -> DeltaTable:
-        return DeltaTable(str(self.folder), version, delta_options(self.folder))
+    def load(self, version: int) -> DeltaVersion:
+        return DeltaVersion(str(self.folder), version, delta_options(self.folder))
 
-    def rows_by_file(self, delta: DeltaTable) -> dict[str, int]:
-        added, found = delta.get_add_actions(), {}
-        columns = (added[name].to_pylist() for name in ("path", "size_bytes", "num_records"))
-        for path, size, rows in zip(*columns, strict=True):
-            file, actual = f"{self.folder}/{unquote(path)}", self.sizes.get(unquote(path))
+    def rows_by_file(self, delta: DeltaVersion) -> dict[str, int]:
+        found = {}
+        for path, size, rows in delta.data_files:
+            file, actual = f"{self.folder}/{path}", self.sizes.get(path)
             if actual != size:
                 raise ValueError(f"{file} is " + ("missing" if actual is None else "empty or cut short"))
             found[file] = count_rows([file]) if rows is None else rows  # statistics are optional

@@ -22,7 +22,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.transaction import AddAction, CommitProperties, PostCommitHookProperties, RemoveAction
 
 from tagmill.errors import InputError
-from tagmill.lake.log import DATA_VERSION, FORMAT_PROPERTY, DeltaLog
+from tagmill.lake.log import DATA_VERSION, FORMAT_PROPERTY, DeltaLog, DeltaVersion
 from tagmill.lake.own_photos import OwnPhotos
 from tagmill.lake.parquet import REPAIR, list_row_groups, read_file, read_row_group, write_file
 from tagmill.lake.staging import STAGING
@@ -62,7 +62,7 @@ class Lake:
         self.checkpoints = self.root / f"{STAGING}-checkpoints-{self.token}"  # Spark's, on a cluster
         self._fences: dict[str, int] = {}  # for each locked table, the last version that this command knows
         self._fingerprints: dict[str, str | None] = {}
-        self._opened: dict[tuple[str, bool], tuple[object, DeltaTable]] = {}
+        self._opened: dict[tuple[str, bool], tuple[object, DeltaVersion]] = {}
 
     @cached_property
     def spark(self) -> SparkSession:
@@ -82,7 +82,7 @@ class Lake:
         lake._opened, lake.checkpoints = self._opened, self.checkpoints
         return lake
 
-    def _open(self, log: DeltaLog, version: int) -> DeltaTable:
+    def _open(self, log: DeltaLog, version: int) -> DeltaVersion:
         """Replaying a log is slow, so a snapshot is reused while the table's folder lists the same files."""
         # Two are kept for each table: its newest, and the last older one that was read.
         key, state = (log.table.name, version == log.versions[-1]), (version, log.sizes)
@@ -91,7 +91,7 @@ class Lake:
             self._opened[key] = state, (delta := log.open(version))
         return delta
 
-    def _read(self, table: Table, read: Callable[[DeltaLog, DeltaTable], Found]) -> Found | None:
+    def _read(self, table: Table, read: Callable[[DeltaLog, DeltaVersion], Found]) -> Found | None:
         """What `read` finds in the table's snapshot, or None where there is no snapshot yet."""
         pinned = (self._versions or {}).get(table.name)
         if self._versions is not None and pinned is None:
@@ -194,7 +194,7 @@ class Lake:
         is_reader = self._versions is not None
         hidden = self.pinned(None).files(HIDDEN_ROWS) if is_reader else []
 
-        def create_view(log: DeltaLog, delta: DeltaTable) -> bool:
+        def create_view(log: DeltaLog, delta: DeltaVersion) -> bool:
             left_out = hidden if delta.version() < log.versions[-1] else []  # as in `withdrawn`
             photos = OwnPhotos.of(self.root, log.table)
             try:

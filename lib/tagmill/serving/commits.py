@@ -17,6 +17,7 @@ from tagmill.serving.posts import owners_tags
 from tagmill.spec.table import Table
 
 WAIT_SECONDS = 5
+COMMIT_DELAY_SECONDS = 0.02  # those who were just answered join the next commit, and need not wait it out
 
 Edits = Sequence[Any]  # one request's
 Outcome = Row | Exception
@@ -40,6 +41,7 @@ class GroupCommit:
         return outcome
 
     async def _commit_waiting(self) -> None:
+        await asyncio.sleep(COMMIT_DELAY_SECONDS)
         group, self._waiting = self._waiting, []
         try:
             outcomes = await self._commit([edits for edits, _ in group])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
-from tagmill.lake.publications import publications, published
+from tagmill.lake.publications import published, published_versions
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import PUBLICATIONS
 from tagmill.serving.index import REFRESH_SECONDS, LiveIndex
@@ -52,7 +52,7 @@ class LiveLake:
         with self._lock:
             entry, before = self.lake.version(PUBLICATIONS), None if reopen else self._versions
             if before is None or entry != self._entry:
-                versions = log[-1].versions if (log := publications(self.lake)) else {}
+                versions = published_versions(self.lake)
                 shown = published(self.lake, versions)
                 if before is None or any(versions.get(name) != before.get(name) for name in SHOWN):
                     self._show(View(Snapshot(shown, self._reload(), MEMORY_MB)).with_edits_of(shown))
