@@ -234,7 +234,8 @@ def test_the_pages_outlive_another_engines_compaction_and_vacuum(site, serve):
 
 def test_sorted_copies_give_the_same_answers_and_leave_no_file(site, serve, monkeypatch, tmp_path):
     def answers(site):
-        return [site.get("search", q="sea"), site.get("review", label="sea"), site.get("post", id="5")]
+        posts = [site.get(path, id="5") for path in ("post", "explain")]
+        return [site.get("search", q="sea"), site.get("review", label="sea"), *posts]
 
     expected = answers(site)
     (tmp_path / "scratch").mkdir()

@@ -59,11 +59,10 @@ class Event(NamedTuple):
 @cached_per_snapshot(1)
 def list_events(snapshot: Snapshot) -> Row:
     common = [row["tag"] for row in snapshot.select(_COMMON_TAGS, COUNTED_POSTS, COUNTED_TAGS)]
-    bait = _bait_among(snapshot, common)
     return {
         "events": snapshot.select(_EVENTS, LISTED),
         "subjects": snapshot.select(_SUBJECTS, LISTED),
-        "tags": [tag for tag in common if tag not in bait][:COMMON_TAGS],
+        "tags": _without_bait(snapshot, common)[:COMMON_TAGS],
     }
 
 
@@ -81,7 +80,8 @@ def show_event(view: View, query: EventQuery) -> Row:
         "tags": first("default", TAGS),
         "texts": texts,
     }
-    event |= {"hashtags": first("hashtags", COMMONEST), "names": first("article-names", COMMONEST)}
+    hashtags = _without_bait(view.snapshot, first("hashtags", COUNTED_TAGS))[:COMMONEST]
+    event |= {"hashtags": hashtags, "names": first("article-names", COMMONEST)}
     posts, ids = _with_added_tags(view, posts), [post["post_id"] for post in posts]
     if query.id is not None and query.id not in ids:
         raise HttpError(404, f"Post {query.id} is not among the posts of #{name}.")
@@ -119,6 +119,11 @@ def _related(view: View, posts: list[Row], own: set[str]) -> list[Row]:
         for post in best
     ]
     return as_cards(view.snapshot, rows)
+
+
+def _without_bait(snapshot: Snapshot, tags: list[str]) -> list[str]:
+    bait = _bait_among(snapshot, tags)
+    return [tag for tag in tags if tag not in bait]
 
 
 def _bait_among(snapshot: Snapshot, tags: Iterable[str]) -> set[str]:

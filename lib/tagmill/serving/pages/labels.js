@@ -30,7 +30,7 @@ export function labelPanel({ post_id }, left) {
       h("h2", {}, "Labels", labels.length > 0 && h("small", {}, " open one for its evidence")),
       !labels.length && h("p.note", {}, withCode(note ?? "The post has no tags, and so no labels.")),
       list(labels.filter((row) => !isMinor(row))),
-      minor.length > 0 && h("details.minor", {}, h("summary", {}, `${minor.length} more that are no class, or were never a tag`), list(minor)),
+      minor.length > 0 && h("details.minor", {}, h("summary", {}, `${minor.length} more: too unlikely, or not among the classes`), list(minor)),
       dataset && h("p.note.dataset", {}, text(`Training set: ${[dataset.reason, dataset.evidence].filter(Boolean).join(". ")}`)));
   }
 

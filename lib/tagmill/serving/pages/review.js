@@ -62,7 +62,7 @@ export async function reviewPage({ label, view }, lake, left) {
     view !== "corrected" && first.posts.length > 0 && h("button", {
       onclick: confirm, "aria-keyshortcuts": "C", title: "Agree with the verdicts in view that nobody has corrected",
     }, "Confirm the rest in view"));
-  const [grid, more] = endlessGrid(first, fetchNext, draw), sidebar = labelList(labels, label);
+  const [grid, more] = endlessGrid(first, fetchNext, draw), sidebar = labelList(labels, label, left);
   grid.toggleAttribute("data-start");
   grid.addEventListener("keydown", (event) => event.key === "c" && !event.ctrlKey && !event.metaKey && confirm());
 
@@ -113,7 +113,7 @@ function legend(reasons) {
   return h("ul.legend", { "aria-label": "What the reasons mean" }, reasons.map(entry));
 }
 
-function labelList(labels, current) {
+function labelList(labels, current, left) {
   const link = ({ label, posts }) => h("a.stop", {
     href: address("/review", { label }), "aria-current": label === current && "page", tabindex: label === current && 0,
   }, text(label), h("small", { "data-label": label }, number(posts)));
@@ -128,7 +128,10 @@ function labelList(labels, current) {
     const [only, other] = matching();
     go(address("/review", { label: only && !other ? only.label : box.value.trim() }));
   }
-  setTimeout(() => list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }));
+  addEventListener("shown", () => {
+    const link = list.querySelector("[aria-current]"); // `scrollIntoView` would move the window too
+    if (link) list.scrollTo(link.offsetLeft - list.clientWidth / 3, link.offsetTop - list.clientHeight / 3);
+  }, { signal: left });
   function recount(now) {
     labels = now;
     const counts = new Map(labels.map(({ label, posts }) => [label, posts]));
