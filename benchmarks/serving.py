@@ -3,8 +3,6 @@
 The peer is the same HTTP server around the baseline TF-IDF score, as one DuckDB query on `cooccurrence`.
 """
 
-import asyncio
-import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -15,11 +13,11 @@ import numpy as np
 import psutil
 
 from benchmarks.bench import Bench, run_peer
-from benchmarks.client import TOKEN, ask, serve_command, serving
+from benchmarks.client import CLIENTS, ask, load, serve_command, serving
 from benchmarks.measure import Result
 from benchmarks.recommending import lake_with_contexts
 
-CLIENTS, REQUESTS, PEER_REQUESTS, PAGE_REQUESTS = 16, 10_000, 1_000, 20
+REQUESTS, PEER_REQUESTS, PAGE_REQUESTS = 10_000, 1_000, 20
 P99_TARGET_MS, MEMORY_TARGET_GB = 20, 1
 
 
@@ -41,18 +39,18 @@ def measure_server(lake: Path, posts: Sequence[tuple[str, str, list[str]]]) -> R
         while ask(port, "lake")["sorting"]:
             time.sleep(0.5)
         sorting = time.perf_counter() - started
-        _load(port, queries[-200:])
+        load(port, "suggest", queries[-200:])
         processes = [process, *process.children()]
         cpu = _cpu_seconds(processes)
-        seconds, latencies = _load(port, queries)
+        seconds, latencies = load(port, "suggest", queries)
         cpu = _cpu_seconds(processes) - cpu
         workers = sum(map(_own_bytes, processes[1:]))
         peak = _peak_bytes(process) + workers
         pages = _time_pages(port, posts[:PAGE_REQUESTS])
         peak_with_pages = _peak_bytes(process) + workers
     with serving([sys.executable, "-m", "benchmarks.peers.duckdb_serving", lake]) as (port, _):
-        _load(port, queries[-50:])
-        peer_seconds, peer_latencies = _load(port, queries[:PEER_REQUESTS])
+        load(port, "suggest", queries[-50:])
+        peer_seconds, peer_latencies = load(port, "suggest", queries[:PEER_REQUESTS])
 
     median, p99 = np.percentile(latencies, [50, 99]) * 1000
     notes = (
@@ -89,32 +87,6 @@ def _time_pages(port: int, posts: Sequence[tuple[str, str, list[str]]]) -> str:
 
     medians = {path: np.median([seconds(path, one) for one in some]) for path, some in requests.items()}
     return ", ".join(f"{path} {median * 1000:.0f}" for path, median in medians.items())
-
-
-def _load(port: int, queries: Sequence[dict[str, Any]]) -> tuple[float, list[float]]:
-    """The seconds for all, and for each. The client is bare, to leave the cores to the server."""
-    head = b"POST /api/suggest HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-    head += f"Authorization: Bearer {TOKEN}\r\n".encode()
-    bodies, latencies = iter([json.dumps(query).encode() for query in queries]), []
-
-    async def client() -> None:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        for body in bodies:
-            started = time.perf_counter()
-            writer.write(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
-            headers = await reader.readuntil(b"\r\n\r\n")
-            answer = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
-            latencies.append(time.perf_counter() - started)
-            if not answer.startswith(b'{"suggestions":'):
-                raise RuntimeError(f"{body!r} was answered with {answer!r}")
-        writer.close()
-
-    async def all_clients() -> None:
-        await asyncio.gather(*(client() for _ in range(CLIENTS)))
-
-    started = time.perf_counter()
-    asyncio.run(all_clients())
-    return time.perf_counter() - started, latencies
 
 
 def _cpu_seconds(processes: Sequence[psutil.Process]) -> float:

@@ -1,12 +1,14 @@
 """tagmill's nightly Airflow DAG, made from the jobs' declarations. docs/airflow.md explains it.
 
-    turn ─▶ ingest ─▶ gate ─▶ the jobs, side by side where they can be ─▶ publish ─▶ report
+    turn ─▶ ingest ─▶ gate ─▶ choose ─┬▶ the jobs, side by side where they can be ─▶ publish ─▶ report
+                                      └▶ relabel ─▶ publish_relabelled
 
-Readers see nothing of a night until `publish`. The settings are in tagmill_nightly.toml.
+Readers see nothing of a night until it is published. The settings are in tagmill_nightly.toml.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
@@ -20,16 +22,25 @@ from typing import Any
 
 import pendulum
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG, Asset, BaseOperator, BaseSensorOperator, Context, CronDataIntervalTimetable
+from airflow.sdk import (
+    DAG,
+    Asset,
+    BaseBranchOperator,
+    BaseOperator,
+    BaseSensorOperator,
+    Context,
+    CronDataIntervalTimetable,
+)
+from croniter import croniter
 
 HERE = Path(__file__).resolve()
 sys.path.append(str(HERE.parents[1] / "lib"))  # the specs need only msgspec, which Airflow has
 
 import tagmill  # noqa: E402
 from tagmill.spec.job import Job  # noqa: E402
-from tagmill.spec.registry import JOBS, MAIN_JOB, with_first, with_upstream  # noqa: E402
+from tagmill.spec.registry import FITTING, JOBS, MAIN_JOB, with_first, with_upstream  # noqa: E402
 
-INGEST = JOBS["ingest"]
+INGEST, LABELS, RELABEL = JOBS["ingest"], JOBS["labels"], JOBS["relabel"]
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 
 
@@ -89,9 +100,41 @@ class OtherRunsSensor(BaseSensorOperator):
         return True
 
 
+class RefitChoice(BaseBranchOperator):
+    """Follows the jobs that fit, or else `relabel`. `status` is the command that describes the last fit."""
+
+    def __init__(self, *, status: Sequence[str], settings: Mapping[str, Any], **options: Any) -> None:
+        super().__init__(**options)
+        self.status, self.settings = status, settings
+
+    def choose_branch(self, context: Context) -> list[str]:
+        answer = subprocess.run(self.status, capture_output=True, text=True, check=False)
+        self.log.info("The labeller: %s", answer.stdout + answer.stderr)
+        status = None if answer.returncode else json.loads(answer.stdout)
+        if is_refit_due(self.settings, status, context["dag_run"], pendulum.now()):
+            return sorted(self.downstream_task_ids - {RELABEL.name})
+        return [RELABEL.name]
+
+
+def is_refit_due(
+    settings: Mapping[str, Any], status: Mapping[str, Any] | None, run: Any, now: datetime
+) -> bool:
+    """Also where there is no labeller, and where the last scheduled refit was missed or failed."""
+    if status is None or (settings["refit_on_drift"] and status["refit_because"]):
+        return True
+
+    def is_scheduled(after: datetime, until: datetime) -> bool:
+        start = after.astimezone(pendulum.timezone(settings["timezone"]))
+        return croniter(settings["refit_schedule"], start).get_next(datetime) <= until
+
+    is_its_night = run.data_interval_start and is_scheduled(run.data_interval_start, run.data_interval_end)
+    return bool(is_its_night) or is_scheduled(datetime.fromisoformat(status["fitted_at"]), now)
+
+
 def build_dag(settings: Mapping[str, Any]) -> DAG:
     zone = pendulum.timezone(settings["timezone"])
     jobs = choose_jobs(settings["jobs"])
+    lake = ["--lake", settings["lake"], *(["--config", settings["config"]] if settings["config"] else [])]
 
     def day_input(run: Any) -> str:
         """A run that was triggered without a date takes yesterday."""
@@ -99,24 +142,34 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         return start.astimezone(zone).strftime(settings["input"])
 
     def submit(name: str, job: str, *arguments: str, **options: Any) -> JobOperator:
-        config = ["--config", settings["config"]] if settings["config"] else []
         return JobOperator(
             task_id=name,
             name=f"tagmill-{name}",
             application=str(job_file(job)),
-            application_args=[
-                *arguments,
-                "--lake",
-                settings["lake"],
-                *config,
-                *settings["arguments"].get(job, []),
-            ],
+            application_args=[*arguments, *lake, *settings["arguments"].get(job, [])],
             conf=as_properties(settings["spark"]) | as_properties(settings["spark_by_job"].get(job, {})),
             conn_id=settings["connection"],
             python=settings["python"],
             profiles=settings["profiles"].get(job, []),
             **options,
         )
+
+    def publish_after(name: str, writers: Sequence[Job]) -> JobOperator:
+        """Chain the jobs' tasks, and end them with one that publishes their tables."""
+        parts = [part for job in writers for part in with_first(job, separately=True)]
+        tables = sorted({table.name for job in parts for table in job.writes if not table.is_internal})
+        uri = as_uri(settings["lake"])
+        assets = [Asset(f"{dag.dag_id}.{table}", f"{uri}/{table}", group="table") for table in tables]
+        publish = submit(name, "publish", *(job.name for job in writers), outlets=assets)
+        waits = find_dependencies(writers)
+        for job in writers[1:]:
+            earlier = [task for other in waits[job] for task in follow[other]]
+            follow[job][0] << [
+                task for task in earlier if task.task_id not in follow[job][0].upstream_task_ids
+            ]
+        last = [job for job in writers if not any(job in earlier for earlier in waits.values())]
+        publish << [task for job in last for task in follow[job]]
+        return publish
 
     with DAG(
         settings["dag_id"],
@@ -143,34 +196,35 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         }
         # Ingest judges the day itself. This task repeats its reason, and refuses an empty day too.
         gate = submit("gate", "publish", "--check", "--input", day, trigger_rule="all_done")
-        writers = [job for job in jobs if job.writes]
-        parts = [part for job in writers for part in with_first(job, separately=True)]
-        tables = sorted({table.name for job in parts for table in job.writes if not table.is_internal})
-        assets = [
-            Asset(f"{dag.dag_id}.{name}", f"{as_uri(settings['lake'])}/{name}", group="table")
-            for name in tables
-        ]
-        publish = submit("publish", "publish", *(job.name for job in writers), outlets=assets)
-
         OtherRunsSensor(task_id="turn", poke_interval=settings["wait_seconds"]) >> tasks[INGEST] >> gate
         follow: dict[Job, list[BaseOperator]] = {job: [task] for job, task in tasks.items()}
         follow[INGEST].append(gate)
-        waits = find_dependencies(writers)
-        for job in writers[1:]:
-            tasks[job] << [task for earlier in waits[job] for task in follow[earlier]]
-        last = [job for job in writers if not any(job in earlier for earlier in waits.values())]
-        publish << [task for job in last for task in follow[job]]
+        writers = [job for job in jobs if job.writes]
         # What such a job leaves, such as the report, has no versions: to write it is to publish it.
-        publish >> [tasks[job] for job in jobs if not job.writes]
+        publish_after("publish", writers) >> [tasks[job] for job in jobs if not job.writes]
+
+        if LABELS in jobs and settings["refit_schedule"]:
+            waits, weekly = find_dependencies(writers), set[Job]()
+            for job in writers:
+                if job in FITTING or waits[job] & weekly:
+                    weekly.add(job)
+            follow[RELABEL] = [submit(RELABEL.name, RELABEL.name, "--no-publish", doc_md=RELABEL.summary)]
+            publish_after("publish_relabelled", [*(job for job in writers if job not in weekly), RELABEL])
+            status = [settings["python"], "-m", "tagmill", "label", "--status", "--format", "json", *lake]
+            choose = RefitChoice(task_id="choose", status=status, settings=settings)
+            first = [tasks[job] for job in weekly if not waits[job] & weekly]
+            choose << follow[INGEST]
+            choose >> [*first, *follow[RELABEL]]
     return dag
 
 
 def choose_jobs(names: Sequence[str]) -> list[Job]:
     """The named jobs and all that they need, in running order: `ingest` first."""
     known = {"run": [job for job in MAIN_JOB if not job.on_request]}
-    known |= {
-        n: [job] for n, job in JOBS.items() if job.has_command and (job is INGEST or not job.takes_files)
-    }
+    named = [
+        job for job in JOBS.values() if job.has_command and not job.takes_files and not job.without_refit
+    ]
+    known |= {job.name: [job] for job in (INGEST, *named)}
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"{unknown[0]} cannot be among the DAG's jobs. Choose from {', '.join(known)}.")
     wanted = [part for name in names for job in known[name] for part in with_first(job)]
@@ -211,6 +265,10 @@ def load_settings(own: str | None) -> dict[str, Any]:
         raise ValueError(f"{own}: {unknown[0]} is no job.")
     if not all(isinstance(words, list) for _, words in lists):
         raise ValueError(f'{own}: write the arguments or profiles of a job as a list, such as ["gpu"].')
+    if settings["refit_schedule"] and not croniter.is_valid(settings["refit_schedule"]):
+        raise ValueError(
+            f'{own}: write refit_schedule as a cron line, such as "0 0 * * 0", or leave it empty.'
+        )
     return settings
 
 

@@ -1,4 +1,4 @@
-"""Keep or drop every tag of every post, and infer the labels that its owner left out."""
+"""Keep or drop every tag of every post, and infer the labels that its owner left out. Store the labeller."""
 
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from tagmill.features.labels.labeller import Labeller, Method, label_posts
 from tagmill.features.labels.pixels.fit import label_with_pixels
 from tagmill.features.labels.senses import drop_other_senses, measure_support
 from tagmill.features.labels.spec import LABELS, OVERRIDES, PIXEL_EVIDENCE, RULES, TAG_LABELS
+from tagmill.features.labels.stored.changed_posts import begin_fit, finish_fit
+from tagmill.features.labels.stored.storing import store_labeller
 from tagmill.features.labels.topic_baseline import ByTopics
 from tagmill.features.labels.votes import label_with_votes
 from tagmill.features.tags.spec import POST_TAG_IDS, STOPHASHTAGS, TAG_HITS, VOCABULARY
@@ -87,10 +89,11 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     added = load_added(lake)
     labeller, evidence, naming, lists = fit(lake, config, added)
     catalogue, corrections = labeller.catalogue, labeller.corrections
-    tag_labels = evidence.tabulate(catalogue)
+    tag_labels, final = evidence.tabulate(catalogue), labeller
 
     def label(posts: Batches, labeller: Labeller) -> Batches:
-        labeller = recalibrate(lake, posts, labeller, naming, config.labels)
+        nonlocal final
+        labeller = final = recalibrate(lake, posts, labeller, naming, config.labels)
         if lake.rows(VOTE_SCORES):
             rows = label_with_votes(lake, posts, labeller, tag_labels, naming, lists)
         else:
@@ -100,12 +103,16 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         return rows
 
     posts, schema = tagged_posts(lake, added, catalogue.tags)
+    begin_fit(lake)
     lake.replace(TAG_LABELS, tag_labels)
     wants_photos = config.pixels.use and config.labels.method == "evidence" and lake.rows(IMAGES)
     if not (wants_photos and label_with_pixels(lake, config, posts, schema, labeller, evidence, label)):
         lake.replace(LABELS, label(posts, labeller))
         if lake.rows(PIXEL_EVIDENCE):
             lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
+    if lake.keeps_models:
+        store_labeller(lake, config, final, naming, lists)
+        finish_fit(lake)
     return {"classes": len(naming.classes), "unmatched_classes": catalogue.unmatched_classes()}
 
 

@@ -28,25 +28,33 @@ arguments.publish = ["--set", "publish.min_posts=9"]
 def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
     commands = build_parser().format_help()
     computed = [job for job in JOBS.values() if not job.takes_files and f"\n  {job.name} " in commands]
+    computed.remove(JOBS["relabel"])
     every = f"jobs = {[job.name for job in computed]}"
     texts = [
         "",
         OWN,
         every,
+        'refit_schedule = ""',
+        "refit_on_drift = true",
+        'refit_schedule = "weekly"',
         "job = []",
         'jobs = ["lables"]',
         'jobs = "run"',
         'arguments.ingest = "--private"',
     ]
-    for number, text in enumerate(texts):
-        (tmp_path / f"{number}.toml").write_text(text)
-    printed = airflow.run("python", Path(__file__).with_name("describe.py"), *sorted(tmp_path.glob("*.toml")))
-    usual, own, whole, *refused = json.loads(printed.stdout.splitlines()[-1])
+    files = [tmp_path / f"{number}.toml" for number in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_text(text)
+    printed = airflow.run("python", Path(__file__).with_name("describe.py"), *files)
+    usual, own, whole, always, drifting, *refused = json.loads(printed.stdout.splitlines()[-1])
 
     assert {
         "ingest": ["turn"],
         "gate": ["ingest"],
-        "vocabulary": ["gate", "ingest"],
+        "choose": ["gate", "ingest"],
+        "vocabulary": ["choose", "gate", "ingest"],
+        "relabel": ["choose", "gate", "ingest"],
+        "publish_relabelled": ["relabel"],
         "cooccurrence": ["vocabulary"],
         "stophashtags": ["vocabulary"],
         "hits": ["vocabulary"],
@@ -54,6 +62,9 @@ def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
         "report": ["publish"],
     }.items() <= usual["after"].items()
     assert "fetch" not in usual["after"]
+    assert set(usual["after"]) - set(always["after"]) == {"choose", "relabel", "publish_relabelled"}
+    # The first run, each Sunday, and the night after one that failed.
+    assert (usual["refits"], drifting["refits"]) == ([3, 8, 15, 16, 22], [3, 8, 9, 15, 16, 22])
 
     assert set(own["after"]) == {"turn", "ingest", "gate", "vocabulary", "stophashtags", "topics", "publish"}
     assert own["inputs"] == [f"{tmp_path}/in/2026/02", f"{tmp_path}/in/2026/01"]
@@ -69,11 +80,14 @@ def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
     for first, second in combinations(computed, 2):
         assert first.name in before(second.name) or not {*first.writes} & {*second.reads}
     assert {"gate", *(job.name for job in computed if job.writes)} <= before("publish")
+    assert "images" in before("relabel") and "vocabulary" not in before("publish_relabelled")
     for task, file in whole["files"].items():
         build_parser().parse_args([Path(file).stem, *whole["arguments"][task]])
 
     for found, words in zip(
-        refused, ["no setting", "cannot be among", "write jobs as", "as a list"], strict=True
+        refused,
+        ["as a cron line", "no setting", "cannot be among", "write jobs as", "as a list"],
+        strict=True,
     ):
         assert words in found["error"]
 
@@ -96,6 +110,25 @@ def test_a_refused_day_fails_its_task_and_the_next_is_published(airflow, tmp_pat
 
 
 @pytest.mark.stress
+def test_the_first_night_fits_and_the_next_only_labels(airflow, tmp_path):
+    posts = next(Sample(600).chunks())
+    write_posts(tmp_path / "2026-03-02.csv", iter([posts[:500]]))
+    write_posts(tmp_path / "2026-03-03.csv", iter([posts[500:]]))
+    airflow.configure('jobs = ["labels"]', "retries = 0")
+    airflow.run("airflow", "db", "migrate")
+    for end in ("2026-03-03T02:00", "2026-03-04T02:00"):
+        airflow.run("airflow", "dags", "test", DAG, end)
+
+    first, second = (
+        {task for task, state in airflow.tasks(day).items() if state == "success"}
+        for day in ("2026-03-02", "2026-03-03")
+    )
+    assert {"labels", "publish"} <= first and "relabel" not in first
+    assert second == {"turn", "ingest", "gate", "choose", "relabel", "publish_relabelled"}
+    assert api.open_lake(tmp_path / "lake").pandas("labels").post_id.nunique() == 600
+
+
+@pytest.mark.stress
 def test_two_days_a_failed_job_and_a_backfill_under_a_real_scheduler(airflow, tagmill, tmp_path):
     today = datetime.now(UTC).date()
     older, bad, last = (today - timedelta(days) for days in (3, 2, 1))
@@ -107,6 +140,7 @@ def test_two_days_a_failed_job_and_a_backfill_under_a_real_scheduler(airflow, ta
     airflow.configure(
         'schedule = "0 0 * * *"',
         'config = "own.toml"',
+        'refit_schedule = ""',
         "retries = 1",
         "retry_seconds = 1",
         "wait_seconds = 45",

@@ -40,6 +40,7 @@ def test_photos_a_model_and_the_recommender_go_live_with_publish(airflow, cluste
         'schedule = "0 0 * * *"',
         'jobs = ["run", "train", "annotate", "recommender"]',
         'config = "own.toml"',
+        'refit_schedule = ""',
         "retries = 0",
         "[spark]",
         *(f'"{name}" = {json.dumps(value)}' for name, value in (SMALL | INSTALLED).items()),

@@ -46,6 +46,7 @@ def commands(given, own, exported):
         "votes": [f"{given}/votes.csv"],
         "crowd": [],
         "run": [],
+        "relabel": [],
         "dataset": ["--classes", own / "classes.txt", "--export", exported, "--export-as", "webdataset"],
         "train": [],
         "annotate": [],

@@ -13,7 +13,10 @@ from tagmill.algorithms.word_vectors import unit_length
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.explain import explain_post
 from tagmill.features.labels.spec import ADDED_TAGS, AUDIT_SAMPLE, CLASSES
+from tagmill.features.labels.stored.build import read_build
+from tagmill.features.labels.stored.labeller import StoredLabeller
 from tagmill.jobs import labels
+from tagmill.lake.array_files import publish_build
 from tagmill.lake.tables import POSTS
 from tagmill.settings import load_settings
 from tests.corpora import query
@@ -68,6 +71,24 @@ def test_an_audit_calibrates_the_score_that_the_pixels_gave(pictured):
     raw, expected = np.array(query(pictured, both)).T
     assert len(raw) == len(cars) and raw == pytest.approx(expected, abs=0.005)
     assert query(pictured, "SELECT max(score) < 0.5 FROM labels WHERE label = 'car'") == [(True,)]
+
+
+def test_the_stored_labeller_uses_photos_by_night_and_loses_a_withdrawn_one(pictured, tagmill, tmp_path):
+    label(pictured)
+    publish_build(pictured.root / "labeller")
+    posts = "SELECT post_id, user_id, tags, embedding FROM posts LEFT JOIN images USING (post_id)"
+    rows = StoredLabeller(pictured.root).label_frame(pictured.connect().sql(posts).to_arrow_table())
+    kept = {(row["post_id"], row["label"], row["reason"]) for row in rows.to_pylist() if row["kept"]}
+    assert kept == set(query(pictured, "SELECT post_id, label, reason FROM labels WHERE kept"))
+
+    def known_photos():
+        return len(read_build(pictured.root)[1].labeller.features.lookalikes.known.groups)
+
+    before = known_photos()
+    (tmp_path / "day.csv").write_text("post_id,tags,is_private\n5,#cake,false\n6,#dog,true\n")
+    assert tagmill("ingest", tmp_path / "day.csv", "--same-site").status == tagmill("relabel").status == 0
+    assert verdicts(pictured, 5).items() >= {"cake": "not in the photo", "dog": "seen in the photo"}.items()
+    assert known_photos() == before - 1
 
 
 def test_pixels_drop_wrong_tags_and_add_missing_labels(pictured, request):

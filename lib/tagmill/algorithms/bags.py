@@ -25,9 +25,9 @@ class Bags:
     @staticmethod
     def of_sizes(sizes: np.ndarray, ids: np.ndarray) -> Bags:
         offsets = np.zeros(len(sizes) + 1, np.int64)
-        np.cumsum(sizes, out=offsets[1:])
+        np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
         # Numba compiles again for a read-only array, which is what Arrow hands out.
-        return Bags(offsets, np.require(ids, np.int32, ["C", "W"]))
+        return Bags(offsets, ids.astype(np.int32, "C", copy=not ids.flags.writeable))
 
     @staticmethod
     def of_pairs(rows: ArrayLike, ids: ArrayLike, count: int) -> Bags:
@@ -68,8 +68,8 @@ class Bags:
 
     def keep(self, wanted: np.ndarray) -> Bags:
         """The same bags, with only the ids at the places where `wanted` is true."""
-        places = np.flatnonzero(wanted)
-        return Bags(np.searchsorted(places, self.offsets), self.ids[places])
+        places = wanted.nonzero()[0]
+        return Bags(places.searchsorted(self.offsets), self.ids[places])
 
     def take(self, rows: np.ndarray) -> Bags:
         """The bags at `rows`, in that order."""
@@ -110,12 +110,42 @@ def pair_keys(first: ArrayLike, second: ArrayLike) -> np.ndarray:
 
 
 def list_sizes(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    return pc.list_value_length(lists).fill_null(0).to_numpy()
+    if (whole := _if_plain(lists)) is None:
+        return pc.list_value_length(lists).fill_null(0).to_numpy()
+    offsets = whole.offsets.to_numpy()
+    return offsets[1:] - offsets[:-1]
 
 
 def list_values(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """All the numbers in the lists, end to end."""
-    return pc.list_flatten(lists).to_numpy()
+    if (whole := _if_plain(lists)) is None:
+        return pc.list_flatten(lists).to_numpy(zero_copy_only=False)
+    offsets = whole.offsets.to_numpy()
+    return whole.values.slice(offsets[0], offsets[-1] - offsets[0]).to_numpy(zero_copy_only=False)
+
+
+def _if_plain(lists: pa.Array | pa.ChunkedArray) -> pa.ListArray | None:
+    """One array with no nulls is read without Arrow's functions, which take long to start for one post."""
+    whole = lists.chunk(0) if isinstance(lists, pa.ChunkedArray) and lists.num_chunks == 1 else lists
+    return whole if isinstance(whole, pa.ListArray) and len(whole) and not whole.null_count else None
+
+
+def first_alike(rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """For each pair of a row and an id, the place of the first that equals it. `rows` must be sorted."""
+    return _first_alike(rows.astype(np.int64), ids.astype(np.int64))
+
+
+@numba.njit(cache=True)
+def _first_alike(rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    first, start = np.empty(len(rows), np.int64), 0
+    for place in range(len(rows)):
+        if rows[place] != rows[start]:
+            start = place
+        other = start
+        while ids[other] != ids[place]:
+            other += 1
+        first[place] = other
+    return first
 
 
 @numba.njit(cache=True)

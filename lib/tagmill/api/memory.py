@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class MemoryLake(Lake):
     """Tables in Spark's cache, or on the driver where a job made them there."""
 
+    keeps_models = False
+
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark
         self._tables: dict[Table, tuple[Batches | pa.Table, int]] = {}

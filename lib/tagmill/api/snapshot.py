@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
 
+    from tagmill.features.labels.stored.labeller import StoredLabeller
     from tagmill.recommend.suggester import Suggester
     from tagmill.serving.view import View
 
@@ -161,6 +162,12 @@ class Snapshot:
         from tagmill.serving import snapshot, view
 
         return view.View(snapshot.Snapshot(self._lake, self.settings)).with_edits_of(self._lake)
+
+    def labeller(self) -> StoredLabeller:
+        """The lake's labeller for new posts, in its current build whatever time this snapshot is of."""
+        from tagmill.features.labels.stored.labeller import StoredLabeller
+
+        return StoredLabeller(self._lake.root)
 
     def _session(self, given: SparkSession | None) -> SparkSession:
         from pyspark.sql import SparkSession

@@ -111,8 +111,11 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = Commands(parser, JOBS)
-    commands.add(
+    run = commands.add(
         EVERYDAY, "run", "tagmill.cli.jobs:run", "the main job: from files of posts to labels and a report"
+    )
+    run.add_argument(
+        "--no-refit", action="store_true", help="label only new and changed posts, as last fitted"
     )
     sql = commands.add(EVERYDAY, "sql", "tagmill.cli.sql:sql", "query the tables", quick=True)
     sql.add_argument("query", metavar="QUERY")

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 
 from msgspec.structs import replace
 
-from tagmill.cli.context import open_to_run
+from tagmill.cli.context import find_lake, open_to_run
 from tagmill.cli.progress import RunProgress
 from tagmill.cli.summary import print_notices, print_summary
 from tagmill.errors import InputError
@@ -16,11 +16,15 @@ from tagmill.lake.store import Lake
 from tagmill.pipeline.runner import Outcome, run_jobs
 from tagmill.settings import Settings
 from tagmill.spec.job import Job
-from tagmill.spec.registry import JOBS, MAIN_JOB, with_first, with_upstream
+from tagmill.spec.registry import JOBS, MAIN_JOB, WITHOUT_REFIT, with_first, with_upstream
 
 
 def run(arguments: Namespace) -> None:
-    run_and_sum_up(arguments, MAIN_JOB)
+    jobs = WITHOUT_REFIT if vars(arguments).get("no_refit") else MAIN_JOB
+    for job in jobs:
+        if job.without_refit:
+            pkgutil.resolve_name(job.without_refit)(find_lake(arguments))
+    run_and_sum_up(arguments, jobs)
 
 
 def stage(arguments: Namespace) -> None:

@@ -10,6 +10,7 @@ import json
 import mmap
 import re
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -29,29 +30,39 @@ def new_build(folder: Path) -> Path:
 
 
 def write_part(build: Path, part: Part, number: int = 0) -> None:
-    header, size = {}, 0
-    pieces: list[bytes] = []
-    for name, array in part._asdict().items():
-        header[name] = array.dtype.str, array.shape, size
-        pieces += [array.tobytes(), bytes(-array.nbytes % ALIGNMENT)]
-        size += array.nbytes + len(pieces[-1])
-    line = json.dumps(header).encode()
-    padding = b" " * (-(len(line) + 1) % ALIGNMENT)
-    write_whole(_file(build, type(part), number), b"".join([line, padding, b"\n", *pieces]))
+    write_arrays(_file(build, type(part), number), part._asdict())
 
 
 def read_part(build: Path, kind: type[Part], number: int = 0) -> Part:
-    copy = local_copy(_file(build, kind, number))
+    return cast(Any, kind)(**read_arrays(_file(build, kind, number)))
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], room: Mapping[str, int] | None = None) -> None:
+    """An array with `room` is stored with so many zeros after its end."""
+    header, size = {}, 0
+    pieces: list[Any] = []
+    for name, array in arrays.items():
+        spare = (room or {}).get(name, 0)
+        header[name] = array.dtype.str, (len(array) + spare,) if spare else array.shape, size
+        stored = array.nbytes + spare * array.itemsize
+        pieces += [array.ravel().view(np.uint8).data, bytes(stored - array.nbytes + -stored % ALIGNMENT)]
+        size += array.nbytes + len(pieces[-1])
+    line = json.dumps(header).encode()
+    padding = b" " * (-(len(line) + 1) % ALIGNMENT)
+    write_whole(path, b"".join([line, padding, b"\n", *pieces]))
+
+
+def read_arrays(path: Path, access: int = mmap.ACCESS_READ) -> dict[str, np.ndarray]:
+    copy = local_copy(path)
     with copy.open("rb") as file:
         line = file.readline()
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    if not is_local(build):
+        content = mmap.mmap(file.fileno(), 0, access=access)
+    if not is_local(path):
         copy.unlink()  # so it goes with the mapping, and a server keeps no old build on its disk
-    arrays = {
+    return {
         name: np.frombuffer(content, dtype, int(np.prod(shape)), len(line) + start).reshape(shape)
         for name, (dtype, shape, start) in json.loads(line).items()
     }
-    return cast(Any, kind)(**arrays)
 
 
 def switch_to(build: Path, version: int, manifest: dict[str, Any], pointer: str = POINTER) -> None:

@@ -17,7 +17,7 @@ from tagmill.spec.table import FORMAT_VERSION, Input, Table
 
 # What tagmill overwrites in a lake, besides its tables.
 OWN_NAMES = (
-    *("report.html", "moments.html", "models", "popularity-model", "recommender"),
+    *("report.html", "labeller", "moments.html", "models", "popularity-model", "recommender"),
     *("_archives", "_photos", "_staging"),
 )
 

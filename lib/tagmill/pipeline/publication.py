@@ -9,14 +9,15 @@ from tagmill.lake.store import Lake
 from tagmill.lake.tables import SETTINGS
 from tagmill.pipeline.fingerprints import ran_on_newest_tables
 from tagmill.spec.job import Job
-from tagmill.spec.registry import JOBS, MAIN_JOB, TABLES, with_first, with_upstream
+from tagmill.spec.registry import FITTING, JOBS, MAIN_JOB, TABLES, with_first, with_upstream
 from tagmill.spec.table import Table
 
 
 def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     """Show readers the jobs' tables, which must belong together. Returns those that have changed.
 
-    With no job named, it takes the main job and whatever else waits. The caller holds the lease.
+    With no job named, it takes the main job, with or without a refit, and whatever else waits.
+    The caller holds the lease.
     """
     shown = published(lake)
     waiting = {table for table in TABLES.values() if lake.version(table) != shown.version(table)}
@@ -24,8 +25,13 @@ def publish_jobs(lake: Lake, wanted: Sequence[Job]) -> list[Table]:
     built = [job for job in JOBS.values() if job.builds and has_waiting_build(lake.root / job.builds)]
     waiting |= {table for job in built for table in job.writes}
     usual = [
-        job for job in JOBS.values() if (job in MAIN_JOB and not job.on_request) or waiting & {*job.writes}
+        job
+        for job in JOBS.values()
+        if not job.without_refit and ((job in MAIN_JOB and not job.on_request) or waiting & {*job.writes})
     ]
+    quick = [job for job in JOBS.values() if job.without_refit and ran_on_newest_tables(lake, job)]
+    if quick and not all(ran_on_newest_tables(lake, job) for job in FITTING if job.writes):
+        usual = [job for job in usual if job not in FITTING] + quick
     wanted = [part for job in wanted for part in with_first(job, separately=True)]
     jobs = [job for job in with_upstream(wanted or usual) if job.writes]
     jobs = [job for job in jobs if not job.needed_if or any(map(lake.exists, job.writes))]

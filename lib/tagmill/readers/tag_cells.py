@@ -15,6 +15,7 @@ SEPARATORS = ("|", ";", "\n", ",")
 _OTHER_FORMS = {";": "；؛", ",": "，、､،፣"}  # of the same signs, in other scripts
 OTHER_SIGNS = "".join(_OTHER_FORMS.values())
 MACHINE_TAG = r"^[A-Za-z]\w*:[A-Za-z]\w*="  # which programs add on Flickr, such as geo:lat=58.97
+NO_TAG = rf"{MACHINE_TAG}|^[.…•·]+$"  # people put dots between a caption and its hashtags
 IN_PARENTHESES = r"""^(?:c?\(['"].*\)|\(\)|set\(\)|character\(0\))$"""  # lists of Python and R
 NOT_SEPARATED = rf"^(?:[#＃\[{{]|{IN_PARENTHESES})"  # hashtags and written-out lists show their own form
 MORE_THAN_A_SIGN = r"""^'|["#＃]"""  # a separated cell that splitting alone does not read

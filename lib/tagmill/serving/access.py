@@ -78,6 +78,7 @@ NO_TOKEN = (
     "This needs the server's token. Open the address that `tagmill serve` printed, "
     "or send the header Authorization: Bearer TOKEN."
 )
+HEALTH = "/api/health"  # a load balancer has no token
 _CHALLENGE = {"www-authenticate": "Bearer", "cache-control": "no-store"}
 
 
@@ -93,6 +94,8 @@ class Login:
         await app(scope, receive, send)
 
     def _answer(self, request: HTTPConnection) -> ASGIApp:
+        if request.scope["path"] == HEALTH:
+            return self._app
         is_page = request.scope["path"] in self._pages
         if self._is_token(request.query_params.get("token", "")):
             others = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])

@@ -1,6 +1,7 @@
 """The routes. docs/serving.md is their reference."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
@@ -22,6 +23,7 @@ from tagmill.serving import (
     commits,
     events,
     explanations,
+    labelling,
     photos,
     review,
     schemas,
@@ -29,10 +31,11 @@ from tagmill.serving import (
     suggestions,
     uploads,
 )
-from tagmill.serving.access import Guard, Login
+from tagmill.serving.access import HEALTH, Guard, Login
 from tagmill.serving.editors import EDITORS, Editor
 from tagmill.serving.errors import FAILED, HttpError, in_plain_words
 from tagmill.serving.live import LiveLake
+from tagmill.serving.openapi import Operation, describe_api
 from tagmill.serving.workers import Workers
 
 PAGES = ("/", "/events", "/search", "/review", "/upload", "/audit")
@@ -43,10 +46,17 @@ Query = TypeVar("Query")
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def build_app(live: LiveLake, token: str) -> ASGIApp:
+def build_app(live: LiveLake, token: str, preload: bool = False) -> ASGIApp:
+    """With `preload`, the labeller is opened at the start, and not for the first request."""
     # Each kind of work has threads of its own, so none waits behind another, and memory stays bounded.
     reading, filling, drawing, storing, analysing = map(CapacityLimiter, (3, 2, 2, 1, 1))
-    workers = Workers(live.lake.root, live.config.serve.workers)
+    workers = Workers("tagmill.serving.index", live.lake.root, live.config.serve.workers)
+    labellers = labelling.label_workers(live.lake.root)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with workers.running(), labellers.running(at_once=preload):
+            yield
 
     async def work(threads: CapacityLimiter, answer: Callable[[], Any]) -> Any:
         return await to_thread.run_sync(_retry_after_vacuum, live, answer, limiter=threads)
@@ -55,7 +65,7 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         async def endpoint(request: Request) -> Response:
             return _json(await work(reading, partial(answer, _query(request, kind))))
 
-        return Route(f"/api/{path}", endpoint)
+        return Operation("GET", f"/api/{path}", endpoint, kind)
 
     def store(path: str, editor: Editor) -> Route:
         group = commits.GroupCommit(lambda edits: work(storing, partial(commits.commit, live, editor, edits)))
@@ -64,32 +74,43 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
         async def endpoint(request: Request) -> Response:
             return _json(await group.store((await _body(request, schemas.Edits[kind])).edits))
 
-        return Route(f"/api/{path}", endpoint, methods=["POST"])
+        return Operation("POST", f"/api/{path}", endpoint, schemas.Edits[kind])
 
     def receive(path: str, kind: type[Query], answer: Callable[[LiveLake, Query], object]) -> Route:
         async def endpoint(request: Request) -> Response:
             upload = await _body(request, kind, schemas.UPLOAD_BYTES, uploads.TOO_LARGE)
             return _json(await work(analysing, partial(answer, live, upload)))
 
-        return Route(f"/api/{path}", endpoint, methods=["POST"])
+        return Operation("POST", f"/api/{path}", endpoint, kind)
 
     async def suggest(request: Request) -> Response:
         query = await _body(request, schemas.SuggestQuery)
         if query.event is not None:
             return _json(await work(filling, lambda: events.suggest_tags(live.view, query)))
         suggest_arguments = partial(suggestions.suggest_arguments, live, query)
-        status, body = await workers.suggest(
+        status, body = await workers.ask(
             await work(filling, suggest_arguments) if query.post_id else suggest_arguments()
         )
         return _json(msgspec.Raw(body), status)
+
+    async def label(request: Request) -> Response:
+        query = await _body(request, schemas.LabelQuery, schemas.UPLOAD_BYTES, uploads.TOO_LARGE)
+        status, answer = await labelling.label(live.lake.root, labellers, partial(work, analysing), query)
+        return _json(answer, status)
+
+    def health(_: Request) -> Response:
+        return _json(labelling.check_health(live))
 
     async def photo(request: Request) -> Response:
         query = _query(request, schemas.PhotoQuery)
         drawn = await work(drawing, lambda: photos.render_photo(live.view.snapshot, query.id, query.size))
         return Response(drawn, media_type="image/jpeg", headers={"cache-control": "private, max-age=300"})
 
-    routes = [
-        Route("/api/suggest", suggest, methods=["POST"]),
+    routes: list[Route] = [
+        Operation("POST", "/api/suggest", suggest, schemas.SuggestQuery, schemas.SuggestAnswer),
+        Operation("POST", "/api/label", label, schemas.LabelQuery, schemas.LabelAnswer),
+        Operation("GET", HEALTH, health, schemas.Message, schemas.Health),
+        Route("/api/openapi.json", lambda _: _json(describe_api(routes, [HEALTH]))),
         Route("/photo", photo),
         read("lake", schemas.Message, lambda _: suggestions.show_lake(live)),
         read("post", schemas.PostQuery, lambda query: suggestions.show_post(live, query)),
@@ -109,7 +130,7 @@ def build_app(live: LiveLake, token: str) -> ASGIApp:
     ]
     explained = (InputError, HTTPException, msgspec.DecodeError, ClientDisconnect, Exception)
     handlers: dict[Any, Any] = dict.fromkeys(explained, _error_response)
-    app = Starlette(routes=routes, exception_handlers=handlers, lifespan=lambda _: workers.running())
+    app = Starlette(routes=routes, exception_handlers=handlers, lifespan=lifespan)
     app.router.redirect_slashes = False
     return Guard(Login(app, token, PAGES), [live.config.serve.host, *live.config.serve.names], PAGES)
 

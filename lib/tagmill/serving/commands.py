@@ -62,7 +62,7 @@ def serve(arguments: Namespace) -> None:
         _tell("Ctrl+C stops it.")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are cleared
         with live.watched(), suppress(KeyboardInterrupt):
-            build_server(live, token).run([listener])
+            build_server(live, token, preload=True).run([listener])
 
 
 def _tell(line: str) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from tagmill.readers.limits import ID_CHARACTERS, TAG_CHARACTERS, TAGS_A_POST
+from tagmill.features.labels.spec import Label
+from tagmill.readers.limits import CELL_CHARACTERS, ID_CHARACTERS, TAG_CHARACTERS, TAGS_A_POST
 
 HEAD_BYTES, BODY_BYTES = 2**16, 2**20
 PHOTO_BYTES = 20 * 2**20
@@ -13,6 +14,7 @@ EDITS_A_REQUEST = 500
 
 Id = Annotated[str, Meta(min_length=1, max_length=ID_CHARACTERS)]
 Words = Annotated[str, Meta(max_length=TAG_CHARACTERS)]
+Caption = Annotated[str, Meta(max_length=CELL_CHARACTERS)]
 Offset = Annotated[int, Meta(ge=0, le=100_000)]
 Limit = Annotated[int, Meta(ge=1, le=200)]
 Edit = TypeVar("Edit")
@@ -34,6 +36,44 @@ class SuggestQuery(Message, frozen=True):
     method: Words = "default"
     embedding: Annotated[list[float], Meta(max_length=4_096)] | None = None
     event: Words | None = None
+
+
+class Suggestion(Struct, frozen=True):
+    tag: str
+    score: float
+
+
+class SuggestAnswer(Struct, frozen=True):
+    suggestions: list[Suggestion]
+
+
+class LabelQuery(Message, frozen=True):
+    """A post to label. The hashtags of `text` count only where `tags` is null. Nothing is stored."""
+
+    tags: Annotated[list[Words], Meta(max_length=TAGS_A_POST)] | Caption | None = None
+    text: Caption | None = None
+    user_id: Id | int | None = None
+    subject: Words | None = None
+    photo: bytes | None = None
+
+
+class LabelAnswer(Struct, frozen=True):
+    """A verdict on each tag, then the inferred labels that are kept. `used_photo` answers a photo."""
+
+    labels: list[Label]
+    used_photo: bool = False
+
+
+class Health(Struct, frozen=True):
+    """The server is up, and the lake has these models or not."""
+
+    status: Literal["ok"]
+    labeller: bool
+    recommender: bool
+
+
+class Error(Struct, frozen=True):
+    error: str
 
 
 class Upload(Message, frozen=True):

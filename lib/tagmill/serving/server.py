@@ -47,9 +47,9 @@ def listen(settings: ServeSettings) -> socket.socket:
         ) from None
 
 
-def build_server(live: LiveLake, token: str) -> uvicorn.Server:
+def build_server(live: LiveLake, token: str, preload: bool = False) -> uvicorn.Server:
     config = uvicorn.Config(
-        build_app(live, token),
+        build_app(live, token, preload),
         http=_Protocol,
         log_level="warning",
         access_log=False,  # an address can hold the token

@@ -1,4 +1,4 @@
-"""Suggestions are worked out in processes of their own: on every core, and never behind a page's query."""
+"""Suggestions and labels are worked out in processes of their own, so never behind a page's query."""
 
 import asyncio
 import os
@@ -17,17 +17,23 @@ from tagmill.serving.schemas import BODY_BYTES
 
 MOST_BY_DEFAULT = 4  # the server's own process could not feed many more
 AHEAD = 2  # requests with each worker; the rest wait in one queue, so that a slow worker holds up few
+ANSWER_BYTES = 32 * BODY_BYTES  # an answer can repeat each tag with several labels
 
 
 class Workers:
-    def __init__(self, lake_root: Path, count: int) -> None:
-        self._root, self._count = lake_root, count or min(os.cpu_count() or 1, MOST_BY_DEFAULT)
+    """Processes that each run `module`, and have up to `ahead` requests."""
+
+    def __init__(self, module: str, lake_root: Path, count: int, ahead: int = AHEAD) -> None:
+        self._command = [sys.executable, "-P", "-m", module, str(lake_root)]
+        self._count = count or min(os.cpu_count() or 1, MOST_BY_DEFAULT)
         self._workers: list[_Worker] = []
-        self._slots = asyncio.Semaphore(AHEAD * self._count)
+        self._slots = asyncio.Semaphore(ahead * self._count)
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        self._workers = [_Worker(self._root) for _ in range(self._count)]
+    async def running(self, at_once: bool = True) -> AsyncIterator[None]:
+        """They start at once, or with the first request."""
+        if at_once:
+            self._start_missing()
         try:
             yield
         finally:
@@ -35,25 +41,29 @@ class Workers:
                 worker.listening.cancel()
             await asyncio.gather(*(worker.listening for worker in self._workers), return_exceptions=True)
 
-    async def suggest(self, arguments: Mapping[str, object]) -> tuple[int, bytes]:
+    async def ask(self, arguments: Mapping[str, object]) -> tuple[int, bytes]:
         """The status and the JSON of the answer."""
         async with self._slots:
-            self._workers = [_Worker(self._root) if one.listening.done() else one for one in self._workers]
+            self._start_missing()
             worker = min(self._workers, key=lambda one: len(one.waiting))
             status, _, body = (await worker.ask(msgspec.json.encode(arguments) + b"\n")).partition(b" ")
         if not body.endswith(b"\n"):
-            raise HttpError(503, "The process that suggests has ended, and another is starting. Try again.")
+            raise HttpError(503, "The process that answers has ended, and another is starting. Try again.")
         return int(status), body
+
+    def _start_missing(self) -> None:
+        self._workers = [one for one in self._workers if not one.listening.done()]
+        self._workers += [_Worker(self._command) for _ in range(self._count - len(self._workers))]
 
 
 class _Worker:
     """One process, which answers in the order that it was asked. It ends when its socket closes."""
 
-    def __init__(self, lake_root: Path) -> None:
+    def __init__(self, command: list[str]) -> None:
         self.waiting: deque[asyncio.Future[bytes]] = deque()
         self._unsent: list[bytes] = []
         self._writer: asyncio.StreamWriter | None = None
-        self.listening = asyncio.create_task(self._listen(lake_root))
+        self.listening = asyncio.create_task(self._listen(command))
 
     def ask(self, line: bytes) -> asyncio.Future[bytes]:
         """The line that answers it, or nothing if the process ends first."""
@@ -61,9 +71,9 @@ class _Worker:
         (self._writer.write if self._writer else self._unsent.append)(line)
         return self.waiting[-1]
 
-    async def _listen(self, lake_root: Path) -> None:
+    async def _listen(self, command: list[str]) -> None:
         try:
-            async with _started(lake_root) as (reader, self._writer):
+            async with _started(command) as (reader, self._writer):
                 self._writer.writelines(self._unsent)
                 with suppress(ConnectionError):
                     async for line in reader:
@@ -78,16 +88,15 @@ class _Worker:
 
 
 @asynccontextmanager
-async def _started(lake_root: Path) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
+async def _started(command: list[str]) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
     ours, theirs = socket.socketpair()
-    command = [sys.executable, "-P", "-m", "tagmill.serving.index", str(lake_root)]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with theirs:  # in a session of its own, so that Ctrl+C is the server's to handle
         end = theirs.fileno()
         process = subprocess.Popen(command, stdin=end, stdout=end, env=environment, start_new_session=True)
     with process:
         try:
-            reader, writer = await asyncio.open_connection(sock=ours, limit=2 * BODY_BYTES)
+            reader, writer = await asyncio.open_connection(sock=ours, limit=ANSWER_BYTES)
             with closing(writer):
                 yield reader, writer
         finally:

@@ -14,6 +14,9 @@ class Job:
     settings: tuple[str, ...]  # sections, or single `section.key`s
     effort: int  # its rough share of the main job's time, for the progress bar
     in_main_job: bool = False  # `tagmill run` runs it
+    # For a job that `run --no-refit` runs in place of those that fit to the whole lake: `module:function` of
+    # (lake), which refuses, before anything is ingested, if there is no fit to go by.
+    without_refit: str = ""
     files: tuple[str, ...] = ()  # what it leaves in the lake besides tables
     builds: str = ""  # the folder of a model whose newest build goes live when its tables are published
     takes_files: bool = False  # it brings users' data in, so it runs only when asked

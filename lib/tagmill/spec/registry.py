@@ -32,6 +32,10 @@ SECTIONS: dict[str, type[Struct]] = {
 
 JOBS = {job.name: job for feature in FEATURES for job in feature.jobs}  # in running order
 MAIN_JOB = tuple(job for job in JOBS.values() if job.in_main_job)
+FITTING = tuple(job for job in MAIN_JOB if not job.takes_files and not job.on_request)
+WITHOUT_REFIT = tuple(
+    job for job in JOBS.values() if job.without_refit or (job in MAIN_JOB and job not in FITTING)
+)
 WRITTEN_BY_JOBS = frozenset(table for job in JOBS.values() for table in job.writes)
 
 

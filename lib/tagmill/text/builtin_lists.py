@@ -4,6 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 
+@cache
 def listed_lines(name: str) -> list[list[str]]:
     lines = (files("tagmill.text") / "lists" / f"{name}.txt").read_text("utf-8").splitlines()
     return [line.split(", ") for line in lines if line and not line.startswith("#")]

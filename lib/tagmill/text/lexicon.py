@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from tagmill.algorithms.string_index import StringIndex
 from tagmill.artifacts import cache_folder, fetch_jar
 from tagmill.text.entries import Entries
 from tagmill.text.false_friends import FalseFriends
@@ -49,10 +49,25 @@ class Lexicon:
 
     def domains_of(self, words: pa.Array) -> dict[str, np.ndarray]:
         """The columns of `domains` for each word; 0 for one that has no row."""
-        rows = pc.index_in(words, self.domains["word"]).fill_null(-1).to_numpy()
-        return {
-            name: np.append(self.domains[name], np.int32(0))[rows] for name in self.domains.schema.names[1:]
-        }
+        rows = self._domain_index.find(words)
+        return {name: column[rows] for name, column in self._domain_columns.items()}
+
+    def labels_of(self, names: pa.Array, column: str) -> pa.Array:
+        """A column of `labels` for each name; null for one that is no known lemma."""
+        rows = self._label_index.find(names)
+        return self.labels[column].take(pa.array(rows, mask=rows < 0))
+
+    @cached_property
+    def _domain_index(self) -> StringIndex:
+        return StringIndex.of(self.domains["word"])
+
+    @cached_property
+    def _domain_columns(self) -> dict[str, np.ndarray]:
+        return {name: np.append(self.domains[name], np.int32(0)) for name in self.domains.schema.names[1:]}
+
+    @cached_property
+    def _label_index(self) -> StringIndex:
+        return StringIndex.of(self.labels["name"])
 
     def visibility(self, label: str) -> float | None:
         """From 0 to 1, how likely the label names something to be seen; None if it is no known lemma."""

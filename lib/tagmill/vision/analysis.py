@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
+from tagmill.errors import InputError
 from tagmill.vision.camera import read_camera
 from tagmill.vision.contexts import ZeroShotClassifier
 from tagmill.vision.decoder import BrokenPhoto, decode, open_photo
 from tagmill.vision.measures import MEASURED_PIXELS, measure, to_area
-from tagmill.vision.siglip import identify, load_siglip
+from tagmill.vision.siglip import identify, load_siglip, require_vision
 
 VERSION = 1  # raising it has every lake's photos analysed again
 DECODED_SIDE = 360  # an eighth of a photo of 12 megapixels has this
@@ -55,6 +57,15 @@ class Analysis:
         from tagmill.vision.faces import load_face_detector
 
         return load_face_detector(self.face_model).count(picture)
+
+
+def embed_photo(model: str, data: bytes) -> np.ndarray:
+    """The embedding that `Analysis` would give this file."""
+    require_vision()
+    row, picture = _decode_and_measure({}, data)
+    if picture is None:
+        raise InputError(f"This file cannot be read as a photo: {row['error']}.")
+    return load_siglip(model).embed_photos([picture])[0]
 
 
 def _decode_and_measure(row: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Image.Image | None]:

@@ -37,6 +37,7 @@ class Catalogue:
     """A *reading* is a pair of a tag and a label that it gives, numbered in the order of `of_tag.ids`.
 
     The tags' labels come first in `names`, then those that are only implied, then the user's classes.
+    A stored labeller appends the labels of unseen tags after those.
     """
 
     tags: pa.Array
@@ -58,7 +59,14 @@ class Catalogue:
 
     @property
     def has_classes(self) -> bool:
-        return self.first_class < len(self.names)
+        return len(self.parents) > 0
+
+    @property
+    def classes(self) -> pa.Array:
+        return self.names[self.first_class : self.first_class + len(self.parents)]
+
+    def is_class(self, labels: np.ndarray) -> np.ndarray:
+        return (labels >= self.first_class) & (labels < self.first_class + len(self.parents))
 
     @staticmethod
     def of(vocabulary: pa.Table, naming: Naming) -> Catalogue:
@@ -110,7 +118,7 @@ class Catalogue:
 
     def unmatched_classes(self) -> list[str]:
         """The classes that no tag gives or implies."""
-        classes = self.names[self.first_class :]
+        classes = self.classes
         given = self.classes_of_tags().ids if self.has_classes else []
         return classes.take(np.setdiff1d(np.arange(len(classes)), given)).to_pylist()
 
@@ -170,9 +178,7 @@ class Catalogue:
 
 
 def _add_implied(names: pa.Array, reader: TagReader) -> tuple[pa.Array, Bags]:
-    lexicon = reader.lexicon.labels
-    narrow = lexicon["name"].take(np.flatnonzero(list_sizes(lexicon["implied"])))
-    rows = np.flatnonzero(pc.is_in(names, narrow))
+    rows = np.flatnonzero(list_sizes(reader.lexicon.labels_of(names, "implied")))
     broader = pa.array(map(reader.implied, names.take(rows).to_pylist()), _TEXTS)
     found = pc.unique(broader.flatten())
     known = names.filter(pc.is_in(names, found))

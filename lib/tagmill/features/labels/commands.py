@@ -14,6 +14,7 @@ from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.classes import load_naming
 from tagmill.features.labels.corrections import Corrections, merge_latest
 from tagmill.features.labels.spec import CLASSES, LABELS, OVERRIDES, RULES
+from tagmill.features.labels.stored.storing import store_rules
 from tagmill.features.tags.spec import VOCABULARY
 from tagmill.lake.locks import lease
 from tagmill.lake.publications import publish, published
@@ -63,6 +64,7 @@ def store_corrections(
         if is_applied:
             _correct_labels(lake, config)
         publish(lake, [OVERRIDES, RULES, LABELS] if is_applied else [OVERRIDES, RULES])
+        store_rules(lake)
     return is_applied
 
 

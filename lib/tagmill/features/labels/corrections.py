@@ -70,7 +70,7 @@ class Corrections:
 
     def apply(self, labels: pa.Table) -> pa.Table:
         """The rows of whole posts as corrected, less those that `rows` replaces. Corrections beat rules."""
-        if not self.verdicts and not self.rules:
+        if not self.verdicts and not len(_rows_with(labels["tag"], {tag for tag, _ in self.rules})):
             return labels
         labels = labels.filter(pc.not_equal(labels["origin"], "override"))
         labels, _ = _settle(self._with_ruled_labels(labels), "tag", self.rules, RULE)

@@ -81,7 +81,7 @@ class Cues(NamedTuple):
         part[~is_piece & (of_tag.sizes[tag] == 1)] = Part.WHOLE
 
         # Where the label is an unknown tag, or names nothing to be seen, there is no sense to choose.
-        seen = lexicon.labels["visibility"].take(pc.index_in(pc.utf8_lower(names), lexicon.labels["name"]))
+        seen = lexicon.labels_of(pc.utf8_lower(names), "visibility")
         is_thing = (seen.fill_null(0).to_numpy() >= HARDLY_VISIBLE)[lemma]
         is_thing |= of_label["rival"][lemma] != 0
 

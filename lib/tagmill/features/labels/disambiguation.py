@@ -63,6 +63,8 @@ class Senses(NamedTuple):
     def without_other_senses(self, words: Bags, post: np.ndarray, word: np.ndarray) -> Bags:
         """Each post's `words` but those in another sense. `post` and `word` are by use; -1 is no word."""
         doubted = np.flatnonzero((self.odds <= DOUBTFUL) & (word >= 0))
+        if not len(doubted):
+            return words
         pairs = Bags.of_pairs(post[doubted], word[doubted], len(words))
         return words.keep(~pairs.holds(words.rows, words.ids))
 
@@ -75,9 +77,9 @@ def disambiguate(tag_ids: Bags, cues: Cues, usage: Usage) -> Senses:
     odds = CUE * np.minimum(support - np.sqrt(rival + doubt), 0)
     # A tag's first reading is its last noun. It is likely part of a name if a word before it is: tigerwoods.
     first_use = use - (reading - cues.offsets[np.searchsorted(cues.offsets, reading, "right") - 1])
-    is_in_name = np.isin(use, first_use[(odds < DOUBTFUL) & (use != first_use)]) & (
-        cues.unsupported[reading] < 0
-    )
+    follows_name = np.zeros(size, bool)
+    follows_name[first_use[(odds < DOUBTFUL) & (use != first_use)]] = True
+    is_in_name = follows_name[use] & (cues.unsupported[reading] < 0)
     lacking = 1 - np.minimum(own + plain + related / 2 + usage.support[reading], 1)
     odds += np.where(is_in_name, UNSUPPORTED, cues.unsupported[reading]) * lacking
 

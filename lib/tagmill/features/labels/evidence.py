@@ -68,9 +68,17 @@ def join_by_tag(tags: pa.Table, other: pa.Table) -> pa.Table:
 
 
 def gather_evidence(
-    catalogue: Catalogue, tags: pa.Table, support: np.ndarray, lexicon: Lexicon, lists: Lists
+    catalogue: Catalogue,
+    tags: pa.Table,
+    support: np.ndarray,
+    lexicon: Lexicon,
+    lists: Lists,
+    most_owners: int = 0,
 ) -> Evidence:
-    """`tags` is the vocabulary in id order, with each tag's `score`, `is_stop` and `authority`."""
+    """`tags` is the vocabulary in id order, with each tag's `score`, `is_stop` and `authority`.
+
+    If they are not the whole corpus's, `most_owners` are those of its most shared tag.
+    """
     tag, lemma = catalogue.of_tag.rows, catalogue.of_tag.ids
 
     def of_tag(column: str) -> np.ndarray:
@@ -88,7 +96,7 @@ def gather_evidence(
     bait = np.where(is_stop, w.RULED_OUT, w.STOPHASHTAG_SCORE(of_tag("score")) * ~is_wanted)
 
     owners, authority = of_tag("owners"), of_tag("authority")
-    scale = w.OWNERS_WEIGHT(owners.max(initial=0))
+    scale = w.OWNERS_WEIGHT(owners.max(initial=most_owners))
     is_made_up = (is_unknown | catalogue.is_piece) & ~is_ruled_out
     is_signature = is_made_up & (owners == 1) & (of_tag("posts") >= w.SIGNATURE_POSTS)
     few = np.where(is_signature, w.SIGNATURE, w.FEW_OWNERS(owners) * (is_unknown & ~is_ruled_out))
@@ -116,7 +124,7 @@ def gather_evidence(
 
 
 def _visibility(catalogue: Catalogue, tags: pa.Table, lexicon: Lexicon) -> np.ndarray:
-    known = lexicon.labels["visibility"].take(pc.index_in(catalogue.names, lexicon.labels["name"]))
+    known = lexicon.labels_of(catalogue.names, "visibility")
     visibility = np.array(known.to_numpy(zero_copy_only=False), np.float32)
     # The vocabulary's value wins, as it reflects the user's compounds and synonyms too.
     alone = np.flatnonzero((catalogue.of_tag.sizes == 1) & tags["visibility"].is_valid().to_numpy())

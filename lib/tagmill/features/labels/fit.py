@@ -1,9 +1,12 @@
 """Learns what the default method needs to know of a corpus, from a sample of its posts."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.topic_model import TopicModel
 from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
@@ -35,6 +38,32 @@ NOT_MEANT = -2.0  # the sense support's log-odds below which a piece of a tag is
 UNSEEN_WEIGHT = 0.2  # a place or a mood still hints at what is in the photo
 
 
+class Beliefs(NamedTuple):
+    """What the evidence that holds on every post leaves of each tag."""
+
+    prior: Prior
+    meant: Bags  # by tag: its lemmas, but for accidental pieces and sensitive words
+    trusted: Bags  # by tag: those that are more likely right than wrong
+    things: Bags  # by tag: those of them that can be seen
+    is_unknown: np.ndarray  # by tag: no dictionary knows its words
+    is_inflected: np.ndarray  # by reading: the whole tag is a plural or a synonym of its label
+
+    @staticmethod
+    def of(catalogue: Catalogue, evidence: Evidence) -> "Beliefs":
+        prior, of_tag = Prior(evidence.total(), *evidence.lowest()), catalogue.of_tag
+        meant = of_tag.keep((evidence.odds["echo"] > NOT_MEANT) & ~evidence.is_sensitive)
+        trusted = of_tag.keep(prior.odds > 0)
+        is_spelled = pc.equal(catalogue.tags.take(of_tag.rows), catalogue.names.take(of_tag.ids))
+        return Beliefs(
+            prior,
+            meant,
+            trusted,
+            trusted.keep(evidence.visibility[trusted.ids] >= VISIBLE),
+            meant.keep(np.isnan(evidence.visibility[meant.ids])).sizes > 0,
+            ~np.asarray(is_spelled) & ~catalogue.is_piece,
+        )
+
+
 def take_sample(posts: Batches, post_count: int) -> Batches:
     """About SAMPLE_POSTS posts, the same ones however they are partitioned."""
     one_in = max(1, round(post_count / SAMPLE_POSTS))
@@ -53,9 +82,7 @@ def fit_method(
 ) -> ByEvidence:
     """`tags` is the vocabulary in id order."""
     tag_posts = tags["posts"].to_numpy()
-    is_meant = (evidence.odds["echo"] > NOT_MEANT) & ~evidence.is_sensitive
-    prior = Prior(evidence.total(), *evidence.lowest())
-    meant, trusted = catalogue.of_tag.keep(is_meant), catalogue.of_tag.keep(prior.odds > 0)
+    prior, meant, trusted, things, is_unknown, is_inflected = Beliefs.of(catalogue, evidence)
     broadened = catalogue.broadened()
     with_implied = meant.translate(broadened)
     uses, trusted_uses = (
@@ -85,13 +112,10 @@ def fit_method(
         sample, embeddings, targets, gives, rows_a_post, LEARNED.suggested, settings.inferred_threshold
     )
 
-    is_visible, lemma = evidence.visibility >= VISIBLE, catalogue.of_tag.ids
-    contexts = np.flatnonzero(is_visible[words[:CONTEXTS]])
+    contexts = np.flatnonzero(evidence.visibility[words[:CONTEXTS]] >= VISIBLE)
     column_of = np.full(len(words), -1, np.int32)
     column_of[contexts] = np.arange(len(contexts))
     is_word = embeddings.word_of[words] >= 0
-    things = trusted.keep(is_visible[trusted.ids])
-    is_spelled = pc.equal(catalogue.tags.take(catalogue.of_tag.rows), catalogue.names.take(lemma))
     features = PostFeatures(
         cooccurrence=embeddings,
         topics=topic_embeddings(topics, catalogue.names[: catalogue.first_class], meant, weights),
@@ -100,10 +124,10 @@ def fit_method(
         of_tag=catalogue.of_tag,
         things=things,
         broader=things.translate(catalogue.implies),
-        is_unknown=meant.keep(np.isnan(evidence.visibility[meant.ids])).sizes > 0,
+        is_unknown=is_unknown,
         shown=catalogue.shown,
         is_piece=catalogue.is_piece,
-        is_inflected=~np.asarray(is_spelled) & ~catalogue.is_piece,
+        is_inflected=is_inflected,
         batch_weight=float(w.OWNERS_WEIGHT(tags["owners"].to_numpy().max(initial=0))),
         usual=np.zeros((len(CENTRED), len(embeddings.labels) + 1), np.float32),
     ).centred(sample, prior.odds > w.SETTLED)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from tagmill.algorithms.bags import Bags, pair_keys
+from tagmill.algorithms.bags import Bags, first_alike
 from tagmill.features.labels import weights as w
 from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.embeddings import Embeddings
@@ -69,12 +70,12 @@ class Inference:
     ) -> tuple[LabelRows, Features]:
         """The broader labels of the owner's accepted ones, each once a post, by its surest source."""
         implies = implications.of_lemma
-        accepted = np.flatnonzero(w.is_kept(given.reason))
-        meant = np.flatnonzero(w.is_kept(given.reason) & may_imply)
+        is_accepted = w.is_kept(given.reason)
+        meant = (is_accepted & may_imply).nonzero()[0]
         source, places = implies.spread_out(lemma[meant])
         source, label = meant[source], implies.ids[places]
-        post, keys = given.post[source], pair_keys(given.post[source], label)
-        _, pair, sources = np.unique(keys, return_inverse=True, return_counts=True)
+        post = given.post[source]
+        pair = first_alike(post, label)
 
         # An apple among laptops is no fruit. But a source with no vector has no part in where the post lies.
         misfit = np.fmax(FITTING - self.embeddings.cosines(self.embedded, post, label), 0)
@@ -82,15 +83,15 @@ class Inference:
         # A word has one sense on a post. If only mustangs imply horse here, horse fits them; animal does not.
         worst = np.zeros(len(lemma), np.float32)
         np.maximum.at(worst, source, misfit)
-        features = {"misfit": worst[source], "sources": np.log(sources[pair])}
+        features = {"misfit": worst[source], "sources": np.log(np.bincount(pair)[pair])}
         features["unconfirmed"] = implications.unconfirmed[places]
         holds = np.where(is_unambiguous[lemma[source]], 1, expit(log_odds(self.model.implied, features)))
         score = rounded(given.score[source] * holds)
         is_kept = (holds >= self.settings.inferred_threshold) & (score >= self.settings.threshold)
 
-        order = np.lexsort((-score, ~is_kept, pair))
-        best = order[np.cumsum(sources) - sources]
-        best = best[~np.isin(keys[best], pair_keys(given.post[accepted], given.label[accepted]))]
+        best = _surest(pair, is_kept + score)
+        labels = np.where(is_accepted, given.label, NO_ID).astype(np.int32)
+        best = best[~_has_label(given.post, labels, post[best], label[best])]
         reason = np.where(is_kept[best], w.CODES[IMPLIED], w.CODES[UNSURE])
         rows = inferred(post[best], label[best], score[best], reason, lemma[source[best]])
         return rows, {name: values[best] for name, values in features.items()}
@@ -105,16 +106,41 @@ class Inference:
             target = suggester.target_of[self.embeddings.word_of[rows.label]]
             is_near[rows.post[target >= 0], target[target >= 0]] = False
 
-        cells = np.flatnonzero(is_near)
+        cells = is_near.ravel().nonzero()[0]
         post, target = np.divmod(cells, max(len(suggester.labels), 1))
         label, features = suggester.labels[target], suggester.features(target, cosines.ravel()[cells])
         bait = w.BAIT_SHARE(_bait_shares(given, len(words)))
         score = rounded(expit(log_odds(self.model.suggested, features) + bait[post]))
         is_kept = score >= self.settings.inferred_threshold
         via = np.full(len(post), NO_ID, np.int32)
-        via[is_kept] = _strongest_source(self.embeddings, words, post[is_kept], label[is_kept])
+        if is_kept.any():
+            via[is_kept] = _strongest_source(self.embeddings, words, post[is_kept], label[is_kept])
         reason = np.where(is_kept, w.CODES[SUGGESTED], w.CODES[UNSURE])
         return inferred(post, label, score, reason, via), features
+
+
+@numba.njit(cache=True)
+def _surest(pair: np.ndarray, merit: np.ndarray) -> np.ndarray:
+    """Of each group of `first_alike`, the first place with the highest merit."""
+    best = np.full(len(pair), NO_ID)
+    for place, first in enumerate(pair):
+        if best[first] == NO_ID or merit[place] > merit[best[first]]:
+            best[first] = place
+    return best[best != NO_ID]
+
+
+@numba.njit(cache=True)
+def _has_label(posts: np.ndarray, labels: np.ndarray, post: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Whether each `post` and `label` is among the pairs of `posts` and `labels`. Both go by post."""
+    is_there, start = np.zeros(len(post), np.bool_), 0
+    for asked in range(len(post)):
+        while start < len(posts) and posts[start] < post[asked]:
+            start += 1
+        for row in range(start, len(posts)):
+            if posts[row] != post[asked]:
+                break
+            is_there[asked] |= labels[row] == label[asked]
+    return is_there
 
 
 def _bait_shares(given: LabelRows, posts: int) -> np.ndarray:

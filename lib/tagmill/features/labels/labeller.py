@@ -15,7 +15,7 @@ from tagmill.features.labels.audit.calibration import Recalibration
 from tagmill.features.labels.catalogue import Catalogue
 from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.inference import Implications, Inference
-from tagmill.features.labels.model import Features, Model, terms
+from tagmill.features.labels.model import TERMS, Features, Model, terms
 from tagmill.features.labels.parents import add_parents
 from tagmill.features.labels.post_features import PostFeatures
 from tagmill.features.labels.spec import (
@@ -56,22 +56,22 @@ class ByEvidence:
         senses, words = catalogue.senses(uses.tag_ids), uses.tag_ids.translate(embeddings.of_tag)
         words = senses.without_other_senses(words, uses.post, embeddings.word_of[uses.lemma])
         embedded = embeddings.embed(words)
-        in_doubt = np.flatnonzero(self.prior.odds[uses.reading] > w.SETTLED)
+        in_doubt = (self.prior.odds[uses.reading] > w.SETTLED).nonzero()[0]
         features = self.features.of(posts, uses.take(in_doubt), words, embedded)
-        odds = {"sense": senses.odds}
-        for term, values in terms(self.model.owner, features).items():
-            odds[term] = np.full(len(uses.post), np.nan, np.float32)
-            odds[term][in_doubt] = values
+        by_term = np.full((len(TERMS), len(uses.post)), np.nan, np.float32)
+        by_term[:, in_doubt] = terms(self.model.owner, features)
+        odds = {"sense": senses.odds} | dict(zip(TERMS, by_term, strict=True))
         given = judge(uses, catalogue.shown, self.prior, odds, self.settings.threshold)
         inference = Inference(embeddings, embedded, self.model, self.settings)
         implied = inference.imply(
             given, uses.lemma, self.implications, catalogue.is_unambiguous, senses.implies
         )
         suggested, by = inference.suggest(self.suggester, words, given, implied[0])
-        stays = ~senses.refuted(uses.post, uses.lemma, catalogue.implies, len(words)).holds(
-            suggested.post, suggested.label
-        )
-        return [(given, features), implied, (suggested.take(stays), {name: by[name][stays] for name in by})]
+        if not senses.implies.all():
+            refuted = senses.refuted(uses.post, uses.lemma, catalogue.implies, len(words))
+            stays = ~refuted.holds(suggested.post, suggested.label)
+            suggested, by = suggested.take(stays), {name: by[name][stays] for name in by}
+        return [(given, features), implied, (suggested, by)]
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,17 @@ class Labeller:
     recalibration: Recalibration | None = field(default=None, kw_only=True)
 
     def label_batch(self, posts: pa.Table) -> pa.Table:
-        return self._tabulate(self._finish(self.method.rows(posts, self.catalogue), posts), posts)
+        return self._tabulate(self.by_tags(posts), posts)
+
+    def by_tags(self, posts: pa.Table) -> LabelRows:
+        """The rows as numbers, in the order of their posts, before any photo, audit, parent or correction."""
+        return self._finish(self.method.rows(posts, self.catalogue), posts)
 
     def _finish(self, parts: list[LabelRows], posts: pa.Table) -> LabelRows:
         rows = LabelRows.join(parts)
         if self.catalogue.has_classes:
             rows = _within_classes(rows, Bags.from_arrow(posts["tag_ids"]), self.catalogue)
-        return rows.take(np.argsort(rows.post.astype(np.uint16), kind="stable"))
+        return rows.take(rows.post.astype(np.uint16).argsort(kind="stable"))
 
     def _tabulate(self, rows: LabelRows, posts: pa.Table) -> pa.Table:
         catalogue, columns = self.catalogue, np.ascontiguousarray(rows.odds.T)
@@ -121,7 +125,7 @@ def label_posts(posts: pa.Table, labeller: Labeller) -> Iterator[pa.Table]:
 def _within_classes(rows: LabelRows, tag_ids: Bags, catalogue: Catalogue) -> LabelRows:
     """Drop what is no class, and the classes that another tag of the post rules out."""
     is_open = rows.reason != w.CODES[KEEP_LIST]
-    is_other = is_open & w.is_kept(rows.reason) & (rows.label < catalogue.first_class)
+    is_other = is_open & w.is_kept(rows.reason) & ~catalogue.is_class(rows.label)
     is_excluded = is_open & tag_ids.translate(catalogue.excludes).holds(rows.post, rows.label)
-    reason = np.select([is_other, is_excluded], [w.CODES[NO_CLASS], w.CODES[EXCLUDED]], rows.reason)
+    reason = np.where(is_other, w.CODES[NO_CLASS], np.where(is_excluded, w.CODES[EXCLUDED], rows.reason))
     return rows._replace(reason=reason, score=np.where(is_excluded, 0, rows.score))

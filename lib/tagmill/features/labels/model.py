@@ -3,7 +3,8 @@
 `python -m benchmarks.refit_score` fits their weights to people's verdicts, and writes `learned_weights.py`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,14 +34,15 @@ LEARNED = Model(learned_weights.OWNER, learned_weights.IMPLIED, learned_weights.
 
 def log_odds(weights: Weights, features: Features) -> np.ndarray:
     """The intercept plus the weighted features."""
-    return weights["intercept"] + _weigh(weights, features)
+    return weights["intercept"] + _weigh(weights, features, [*features])
 
 
-def terms(weights: Weights, features: Features) -> Features:
-    """The log-odds of each of TERMS, rounded as they are stored, so that `explain` adds up to the score."""
-    sums = {term: _weigh(weights, {name: features[name] for name in names}) for term, names in TERMS.items()}
-    return {term: odds.astype(np.float32).round(2) + 0 for term, odds in sums.items()}  # no -0
+def terms(weights: Weights, features: Features) -> np.ndarray:
+    """TERMS × uses: log-odds, rounded as they are stored, so that `explain` adds up to the score."""
+    sums = [_weigh(weights, features, names) for names in TERMS.values()]
+    return np.array(sums, np.float32).round(2) + 0  # no -0
 
 
-def _weigh(weights: Weights, features: Features) -> np.ndarray:
-    return sum((np.float32(weights[name]) * values for name, values in features.items()), np.zeros(1, "f4"))
+def _weigh(weights: Weights, features: Features, names: Sequence[str]) -> np.ndarray:
+    products = (np.multiply(features[name], weights[name], dtype=np.float32) for name in names)
+    return reduce(np.add, products)

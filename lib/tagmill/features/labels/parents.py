@@ -13,7 +13,7 @@ def add_parents(labels: pa.Table, catalogue: Catalogue) -> pa.Table:
     """The rows of whole posts, with a kept row for each parent that has none, scored as its surest child."""
     if not len(catalogue.parents.ids):
         return labels
-    classes = catalogue.names[catalogue.first_class :]
+    classes = catalogue.classes
     label = pc.index_in(labels["label"], classes).fill_null(-1).to_numpy()
     post = labels["post_id"].combine_chunks().dictionary_encode().indices.to_numpy()
     rows = np.flatnonzero(label >= 0)

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pyarrow as pa
 
-from tagmill.algorithms.bags import Bags, list_values, pair_keys
+from tagmill.algorithms.bags import Bags, first_alike, list_values
 from tagmill.features.labels.embeddings import ONE, SHARE_STEPS, Embeddings
 from tagmill.features.labels.model import Features
 from tagmill.features.labels.verdicts import Uses
@@ -41,21 +41,18 @@ class PostFeatures:
 
     def of(self, posts: pa.Table, uses: Uses, words: Bags, embedded: np.ndarray) -> Features:
         """For each of `uses`, the tags in doubt. `words` and `embedded` go by `cooccurrence`."""
-        word, tag_ids = self.cooccurrence.word_of[uses.lemma], uses.tag_ids
-        measured = self._measure(posts, uses, words, embedded)
-        features = {
-            name: np.nan_to_num(measured[name] - usual[word], copy=False)
-            for name, usual in zip(CENTRED, self.usual, strict=True)
-        }
+        tag_ids, usual = uses.tag_ids, self.usual[:, self.cooccurrence.word_of[uses.lemma]]
+        centred = self._measure(posts, uses, words, embedded) - usual
+        centred[np.isnan(centred)] = 0
+        features = dict(zip(CENTRED, centred, strict=True))
         features["companions"] = np.maximum(features["companions"], FEWEST_COMPANIONS)
         # A batch's tags are shared out among its photos. An owner's one tag for a photo is not.
         is_alone = np.bincount(uses.post)[uses.post] == 1
         features["batch"][is_alone & (features["batch"] > 0)] = 0
-        keys = pair_keys(uses.post, self.shown[uses.reading])
-        _, pair, tags = np.unique(keys, return_inverse=True, return_counts=True)
+        pair = first_alike(uses.post, self.shown[uses.reading])
         return features | {
             "narrower": tag_ids.translate(self.broader).holds(uses.post, uses.lemma),
-            "repeated": tags[pair] > 1,
+            "repeated": np.bincount(pair)[pair] > 1,
             "inflected": self.is_inflected[uses.reading],
             "piece": self.is_piece[uses.reading],
             "first": uses.place == tag_ids.offsets[uses.post],
@@ -71,36 +68,48 @@ class PostFeatures:
         usual = (sums + PRIOR_OWNERS * ONE * corpus) / (owners + PRIOR_OWNERS * ONE)
         return replace(self, usual=usual.astype(np.float32))
 
-    def _measure(self, posts: pa.Table, uses: Uses, words: Bags, embedded: np.ndarray) -> Features:
-        """The values of CENTRED; NaN where the corpus says nothing of the label."""
+    def _measure(self, posts: pa.Table, uses: Uses, words: Bags, embedded: np.ndarray) -> np.ndarray:
+        """CENTRED × uses; NaN where the corpus says nothing of the label."""
         tag_ids, post = uses.tag_ids, uses.post
-        tags = np.maximum(tag_ids.sizes, 1).astype(np.float32)
+        tags = tag_ids.sizes[post].astype(np.float32)
         in_topics = self.topics.embed(tag_ids.translate(self.topics.of_tag))
         word = self.cooccurrence.word_of[uses.lemma]
         shares = _add_shares(words.offsets, words.ids, post, word, self.companions, self.column_of)
-        unknown = np.bincount(tag_ids.rows, self.is_unknown[tag_ids.ids], len(tag_ids)).astype(np.float32)
-        things = tag_ids.translate(self.things).sizes.clip(1, MOST_THINGS)
+        is_unknown = self.is_unknown[tag_ids.ids]
+        unknown = tag_ids.keep(is_unknown).sizes[post] - is_unknown[uses.place]
+        things = np.minimum(np.maximum(tag_ids.translate(self.things).sizes, 1), MOST_THINGS)
         batch = np.log(batch_sizes(posts, tag_ids), dtype=np.float32) * np.float32(self.batch_weight)
-        return {
+        measured = {
             "cooccurrence": self.cooccurrence.cosines(embedded, post, uses.lemma),
             "topic": self.topics.cosines(in_topics, post, uses.lemma),
-            "companions": np.sqrt(shares / SHARE_STEPS / tags[post]),
+            "companions": np.sqrt(shares / SHARE_STEPS / tags),
             "visible_things": np.log(things, dtype=np.float32)[post],
             # Beside a known word, names and foreign words mostly say more exactly what it is.
-            "unknown_words": ((unknown[post] - self.is_unknown[tag_ids.ids[uses.place]]) / (tags[post] + 1)),
+            "unknown_words": unknown / (tags + 1),
             "batch": batch[post],
         }
+        return np.array([measured[name] for name in CENTRED], np.float32)
 
 
 def batch_sizes(posts: pa.Table, tag_ids: Bags) -> np.ndarray:
     """By post: the owner's uses of its least used tag. So many posts, at most, were tagged all at once."""
     owner_uses = list_values(posts["owner_uses"])
     if "is_added" in posts.column_names:
-        owner_uses = np.where(list_values(posts["is_added"]), np.iinfo(np.int32).max, owner_uses)
-    sizes = np.ones(len(tag_ids), np.int32)
-    tagged = np.flatnonzero(tag_ids.sizes)
-    sizes[tagged] = np.minimum.reduceat(owner_uses, tag_ids.offsets[tagged])
-    return np.where(sizes == np.iinfo(np.int32).max, 1, np.minimum(sizes, LARGEST_BATCH))
+        owner_uses = np.where(list_values(posts["is_added"]), 0, owner_uses)
+    return _least_uses(tag_ids.offsets, owner_uses.astype(np.int32))
+
+
+@numba.njit(cache=True)
+def _least_uses(offsets: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """Of each post's uses above 0; 1 if it has none."""
+    sizes = np.ones(len(offsets) - 1, np.int32)
+    for post in range(len(sizes)):
+        least = 0
+        for count in uses[offsets[post] : offsets[post + 1]]:
+            if count and (not least or count < least):
+                least = count
+        sizes[post] = min(max(least, 1), LARGEST_BATCH)
+    return sizes
 
 
 def _add_up(posts: pa.Table, model: tuple[PostFeatures, np.ndarray]) -> np.ndarray:
@@ -116,9 +125,9 @@ def _add_up(posts: pa.Table, model: tuple[PostFeatures, np.ndarray]) -> np.ndarr
         ONE / list_values(posts["owner_uses"])[uses.place],
     )
     totals = np.zeros((2, *features.usual.shape), np.int64)
-    for row, name in enumerate(CENTRED):
-        known = np.isfinite(measured[name])
-        for total, values in zip(totals, (measured[name] * weight, weight), strict=True):
+    for row, feature in enumerate(measured):
+        known = np.isfinite(feature)
+        for total, values in zip(totals, (feature * weight, weight), strict=True):
             total[row] = np.bincount(column[known], np.rint(values[known]), columns)
     return totals
 

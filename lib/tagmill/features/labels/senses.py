@@ -4,6 +4,8 @@
 bird is the country.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -45,7 +47,7 @@ def drop_other_senses(sample: Batches, catalogue: Catalogue) -> Catalogue:
     is_stated = (
         catalogue.own_classes().holds(implies.rows, implies.ids) | catalogue.is_unambiguous[implies.rows]
     )
-    means_person = _find_said_of_people(wholes, catalogue)
+    means_person = find_said_of_people(catalogue, wholes)
     usage = Usage.of(
         sum_with(wholes, count_usage, catalogue.cues, lambda: np.zeros((4, len(means_person)), int))
     )
@@ -54,24 +56,25 @@ def drop_other_senses(sample: Batches, catalogue: Catalogue) -> Catalogue:
     )
 
 
-def _find_said_of_people(sample: Batches, catalogue: Catalogue) -> np.ndarray:
+def find_said_of_people(catalogue: Catalogue, sample: Batches | None = None) -> np.ndarray:
     """By reading: whether it takes a word for a person to mean an animal, or that animal's colour.
 
     Cut from among other words (#fitchick), such a word must go with tags about animals. Alone (#fox), it is
-    the animal unless it goes with people far more often than with those.
+    the animal unless it goes with people far more often than with those. With no sample, neither holds.
     """
     tag, lemma = catalogue.of_tag.rows, catalogue.of_tag.ids
+    if not catalogue.animal_words.any():
+        return np.zeros(len(tag), bool)
     is_animal = _are_kinds_of(catalogue, ["animal"]) | catalogue.is_animal_word
     about_animals = is_animal | is_listed(catalogue.names, ABOUT_ANIMALS)
     about_people = _are_kinds_of(catalogue, ["person"])
     is_doubtful = (catalogue.animal_words[tag] != AnimalWord.NONE) & is_animal[lemma]
-    if not is_doubtful.any():
-        return is_doubtful
     is_cut = is_doubtful & catalogue.is_piece & (catalogue.animal_words[tag] == AnimalWord.WITH_OTHERS)
     doubtful = np.flatnonzero(is_doubtful)
     signs = [_tags_with(catalogue, each) for each in (about_animals[lemma] & ~is_cut, about_people[lemma])]
     tags, places = np.unique(tag[doubtful], return_inverse=True)
-    counts = sum_with(sample, _count_signs, (tags, signs), lambda: np.zeros((3, len(tags)), int))
+    none = np.zeros((3, len(tags)), int)
+    counts = none if sample is None else sum_with(sample, _count_signs, (tags, signs), lambda: none)
     uses, animals, people = counts[:, places]
     means_person = np.zeros(len(tag), bool)
     means_person[doubtful] = np.where(is_cut[doubtful], animals <= ENOUGH * uses, people > 2 * animals + 1)

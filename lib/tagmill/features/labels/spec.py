@@ -160,6 +160,28 @@ ADDED_TAGS = table(
 )
 
 
+LABELLED_POSTS = table(
+    "_labelled_posts",
+    "One row per post that `labels` covers. By it, `run --no-refit` tells the new and the changed posts.",
+    Result(post="post_id", step=f"{__package__}.stored.removal:withdraw_posts"),
+    post_id=("string", "The post."),
+    digest=("bigint", "A hash of its id, owner and tags as they were labelled; null while they are."),
+    tags=("int", "How many tags it has, if it was labelled since the fit; otherwise null."),
+    unseen_tags=("int", "How many of those the fit had not seen."),
+)
+LABELLER_FOLDER = "labeller"
+
+
+class Label(Struct, frozen=True, gc=False):
+    """A label of a post, as in the table `labels`. An inferred one has no tag."""
+
+    tag: str | None
+    label: str
+    score: float
+    kept: bool
+    reason: str
+
+
 class LabelSettings(Struct, frozen=True):
     method: Literal["evidence", "topics"]
     threshold: Share
@@ -174,6 +196,11 @@ class PixelSettings(Struct, frozen=True):
     labels: Annotated[int, Meta(ge=1, le=2_000)]
     prompt: Annotated[str, Meta(pattern=r"\{\}")]
     known_photos: Annotated[int, Meta(ge=100, le=100_000)]
+
+
+class RelabelSettings(Struct, frozen=True):
+    most_changed: Annotated[float, Meta(ge=0)]
+    most_unseen: Share
 
 
 JOB = Job(
@@ -195,10 +222,24 @@ JOB = Job(
         ADDED_TAGS,
         IMAGES,
     ),
-    writes=(LABELS, TAG_LABELS, PIXEL_EVIDENCE, AUDIT_SCORES),
+    writes=(LABELS, TAG_LABELS, PIXEL_EVIDENCE, AUDIT_SCORES, LABELLED_POSTS),
     settings=("labels", "words", "pixels"),
     effort=14,
     in_main_job=True,
+    files=(f"{LABELLER_FOLDER}/newest.json",),
+    builds=LABELLER_FOLDER,
+)
+
+RELABEL = Job(
+    "relabel",
+    "label only the new and changed posts, with the stored labeller",
+    reads=(POSTS, CLASSES, OVERRIDES, RULES, ADDED_TAGS, IMAGES),
+    writes=(LABELS, TAG_LABELS, PIXEL_EVIDENCE, LABELLED_POSTS),
+    settings=(*JOB.settings, "relabel"),
+    effort=4,
+    on_request=True,
+    rerun_by_forget=False,  # `labels` is
+    without_refit=f"{__package__}.stored.changed_posts:require_finished_fit",
 )
 
 
@@ -210,6 +251,19 @@ def add_classes_option(command: argparse.ArgumentParser) -> None:
 def _add_commands(commands: Commands) -> None:
     add_classes_option(commands["run"])
     add_classes_option(commands.add_job(STAGES, JOB))
+
+    commands.add_job(STAGES, RELABEL)
+
+    summary = "label tags or a caption, as the lake's last fit would"
+    label = commands.add(EVERYDAY, "label", f"{__package__}.stored.commands:label", summary)
+    add = label.add_argument
+    add("tags", nargs="*", metavar="TAG", help="a post's tags")
+    add("--text", metavar="CAPTION", help="or its caption, with hashtags")
+    add("--user", metavar="ID", help="its owner, whose habits then count")
+    add("--photo", type=Path, metavar="FILE", help="its photo, as more evidence")
+    add("--all", action="store_true", help="also the inferred labels that are not kept")
+    add("--queries", metavar="FILE", help="answer a JSON object a line; - is standard input")
+    add("--status", action="store_true", help="when it was fitted, and how far the lake has drifted since")
 
     summary = "show why a tag, or a post's tags, stay or go"
     explain = commands.add(EVERYDAY, "explain", f"{__package__}.explain:explain", summary, quick=True)
@@ -243,7 +297,7 @@ def _add_commands(commands: Commands) -> None:
 
 FEATURE = Feature(
     _add_commands,
-    jobs=(JOB,),
-    settings={"labels": LabelSettings, "pixels": PixelSettings},
+    jobs=(JOB, RELABEL),
+    settings={"labels": LabelSettings, "pixels": PixelSettings, "relabel": RelabelSettings},
     report=Section(__package__, "precision", "Precision", reads=(AUDIT_SAMPLE, AUDIT_SCORES, CLASSES)),
 )

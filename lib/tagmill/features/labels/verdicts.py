@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
@@ -15,6 +16,7 @@ from tagmill.features.labels.model import Features
 from tagmill.features.labels.spec import ADDED, DESCRIBES, KEEP_LIST, POST_ODDS, UNSURE
 
 NO_ID = -1
+_AGAINST = np.array([w.CODES[reason] for reason in POST_ODDS.values()])
 
 
 class LabelRows(NamedTuple):
@@ -69,26 +71,37 @@ class Prior:
 
 def judge(uses: Uses, shown: np.ndarray, prior: Prior, of_post: Features, threshold: float) -> LabelRows:
     """Add the log-odds that differ from post to post, which are some of POST_ODDS, and give the verdicts."""
-    odds, lowest, reason = (each[uses.reading] for each in (prior.odds, prior.lowest, prior.reason))
-    stored = np.full((len(odds), len(POST_ODDS)), np.nan, np.float32)
-    for column, (name, against) in enumerate(POST_ODDS.items()):
+    stored = np.full((len(uses.post), len(POST_ODDS)), np.nan, np.float32)
+    for column, name in enumerate(POST_ODDS):
         if name in of_post:
-            stored[:, column] = values = of_post[name]
-            odds += np.where(np.isnan(values), 0, values)
-            reason[values < lowest] = w.CODES[against]
-            lowest = np.fmin(lowest, values)
-    accepted: np.ndarray | np.int8 = w.CODES[DESCRIBES]
+            stored[:, column] = of_post[name]
+    odds, lowest, reason = prior.odds[uses.reading], prior.lowest[uses.reading], prior.reason[uses.reading]
+    _add_odds(stored, _AGAINST, odds, lowest, reason)
     if uses.is_added is not None:
         odds[uses.is_added] += w.CHOSEN
-        accepted = np.where(uses.is_added, w.CODES[ADDED], accepted)
     score = rounded(expit(odds))
-    reason = np.select(
-        [odds > w.LISTED / 2, odds < -w.LISTED / 2, score >= threshold, lowest >= 0],
-        [w.CODES[KEEP_LIST], reason, accepted, w.CODES[UNSURE]],
-        reason,
-    )
+    is_scored = np.abs(odds) <= w.LISTED / 2
+    is_accepted = is_scored & (score >= threshold)
+    reason[is_scored & (lowest >= 0)] = w.CODES[UNSURE]
+    reason[is_accepted] = w.CODES[DESCRIBES]
+    if uses.is_added is not None:
+        reason[is_accepted & uses.is_added] = w.CODES[ADDED]
+    reason[odds > w.LISTED / 2] = w.CODES[KEEP_LIST]
     tag, nothing = uses.tag_ids.ids[uses.place], np.full(len(odds), NO_ID, np.int32)
     return LabelRows(uses.post, tag, shown[uses.reading], score, reason, nothing, stored)
+
+
+@numba.njit(cache=True)
+def _add_odds(
+    more: np.ndarray, against: np.ndarray, odds: np.ndarray, lowest: np.ndarray, reason: np.ndarray
+) -> None:
+    """Add each row of `more`, but for its NaNs, and keep the lowest term with the reason that it gives."""
+    for use in range(len(odds)):
+        for column, value in enumerate(more[use]):
+            if not np.isnan(value):
+                odds[use] += value
+            if value < lowest[use]:
+                lowest[use], reason[use] = value, against[column]
 
 
 def rounded(scores: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from tagmill.spark.batches import Batches, cogroup, count_tasks, map_with
 from tagmill.spark.joins import by_post
 from tagmill.text.user_lists import is_listed
 
+ABOVE_VOTES = (CORRECTED, RULE, KEEP_LIST, STOP_LIST)
 _KEY = ["post_id", "label"]
 
 
@@ -106,4 +107,4 @@ def label_with_votes(
 
 def _label(pair: tuple[pa.Table, pa.Table | None], labeller: Labeller) -> Iterator[pa.Table]:
     posts, verdicts = pair
-    return overrule(label_posts(posts, labeller), verdicts, final=(CORRECTED, RULE, KEEP_LIST, STOP_LIST))
+    return overrule(label_posts(posts, labeller), verdicts, ABOVE_VOTES)

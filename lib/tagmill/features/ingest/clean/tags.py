@@ -14,8 +14,8 @@ from tagmill.readers import limits
 from tagmill.readers.rows import TAG_LIST
 from tagmill.readers.tag_cells import (
     IN_PARENTHESES,
-    MACHINE_TAG,
     MORE_THAN_A_SIGN,
+    NO_TAG,
     NOT_SEPARATED,
     OTHER_SIGNS,
     split_cell,
@@ -24,7 +24,6 @@ from tagmill.readers.tag_cells import (
 from tagmill.text.hashtags import normalise, typed_hashtags
 
 _MORE_THAN_SPACES = rf'^[\[{{]|[,;|"\n\x1c-\x1f＃{OTHER_SIGNS}]|\S#|{IN_PARENTHESES}'
-_NO_TAG = rf"{MACHINE_TAG}|^[.…•·]+$"  # people put dots between a caption and its hashtags
 # Lists as Python and JSON write them, with nothing escaped, by what stands between two tags.
 _PLAIN_LISTS = {
     between: rf"^\[{between[0]}[^'\"\\]*({between}[^'\"\\]*)*{between[0]}\]$"
@@ -62,7 +61,7 @@ def tag_lists(
 
     typed = pc.utf8_trim_whitespace(pc.utf8_ltrim(words, "#＃ "))
     if not with_junk:
-        typed = pc.if_else(pc.match_substring_regex(typed, _NO_TAG), "", typed)
+        typed = pc.if_else(pc.match_substring_regex(typed, NO_TAG), "", typed)
     normal = _normalised(typed, keep_dot=with_junk)
     tags = distinct_lists(rows, codes, normal, count)
     given = fields.keys() & {"tags", "tag_list"}

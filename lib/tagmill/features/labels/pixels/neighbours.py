@@ -7,7 +7,7 @@ for each label. Neither uses the photos of the same owner, whose habits would on
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve
@@ -51,6 +51,11 @@ class Lookalikes:
         for one, regression in enumerate(self.regressions):
             excess[fold == one] = photos.vectors[fold == one] @ regression
         return share, np.log((share + RARE) / (self.rates + RARE)), excess / np.sqrt(self.rates)
+
+    def without(self, groups: np.ndarray) -> Lookalikes:
+        stays = ~np.isin(self.known.groups, groups)
+        known = Photos(*(column[stays] for column in self.known))
+        return replace(self, known=known, is_tagged=self.is_tagged[stays])
 
     def _vote(self, photos: Photos) -> np.ndarray:
         known = self.known

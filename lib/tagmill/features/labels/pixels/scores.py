@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +54,15 @@ class PixelLabeller(Labeller):
         scores[photo[has_row], target[has_row]] = 0
         rows = self._finish([revised, self._missing(scores, pictured)], posts)
         return self._with_evidence(self._tabulate(rows, posts), rows, photo_of[rows.post], seen)
+
+    @property
+    def dimensions(self) -> int:
+        return self.features.texts.vectors.shape[1]
+
+    def without_photos(self, groups: np.ndarray) -> PixelLabeller:
+        """With these groups of copies no longer among the look-alikes."""
+        lookalikes = self.features.lookalikes.without(groups)
+        return replace(self, features=replace(self.features, lookalikes=lookalikes))
 
     def _missing(self, scores: np.ndarray, pictured: np.ndarray) -> LabelRows:
         """The targets that no row has: the sure ones, and each photo's best few of the others."""
