@@ -73,9 +73,9 @@ def test_nothing_moves_under_the_pointer_and_a_double_click_is_one_choice(site, 
 
 def test_bait_is_left_out_unless_it_is_asked_for(shared_site, visit):
     page = visit(shared_site, "/", id="4")
-    assert not {"instagood", "photooftheday"} & set(suggestions(page))
-    with page.expect_request(lambda request: '"descriptive":false' in (request.post_data or "")):
-        page.get_by_label("Leave out bait").uncheck()
+    assert "love" not in suggestions(page)
+    page.get_by_label("Leave out bait").uncheck()
+    expect(page.locator("#suggestions")).to_contain_text("love")
 
 
 def test_a_mistyped_id_or_event_can_be_corrected(shared_site, visit):
