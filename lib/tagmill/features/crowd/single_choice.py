@@ -7,7 +7,7 @@ then adds ln(a (K - 1) / (1 - a)) to its tag's log odds, or nothing if they do n
 into subtypes, from contested to clear, and the matrix has a row for each (Li, Rubinstein and Cohn's EBCC,
 2019). A subtype's row has a Dirichlet prior around the tag's row, and that has one around the one-coin model.
 With many tags a matrix explains a habit that voters share as a class of posts, so its log odds are pooled
-with the one-coin model's.
+with the one-coin model's. A guesser's matrix is all noise, so a voter counts by the chance that they are none.
 
 A ballot with n ticks counts 1/n for each.
 """
@@ -18,15 +18,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import comb
+from scipy.special import comb, expit, gammaln
 
 from tagmill.features.crowd.ballot_batch import BallotBatch
 from tagmill.features.crowd.counts import VoterCounts
 from tagmill.features.crowd.rates import add_up, ratio, shrunk_rate, summable
 
 # `python -m benchmarks.vote_selection` chooses these two and `detailed_share`, leaving out one set at a time.
-PRIOR_BALLOTS = 3  # each estimate starts as if so many ballots had gone as the coarser model expects
+PRIOR_BALLOTS = 5  # each estimate starts as if so many ballots had gone as the coarser model expects
 SUBTYPES = 3
+ATTENTIVE_ODDS = 9  # before their ballots are seen, one voter in ten is taken to guess
 MAX_MATRIX_CELLS = 2_000_000  # voters × tags × tags, which every task holds
 MAX_MATRIX_TAGS = 32  # a task holds a score for each of its posts and each of these
 
@@ -97,6 +98,7 @@ class DawidSkene:
         one_coin = accuracy * same + (1 - accuracy) * (1 - same) / (tags - 1)
         matrices = _smoothed(expected, _smoothed(by_tag, one_coin)[..., None])
         evidence = share * np.log(matrices) + (1 - share) * (_weights(accuracy, tags) * same)[..., None]
+        evidence *= _chance_attentive(by_tag, PRIOR_BALLOTS * one_coin)[:, None, None, None]
         sizes = expected.sum((0, 1)) + 1
         tag_sizes = sizes.sum(1, keepdims=True)
         prior = share * np.log(tag_sizes) + np.log(sizes / tag_sizes)
@@ -133,6 +135,19 @@ def detailed_share(tags: int) -> float:
 def _smoothed(expected: np.ndarray, prior_mean: np.ndarray) -> np.ndarray:
     """The chance of each ticked tag, which is the second axis."""
     return (expected + PRIOR_BALLOTS * prior_mean) / (expected.sum(1, keepdims=True) + PRIOR_BALLOTS)
+
+
+def _chance_attentive(expected: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """For each voter, the posterior chance that their ticks depend on the right tag at all."""
+    ticked = expected.sum(2)
+    log_factor = _log_marginal(expected, prior).sum(1) - _log_marginal(ticked, np.ones_like(ticked))
+    return expit(np.log(ATTENTIVE_ODDS) + log_factor)
+
+
+def _log_marginal(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Of the counts along the second axis, under a Dirichlet prior."""
+    cells = gammaln(counts + prior) - gammaln(prior)
+    return cells.sum(1) + gammaln(prior.sum(1)) - gammaln((counts + prior).sum(1))
 
 
 def _weights(accuracy: np.ndarray, choices: float) -> np.ndarray:
