@@ -80,6 +80,8 @@ def test_words_phrases_stop_words_and_exclusions(tagged, find):
         "New York": ["city"],
         "black bird": ["crow", "thrush"],
         "zebra": [],
+        "perro -gato": ["beach"],
+        "un perro en la playa": ["beach"],
     }
     assert {words: ids(find(words)) for words in expected} == expected
 
@@ -160,6 +162,7 @@ def embedded(lake, monkeypatch):
 
 def test_photos_are_found_by_any_text_and_a_verdict_outranks_them(embedded, find):
     assert ids(find("sailboat")) == ["boat"]
+    assert ids(find("perro")) == ids(find("dog"))
     assert ids(find("dog")) == ["tagged", "untagged", "no photo", "both"]
     assert ids(find("dog -cat")) == ["tagged", "untagged", "no photo"]
     assert ids(find("dog", method="tags")) == ["no photo", "tagged"]

@@ -7,7 +7,7 @@ then adds ln(a (K - 1) / (1 - a)) to its tag's log odds, or nothing if they do n
 into subtypes, from contested to clear, and the matrix has a row for each (Li, Rubinstein and Cohn's EBCC,
 2019). A subtype's row has a Dirichlet prior around the tag's row, and that has one around the one-coin model.
 With many tags a matrix explains a habit that voters share as a class of posts, so its log odds are pooled
-with the one-coin model's. A guesser's matrix is all noise, so a voter counts by the chance that they are none.
+with the one-coin model's. A guesser's matrix is noise, so each counts by the chance that its voter attends.
 
 A ballot with n ticks counts 1/n for each.
 """

@@ -52,6 +52,13 @@ def read_query(snapshot: Snapshot, typed: str) -> Query:
     return Query(tuple(distinct.values()), tuple(excluded), " ".join(text))
 
 
+@cached_per_snapshot(256)
+def in_english(snapshot: Snapshot, text: str) -> str:
+    """Word by word, as tags are translated: the image model reads only English."""
+    english = snapshot.naming.reader.read(pa.array(words := text.split()))["english"].to_pylist()
+    return " ".join(translated or word for word, translated in zip(words, english, strict=True))
+
+
 def _trimmed(word: str) -> str:
     return re.sub(r"['’]s$", "", word.strip(f"{_PUNCTUATION}#-"))
 

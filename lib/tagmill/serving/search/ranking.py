@@ -16,7 +16,7 @@ from tagmill.serving.search.by_photos import (
     fit_texts,
     photo_index,
 )
-from tagmill.serving.search.query import Query, Term
+from tagmill.serving.search.query import Query, Term, in_english
 from tagmill.serving.view import View
 from tagmill.vision.siglip import has_vision
 
@@ -36,7 +36,7 @@ def find_matches(view: View, query: Query, method: str, example: Example | None)
     )
     fits = None
     if uses_photos and (texts := [term.text for term in query.excluded] + [query.text] * bool(query.wanted)):
-        fits = fit_texts(view.snapshot, texts)
+        fits = fit_texts(view.snapshot, [in_english(view.snapshot, text) for text in texts])
 
     if example and not query.wanted:
         matches = Matches(_like(view, example, None), True)
