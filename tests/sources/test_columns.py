@@ -352,3 +352,83 @@ def test_plain_names_in_other_languages_count_where_the_values_suit():
     [post] = read_text("Etiquetas;Comentários;Curtidas;Data\nmar, sol;['Boa'];1.203;13/11/2024\n").posts
     assert (post["tags"], post["likes"], "comments" in post) == (["mar", "sol"], 1203, False)
     assert post["uploaded_at"] == datetime(2024, 11, 13, tzinfo=UTC)
+
+
+DOG, CAT = {"id": "1", "caption": "Rex #dog"}, {"id": "2", "caption": "A #cat"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"kind": "Listing", "data": {"children": [{"kind": "t3", "data": post} for post in (DOG, CAT)]}},
+        {"name": "all", "children": [{"name": "2020", "children": [DOG]}, {"children": []}, CAT]},
+        {"id": "f", "title": "Pets", "children": [DOG, CAT]},
+    ],
+)
+def test_the_children_of_a_listing_or_a_folder_are_posts(value):
+    found = read_json(value)
+    assert (found.column("tags"), found.rejected) == ([["dog"], ["cat"]], [])
+
+
+def test_the_children_of_a_post_are_its_parts_or_replies():
+    carousel = {"id": "3", "children": [{"id": "31", "media_url": PHOTO}]}
+    thread = {"text": "Hello", "children": [{"text": "Nice #reply"}]}
+    assert read_json([DOG, carousel, thread]).column("tags") == [["dog"], [], []]
+    assert read_json([DOG, carousel]).column("post_id") == ["1", "3"]
+
+
+def test_a_cell_of_links_gives_a_tag_for_each():
+    cells = [
+        '<a href="/t/1">#dog</a> <a href="/t/2">#park</a>',
+        '<a href="/t/3">new york</a>, <a href="">b&amp;w</a>',
+    ]
+    assert read_json([{"tags": cell} for cell in cells]).column("tags") == [
+        ["dog", "park"],
+        ["new york", "b&w"],
+    ]
+
+
+def test_a_captions_links_to_tags_count_as_hashtags_and_other_markup_stays_text():
+    html = '<b style="color:#ff0000">Rex</b> <a href="/x">#<i>dog</i></a> '
+    html += '<a href="/tags/a">new york</a> <a href="/me">me</a>'
+    typed = 'Write <a href="/me">me</a> #html'
+    found = read_json([{"caption": html}, {"caption": html, "tags": ["own"]}, {"caption": typed}])
+    assert found.column("tags") == [["dog", "new york"], ["own"], ["html"]]
+    assert found.column("text") == ["Rex #dog new york me"] * 2 + [typed]
+
+
+def test_a_databases_own_user_and_time_give_way_to_the_posts():
+    rows = [f"1,{name},#a b,2021-0{month}-01 10:00:00 UTC,1500000000" for month, name in enumerate("xyz", 1)]
+    found = read_text("\n".join(["user_id,username,caption,created_at,taken_at_timestamp", *rows]))
+    assert found.column("user_id") == ["x", "y", "z"]
+    assert set(found.column("uploaded_at")) == {datetime(2017, 7, 14, 2, 40, tzinfo=UTC)}
+
+
+def test_a_new_name_an_older_account_and_a_bare_date_change_no_column():
+    rows = [f"1,{name},#a b,2021-01-01 10:00:00,2021-01-01,2010-01-01" for name in "xy"]
+    found = read_text("\n".join(["user_id,username,caption,created_at,post_date,user_created_at", *rows]))
+    assert found.column("user_id") == ["1", "1"]
+    assert set(found.column("uploaded_at")) == {datetime(2021, 1, 1, 10, tzinfo=UTC)}
+
+
+@pytest.mark.parametrize("people", [[], [{"user": {"pk": "7", "username": "bo"}, "x": 0.5, "y": 0.5}]])
+def test_the_people_tagged_on_instagram_are_no_tags(people):
+    post = {"pk": "3", "code": "Ba", "taken_at": 1500000000, "caption_text": "Rex #dog", "usertags": people}
+    assert read_json([post]).column("tags") == [["dog"]]
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        {"privateItem": True},
+        {"authorMeta": {"privateAccount": True}},
+        {"screen_name": "bo", "protected": True},
+    ],
+)
+def test_private_posts_of_tiktok_and_of_tables_of_tweets_stay_out(private):
+    assert read_json([DOG | {"protected": True}, CAT | private]).column("post_id") == ["1"]
+
+
+def test_a_written_list_of_photos_gives_the_first():
+    found = read_text(f"""caption,photos\n#a b,"['{PHOTO}', '{PHOTO}?2']"\n#c d,[]\n""")
+    assert found.column("image") == [PHOTO, None]

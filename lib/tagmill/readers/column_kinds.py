@@ -4,14 +4,14 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from itertools import islice, zip_longest
 from typing import Any
 
-from tagmill.readers.column_names import ONE_TAG, VAGUE_NAMES, plain_name
+from tagmill.readers.column_names import ONE_TAG, VAGUE_NAMES, meaning_of, plain_name
 
 SAMPLE_ROWS = 100
 
@@ -25,7 +25,8 @@ class Kind(StrEnum):
     TIME = "TIME"  # as ISO 8601
     WRITTEN_TIME = "WRITTEN_TIME"  # in any other form
     SCRAPE_TIME = "SCRAPE_TIME"
-    IMAGE = "IMAGE"  # its URL or relative path
+    COLLECTOR = "COLLECTOR"  # a database's own user, who collected the posts of many owners
+    IMAGE = "IMAGE"  # its URL or relative path, or a written list of such URLs
     PAGE = "PAGE"  # a URL that is surely no image
     ADDRESS = "ADDRESS"  # any other URL
     LIST = "LIST"
@@ -62,7 +63,7 @@ _PATTERNS = {
     Kind.PAGE: r"https?://(?:www\.|m\.)?(?:instagram|flickr|unsplash|twitter|x|facebook|tiktok|pinterest)\.com/"
     rf"(?!\S*(?:/media|/download|{IMAGE_ENDING}))\S*|https?://(?:flic\.kr|bsky\.app)/\S*|https?://\S+\.html?",
     Kind.IMAGE: rf"https?://\S+(?:{IMAGE_ENDING}|@jpeg)(?:[?:]\S*)?|https?://(?:images?|img|pbs)\.\S+|"
-    rf"(?![/\\~]|\.\.)[^:#\n]+{IMAGE_ENDING}",
+    rf"""(?![/\\~]|\.\.)[^:#\n]+{IMAGE_ENDING}|\[['"]https?://[^\s'"]+{IMAGE_ENDING}.*""",
     Kind.ADDRESS: r"https?://\S+",
     Kind.LIST: r"\[['\"{].*",
     Kind.WORD: r"[#＃]?[^\W\d_]+",
@@ -90,6 +91,7 @@ def column_kinds(columns: Mapping[str, Sequence[Any]]) -> dict[str, Kind]:
     for name, cells in times.items():
         if plain_name(name) in VAGUE_NAMES and any(_is_scrape_time(cells, other) for other in times.values()):
             kinds[name] = Kind.SCRAPE_TIME
+    kinds |= _database_columns(columns)
     captions = [columns[name] for name, kind in kinds.items() if kind == Kind.CAPTION]
     for name, cells in columns.items():
         is_one_tag = kinds[name] in (Kind.WORD, Kind.CODE) and plain_name(name) in ONE_TAG
@@ -148,10 +150,48 @@ def listed_texts(cell: str) -> list[str] | None:
     return None
 
 
+def _database_columns(columns: Mapping[str, Sequence[Any]]) -> dict[str, Kind]:
+    """A database stamps each row with `created_at` and `user_id`, beside the post's own time and owner."""
+
+    def named_as(field: str) -> Iterator[Sequence[Any]]:
+        meanings = ((meaning_of(plain_name(name)), cells) for name, cells in columns.items())
+        return (cells for meaning, cells in meanings if meaning and meaning[0] == field)
+
+    kinds = {}
+    for name, cells in columns.items():
+        plain = plain_name(name)
+        if plain == "createdat" and any(_is_days_later(cells, other) for other in named_as("uploaded_at")):
+            kinds[name] = Kind.SCRAPE_TIME
+        elif plain == "userid" and any(_has_many_owners(cells, other) for other in named_as("user_id")):
+            kinds[name] = Kind.COLLECTOR
+    return kinds
+
+
+def _has_many_owners(ids: Sequence[Any], owners: Sequence[Any]) -> bool:
+    """Whether an id goes with more than two owners on average. Two can be one who changed their name."""
+    pairs = {
+        (str(one), str(owner))
+        for one, owner in zip(ids, owners, strict=False)
+        if Kind.EMPTY not in (kind_of([one]), kind_of([owner]))
+    }
+    return len(pairs) > 2 * len({one for one, _ in pairs})
+
+
+def _is_days_later(cells: Sequence[Any], others: Sequence[Any]) -> bool:
+    """Whether these times are never before the others, and mostly over a day after them."""
+    pairs = _times_in_order(cells, others)
+    return 2 * sum(late - early > _DAY for late, early in pairs) > len(pairs)
+
+
+def _times_in_order(cells: Sequence[Any], others: Sequence[Any]) -> list[tuple[float, float]]:
+    """The two times of each row that has both; none at all if a cell's time is before the other."""
+    pairs = [pair for pair in zip(map(_seconds, cells), map(_seconds, others), strict=False) if all(pair)]
+    return [] if any(late < early for late, early in pairs) else pairs
+
+
 def _is_scrape_time(cells: Sequence[Any], others: Sequence[Any]) -> bool:
     """Whether these times lie within a day, and after other times that are spread more widely."""
-    pairs = [pair for pair in zip(map(_seconds, cells), map(_seconds, others), strict=False) if all(pair)]
-    if not pairs or any(late < early for late, early in pairs):
+    if not (pairs := _times_in_order(cells, others)):
         return False
     late, early = zip(*pairs, strict=True)
     return bool(max(late) - min(late) < _DAY < max(early) - min(early))
@@ -175,7 +215,7 @@ def _seconds(cell: Any) -> float:
     try:
         if _cell_kind(cell) == Kind.UNIX_TIME:
             return float(str(cell).strip()[:10])
-        moment = datetime.fromisoformat(str(cell))
+        moment = datetime.fromisoformat(str(cell).removesuffix(" UTC"))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except ValueError:
         return 0

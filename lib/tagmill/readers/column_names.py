@@ -50,7 +50,7 @@ LIKELY_NAMES = {
     "user_id": "user_id_str user.pk owner.pk author.did user.nsid owner.nsid user.username author.username "
     "author.unique_id author.handle author_meta.id author.name photographer_username profile_id "
     "core.user_results.result.rest_id account_username profile_username profile_name "
-    "account_name account handle",
+    "account_name account handle user_posted",
     "subject": "search_tags search_query search_keyword search_hashtag searched_hashtag",
     "text": "edge_media_to_caption.edges.0.node.text description._content captions desc raw_content "
     "image_caption image_description",
@@ -65,14 +65,16 @@ LIKELY_NAMES = {
     "views": _counted("view") + " video_view_count video_views play_count impressions",
     "likes": _counted("like favorite favourite")
     + " edge_media_preview_like.count edge_liked_by.count digg_count",
-    "comments": _counted("comment") + " edge_media_to_comment.count edge_media_to_parent_comment.count",
+    "comments": _counted("comment")
+    + " edge_media_to_comment.count edge_media_to_parent_comment.count replies_count",
     "image": f"{FLICKR_SIZES} image_filename image_file image_name image_link image_src display_src picture "
     "image_versions2.candidates.0.url carousel_media.0.image_versions2.candidates.0.url "
     "embed.images.0.fullsize embed.media.images.0.fullsize images.standard_resolution.url urls.regular "
     "image.url image.0 images.0 images.0.url imgs.0 image_urls.0 photos.0",
+    "private": "private_item",
     "public": "visibility.ispublic",
     "private_owner": "user.private owner.private author.private author.is_private author.private_account "
-    "account.is_private profile.is_private is_private_account private_account "
+    "author_meta.private_account account.is_private profile.is_private is_private_account private_account "
     "core.user_results.result.legacy.protected core.user_results.result.privacy.protected",
 }
 # The plainest names in other languages, which count as likely ones.
@@ -113,8 +115,11 @@ class Tool(NamedTuple):
 
 
 TOOLS = {
-    # `id` has the owner's id appended, and `taken_at` is the time of the upload.
-    "Instagram's API": Tool("pk code taken_at", {"post_id": "pk", "uploaded_at": "taken_at"}),
+    # `id` has the owner's id appended, `taken_at` is the time of the upload, and `usertags` are people.
+    "Instagram's API": Tool("pk code taken_at", {"post_id": "pk", "uploaded_at": "taken_at"}, "usertags.*"),
+    "instagrapi": Tool("caption_text usertags", {}, "usertags.*"),
+    # Elsewhere `protected` may be said of a species or a building.
+    "X's API as a table": Tool("screen_name protected", {"private_owner": "protected"}),
     # Its list of hashtags is cut from the caption at spaces, and keeps the punctuation.
     "Apify": Tool("short_code caption dimensions_height", {}, r"hashtags\d*"),
     # `category` is the site, and `filename` lacks its ending.
@@ -132,3 +137,28 @@ TOOLS = {
 def plain_name(name: str) -> str:
     """`Post ID`, `postId` and `post_id` are one name."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).lower()))
+
+
+@lru_cache(maxsize=16_384)
+def meaning_of(name: str) -> tuple[str, tuple[bool, int, int], bool] | None:
+    """The field that a plain name suggests, its rank among that field's names, and whether it is usual."""
+    prefixes = 0
+    while name not in _MEANINGS:
+        if not (prefix := PREFIX.match(name)):
+            return None
+        name, prefixes = name[prefix.end() :], prefixes + 1
+    field, rank, usual = _MEANINGS[name]
+    return field, (name in VAGUE_NAMES, prefixes, rank), usual and not prefixes
+
+
+def plain_names(names: str) -> list[str]:
+    return list(map(plain_name, names.split()))
+
+
+# A plain name's field, its rank and whether it is a usual name. Those come last here, and so win.
+_MEANINGS = {
+    name: (field, first + rank, table is USUAL_NAMES)
+    for first, table in ((2000, TRANSLATED_NAMES), (1000, LIKELY_NAMES), (0, USUAL_NAMES))
+    for field, names in table.items()
+    for rank, name in enumerate(plain_names(names))
+}

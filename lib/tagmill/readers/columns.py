@@ -16,12 +16,12 @@ from tagmill.readers.column_names import (
     LIKELY_NAMES,
     NOT_OWNERS_TAGS,
     ONE_TAG,
-    PREFIX,
     TOOLS,
     TRANSLATED_NAMES,
     USUAL_NAMES,
-    VAGUE_NAMES,
+    meaning_of,
     plain_name,
+    plain_names,
 )
 from tagmill.readers.former_columns import FORMER, with_former_columns
 
@@ -42,6 +42,7 @@ _LONGEST_NAME = 60
 _UNSUITED = {
     "image": {Kind.PAGE, Kind.FLAG, Kind.LIST},
     "subject": {Kind.PAGE, Kind.ADDRESS},
+    "user_id": {Kind.COLLECTOR},
 }
 _SUITED = {
     **dict.fromkeys(("post_id", "user_id"), frozenset({*COUNTS, Kind.CODE, Kind.WORD, Kind.PHRASE})),
@@ -137,24 +138,12 @@ def _is_data(name: str) -> bool:
 
 
 def could_be_field(name: str) -> bool:
-    return _meaning(plain_name(name)) is not None
-
-
-@lru_cache(maxsize=16_384)
-def _meaning(name: str) -> tuple[str, tuple[bool, int, int], bool] | None:
-    """The field that a plain name suggests, its rank among that field's names, and whether it is usual."""
-    prefixes = 0
-    while name not in _MEANINGS:
-        if not (prefix := PREFIX.match(name)):
-            return None
-        name, prefixes = name[prefix.end() :], prefixes + 1
-    field, rank, usual = _MEANINGS[name]
-    return field, (name in VAGUE_NAMES, prefixes, rank), usual and not prefixes
+    return meaning_of(plain_name(name)) is not None
 
 
 def _candidates(free: Mapping[str, Kind | None]) -> dict[str, list[str]]:
     """For each field, the columns whose names suggest it and whose values allow it, the best name first."""
-    ranked = sorted((meaning, name) for name in free if (meaning := _meaning(name)))
+    ranked = sorted((meaning, name) for name in free if (meaning := meaning_of(name)))
     candidates: dict[str, list[str]] = {}
     for (field, _, usual), name in ranked:
         kind = free[name]
@@ -329,22 +318,11 @@ def _could_be_name(cell: str) -> bool:
     return could_be_field(cell) or bool(_NUMBERED_NAME.fullmatch(plain_name(cell)))
 
 
-def _plain_names(names: str) -> list[str]:
-    return list(map(plain_name, names.split()))
-
-
-# A plain name's field, its rank and whether it is a usual name. Those come last here, and so win.
-_MEANINGS = {
-    name: (field, first + rank, table is USUAL_NAMES)
-    for first, table in ((2000, TRANSLATED_NAMES), (1000, LIKELY_NAMES), (0, USUAL_NAMES))
-    for field, names in table.items()
-    for rank, name in enumerate(_plain_names(names))
-}
 _BARE_WORDS = set(filter(str.isalpha, " ".join([*LIKELY_NAMES.values(), *TRANSLATED_NAMES.values()]).split()))
-_SIZES = _plain_names(FLICKR_SIZES)
+_SIZES = plain_names(FLICKR_SIZES)
 _TOOLS = [
     (
-        set(_plain_names(tool.signature)),
+        set(plain_names(tool.signature)),
         [(field, plain_name(name)) for field, name in tool.columns.items()],
         re.compile(tool.unread),
     )

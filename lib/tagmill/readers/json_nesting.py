@@ -17,7 +17,10 @@ Object = dict[str, Any]
 _DEEPEST = 32  # far beyond any API's nesting, and well within Python's stack
 _ITEMS_TRIED = 20  # of a list, to tell whether it has posts
 _PROFILE_KEY = re.compile(r"bio|biography|(edge|num|numof)?follow(ers?|edby)(count)?")
-_LIST_OF_POSTS = re.compile(r"(posts|media|items|images|photos|edges|tweets|feed|data|statuses|results)$")
+_LIST_OF_POSTS = re.compile(
+    r"(posts|media|items|images|photos|edges|tweets|feed|data|statuses|results|children)$"
+)
+_CHILDREN = "children"  # of a listing or a folder, they are posts; of a post, its parts or replies
 _LIST_OF_PEOPLE = re.compile(r"(user|owner|author|account)s$")
 _NO_POSTS = re.compile(r"caption$|(child|related|tagged)posts")
 _AROUND_OWNER = ("info", "data", "result", "legacy", "privacy")
@@ -109,6 +112,8 @@ class PostFinder:
     def _inside(self, value: Object, depth: int) -> list[Any] | None:
         """The posts below an object; None if there are none, or if it is a post itself."""
         keys = [key for key, inner in value.items() if type(inner) in (dict, list) and _may_hold_posts(key)]
+        if self._is_branch(value):
+            keys.append(_CHILDREN)
         if not keys or depth > _DEEPEST:
             return None
         columns, is_profile = shallow_columns(value), _is_profile(value)
@@ -127,6 +132,10 @@ class PostFinder:
             if type(inner) is list and _LIST_OF_PEOPLE.search(plain_name(key)):
                 profiles = (item for item in inner if type(item) is dict)
                 lists.append([post for item in profiles for post in self._inside(item, depth + 1) or ()])
+            elif key == _CHILDREN:
+                posts = self._in_list(inner, depth)
+                has_words = any(holds_posts(self._fields_of(post)) for post in posts[:_ITEMS_TRIED])
+                lists.append(posts if has_words else [])
             elif type(inner) is list:
                 lists.append(self._in_list(inner, depth))
             elif (deeper := self._inside(inner, depth + 1)) is not None:
@@ -146,7 +155,8 @@ class PostFinder:
             return [] if is_empty and not (may_be_post or holds_posts(own)) else None
         best = max(pages, key=lambda posts: (self._are_tagged(posts), len(self._fields_of(posts[0]))))
         fields = self._fields_of(best[0])
-        if may_be_post and (text or own.keys() & {"image", "likes", "comments"}) and "tags" not in fields:
+        has_content = _CHILDREN not in keys and (text or own.keys() & {"image", "likes", "comments"})
+        if may_be_post and has_content and "tags" not in fields:
             return None
 
         def is_like_best(posts: list[Any]) -> bool:
@@ -155,6 +165,14 @@ class PostFinder:
 
         inherited = self._bequest(value)
         return [_with_inherited(post, inherited) for posts in filter(is_like_best, pages) for post in posts]
+
+    def _is_branch(self, value: Object) -> bool:
+        """Whether an object has children, and at most a title or a description of its own."""
+        if type(value.get(_CHILDREN)) is not list:
+            return False
+        own = self._fields_of(value)
+        has_caption = plain_name(own.get("text", "title")) not in ("title", "description")
+        return not (has_caption or own.keys() & {"tags", "image", "likes", "comments"})
 
     def _are_tagged(self, posts: list[Any]) -> bool:
         for post in posts[:_ITEMS_TRIED]:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.features.ingest.clean.captions import as_shown
+from tagmill.features.ingest.clean.captions import without_markup
 from tagmill.features.ingest.clean.conventions import Conventions
 from tagmill.features.ingest.clean.dependent import error_rows, settle
 from tagmill.features.ingest.clean.fields import any_given, placed, prepared
@@ -62,8 +62,7 @@ def clean(
     count = len(rows.numbers)
     today = {name: cells for name, cells in rows.fields.items() if not name.startswith(FORMER)}
     fields, too_long = prepared(settle(today, lambda: conventions.has_row_per_tag))
-    if "text" in fields:
-        fields["text"] = as_shown(fields["text"])
+    fields = without_markup(fields)
     tags, typed_tags, faults = tag_lists(fields, count, separator)
     faults |= too_long | error_rows(fields)
     columns = {"tags": tags, "typed_tags": typed_tags}

@@ -17,6 +17,7 @@ _VIDEO_ENDING = r"\.(?:mp4|mov|webm|m4v)"
 _VIDEO = rf"(?i){_VIDEO_ENDING}(?:\?|$)|^video$"
 _FILE_END = rf"(?:{IMAGE_ENDING}|{_VIDEO_ENDING})(?:\?[^\s;|,]*)?"
 _SEVERAL_FILES = rf"(?is)^(.+?{_FILE_END}) ?[;|,\n].+{_FILE_END}$"
+_WRITTEN_LIST = r"""(?s)^\[(?:['"](https?://[^\s'"]+)['"].*)?\]$"""
 _SEVERAL_TAGS = r"^[\[{(]|[,;|\n，、]|[^\s#＃]\s*[#＃]|\S+(\s+\S+){4}"
 
 
@@ -96,8 +97,9 @@ def _count_spaced(cells: pa.Array) -> int:
 
 def _first_photos(images: pa.Array, stills: pa.Array | None) -> pa.Array:
     """Of several files in a cell, the first; for a video, its still or nothing."""
-    if pc.any(pc.match_substring_regex(images, _SEVERAL_FILES)).as_py():
-        images = pc.replace_substring_regex(images, _SEVERAL_FILES, r"\1")
+    for several in (_WRITTEN_LIST, _SEVERAL_FILES):
+        if pc.any(pc.match_substring_regex(images, several)).as_py():
+            images = pc.replace_substring_regex(images, several, r"\1")
     is_video = pc.match_substring_regex(images, _VIDEO)
     return pc.if_else(is_video, stills, images) if pc.any(is_video).as_py() else images
 
