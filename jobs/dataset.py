@@ -46,7 +46,7 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     if details["short_classes"]:
         lines.append(f"Classes with fewer photos than asked for: {details['short_classes']:,}")
     if overfull := details["overfull_classes"]:
-        lines.append(f"Classes with more than asked for, as rarer ones' photos show them too: {overfull:,}")
+        lines.append(f"Classes with more than asked for, as other ones' photos show them too: {overfull:,}")
     if details["empty_splits"] and any(sizes.values()):
         lines.append(
             f"No photo is in {' or '.join(details['empty_splits'])}, as there are too few, "

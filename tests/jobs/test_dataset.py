@@ -93,7 +93,8 @@ def test_classes_get_what_was_asked_for_however_the_posts_are_cut(lake, tmp_path
     chosen = {post: row for post, row in rows.items() if row["split"]}
     counts = Counter(label for row in chosen.values() for label in row["labels"])
     yaks = sum("yak" in row["labels"] and row["reason"] in (None, "class is full") for row in rows.values())
-    assert counts == {"dog": 50, "cat": 50, "sky": 50, "yak": yaks}
+    assert counts["yak"] == yaks and min(counts["dog"], counts["cat"], counts["sky"]) >= 50
+    assert len(chosen) <= 150 + yaks
     assert query(lake, "SELECT label, shortfall FROM dataset_classes WHERE shortfall > 0") == [
         ("yak", 50 - yaks)
     ]
@@ -108,22 +109,21 @@ def test_classes_get_what_was_asked_for_however_the_posts_are_cut(lake, tmp_path
     assert make_dataset(other, per_class=50) == rows
 
 
-def test_a_class_is_overfilled_only_for_a_rarer_ones_sake_and_the_run_says_so(lake):
+def test_a_class_gets_its_own_surest_photos_whatever_the_others_show_and_the_run_says_so(lake):
     shows = {
-        "cat": ["cat", "sky"],
-        "dog": ["dog", "sky"],
-        "sky": ["sky"],
-        "yak": ["yak", "sky"],
-        "lone": ["yak"],
+        "yak": {"yak": 0.9, "sky": 0.7},
+        "lone yak": {"yak": 0.8},
+        "sky": {"sky": 0.99},
+        "hazy sky": {"sky": 0.8},
     }
-    photos = {f"{name}{n}": {"labels": dict.fromkeys(shows[name], 0.9)} for name in shows for n in range(2)}
-    store_photos(lake, photos, ["cat", "dog", "sky", "yak"])
-    details = dataset.run(lake, load_settings(changes={"dataset.per_class": 2}))
-    chosen = {post[:-1] for (post,) in query(lake, "SELECT post_id FROM dataset WHERE split NOT NULL")}
-    assert chosen == {"cat", "dog", "lone"}
-    assert "Classes with more than asked for, as rarer ones' photos show them too: 1" in dataset.describe(
-        lake, details
+    store_photos(
+        lake, {f"{name}{n}": {"labels": shows[name]} for name in shows for n in range(2)}, ["sky", "yak"]
     )
+    settings = {"dataset.per_class": 2, "dataset.validation": 0, "dataset.test": 0}
+    details = dataset.run(lake, load_settings(changes=settings))
+    chosen = {post[:-1] for (post,) in query(lake, "SELECT post_id FROM dataset WHERE split NOT NULL")}
+    assert chosen == {"yak", "sky"}
+    assert details["overfull_classes"] == 1
 
 
 def test_a_head_class_is_cut(lake):

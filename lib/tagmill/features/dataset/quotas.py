@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pyarrow as pa
 
@@ -14,7 +13,6 @@ from tagmill.lake.store import Lake
 
 FEWEST_OWNERS = 5  # with fewer, validation and test would take half of the owners or more
 PER_OWNER = 20  # McParlane's cap
-SHORTLIST_FACTOR = 3  # times the limit, as photos that also show a full class are skipped
 
 
 class OwnerRules(NamedTuple):
@@ -63,20 +61,20 @@ def shortlist(photos: pa.Table, limit: int) -> pa.Table:
     """Leave out the photos that are among no class's best. It is safe to do on each partition first."""
     rows, labels, rank = _rank_labels(photos)
     is_listed = np.zeros(len(photos), bool)
-    is_listed[rows[labels.rows[rank < SHORTLIST_FACTOR * limit]]] = True
+    is_listed[rows[labels.rows[rank < limit]]] = True
     return leave_out(photos, ~is_listed, ENOUGH)
 
 
-def fill_classes(photos: pa.Table, counts: np.ndarray, limit: int, shares: np.ndarray) -> pa.Table:
-    """Keep the surest `limit` photos of each class, from each split by its share as far as it has them."""
-    photos = shortlist(photos, limit)
+def fill_classes(photos: pa.Table, limit: int, shares: np.ndarray) -> pa.Table:
+    """Keep the surest `limit` photos of each class, from each split by its share as far as it has them.
+
+    A photo keeps all its labels, but takes no place from the surer photos of its other classes.
+    """
     rows, labels, rank = _rank_labels(photos)
     split_id = photos["split_id"].to_numpy()[rows][labels.rows]
     position = (rank + 0.5) / np.maximum(shares, 1e-9)[split_id]
-    order = np.lexsort((split_id, position, labels.ids, counts[labels.ids]))
-    starts = np.flatnonzero(np.diff(labels.ids[order], prepend=-1, append=-1))
     is_chosen = np.zeros(len(photos), bool)
-    is_chosen[rows] = _fill(labels.offsets, labels.ids, labels.rows[order], labels.ids[order], starts, limit)
+    is_chosen[rows[labels.rows[rank_within(labels.ids, position, split_id) < limit]]] = True
     return leave_out(photos, ~is_chosen, ENOUGH)
 
 
@@ -87,22 +85,3 @@ def _rank_labels(photos: pa.Table) -> tuple[np.ndarray, Bags, np.ndarray]:
     labels = Bags.from_arrow(left["labels"])
     split_id, key = (left[name].to_numpy()[labels.rows] for name in ("split_id", "key"))
     return rows, labels, rank_within(pair_keys(labels.ids, split_id), -list_values(left["scores"]), key)
-
-
-@numba.njit(cache=True)
-def _fill(
-    offsets: np.ndarray, ids: np.ndarray, photo: np.ndarray, label: np.ndarray, starts: np.ndarray, limit: int
-) -> np.ndarray:
-    """Fill the classes in order. A photo may overfill another class only if this one would fall short."""
-    is_chosen = np.zeros(len(offsets) - 1, np.bool_)
-    taken = np.zeros(ids.max() + 1 if len(ids) else 0, np.int64)
-    for queue in range(len(starts) - 1):
-        for may_overfill in (False, True):
-            for place in range(starts[queue], starts[queue + 1]):
-                if taken[label[place]] >= limit:
-                    break
-                shown = ids[offsets[photo[place]] : offsets[photo[place] + 1]]
-                if not is_chosen[photo[place]] and (may_overfill or taken[shown].max() < limit):
-                    is_chosen[photo[place]] = True
-                    taken[shown] += 1
-    return is_chosen

@@ -44,12 +44,11 @@ def choose(
         if per_owner:
             cap = partial(quotas.cap_owners, counts=count(photos), most=per_owner)
             photos = repartition(photos, _by("owner"), parts).map(cap)
-        counts = count(photos)
-        if limit := quotas.class_limit(counts, settings.per_class, settings.balance):
+        if limit := quotas.class_limit(count(photos), settings.per_class, settings.balance):
             photos = photos.map(partial(quotas.shortlist, limit=limit))
             # Classes share photos, so one task fills them all. It sees only the shortlists.
             listed = repartition(photos.map(lambda rows: rows.filter(is_included(rows))), _by("key"), 1)
-            filled = listed.map(partial(quotas.fill_classes, counts=counts, limit=limit, shares=shares))
+            filled = listed.map(partial(quotas.fill_classes, limit=limit, shares=shares))
             photos = photos.map(lambda rows: rows.filter(~is_included(rows))).union(filled)
         with cached(photos.map(partial(_ids_to_names, classes=classes))) as rows:
             yield rows
