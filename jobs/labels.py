@@ -18,8 +18,10 @@ from tagmill.features.labels.classes import Naming, load_naming
 from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.evidence import Evidence, Lists, gather_evidence, join_by_tag
 from tagmill.features.labels.fit import fit_method, take_sample
+from tagmill.features.labels.folders import find_class_folders, with_folder_tags
 from tagmill.features.labels.labeller import Labeller, Method, label_posts
 from tagmill.features.labels.pixels.fit import label_with_pixels
+from tagmill.features.labels.pixels.suspects import describe_suspects
 from tagmill.features.labels.senses import drop_other_senses, measure_support
 from tagmill.features.labels.spec import LABELS, OVERRIDES, PIXEL_EVIDENCE, RULES, TAG_LABELS
 from tagmill.features.labels.stored.changed_posts import begin_fit, finish_fit
@@ -63,7 +65,8 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
     tags = join_by_tag(tags, lake.load(STOPHASHTAGS, ["tag", "score", "is_stop"]))
     tags = join_by_tag(tags, lake.load(TAG_HITS))
     naming = load_naming(lake, config, tags)
-    tags = extend_vocabulary(tags, added["tag"], naming.reader)
+    for others in (added, find_class_folders(lake.connect(), naming)):
+        tags = extend_vocabulary(tags, others["tag"], naming.reader)
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
     topics, post_count = lake.load(TOPICS), lake.rows(POST_TAG_IDS)
@@ -103,10 +106,13 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         return rows
 
     posts, schema = tagged_posts(lake, added, catalogue.tags)
+    posts = with_folder_tags(lake, posts, schema, naming, catalogue.tags)
     begin_fit(lake)
     lake.replace(TAG_LABELS, tag_labels)
     wants_photos = config.pixels.use and config.labels.method == "evidence" and lake.rows(IMAGES)
-    if not (wants_photos and label_with_pixels(lake, config, posts, schema, labeller, evidence, label)):
+    if not (
+        wants_photos and label_with_pixels(lake, config, posts, schema, labeller, evidence, naming, label)
+    ):
         lake.replace(LABELS, label(posts, labeller))
         if lake.rows(PIXEL_EVIDENCE):
             lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
@@ -124,7 +130,7 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
     ]
     if unmatched := details["unmatched_classes"]:
         lines.insert(0, f"No tag gives these classes: {', '.join(unmatched)}")
-    return [*lines, describe_precision(db)]
+    return [*lines, describe_precision(db), *describe_suspects(db)]
 
 
 if __name__ == "__main__":

@@ -12,11 +12,12 @@ from scipy.special import expit
 from tagmill.algorithms.word_vectors import unit_length
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.explain import explain_post
-from tagmill.features.labels.spec import ADDED_TAGS, AUDIT_SAMPLE, CLASSES
+from tagmill.features.labels.spec import ADDED_TAGS, AUDIT_SAMPLE, CLASSES, LABELS, PIXEL_EVIDENCE
 from tagmill.features.labels.stored.build import read_build
 from tagmill.features.labels.stored.labeller import StoredLabeller
 from tagmill.jobs import labels
 from tagmill.lake.array_files import publish_build
+from tagmill.lake.publications import publish
 from tagmill.lake.tables import POSTS
 from tagmill.settings import load_settings
 from tests.corpora import query
@@ -48,7 +49,7 @@ def pictured(scenes, monkeypatch):
     def embed_texts(texts):
         return np.array([AXES.get(text.split()[-1].strip("."), np.eye(16)[-1]) for text in texts])
 
-    model = SimpleNamespace(embed_texts=embed_texts, scale=16.0, bias=-16.0)
+    model = SimpleNamespace(embed_texts=embed_texts, scale=16.0)
     monkeypatch.setattr("tagmill.features.labels.pixels.fit.load_siglip", lambda name: model)
     monkeypatch.setattr("tagmill.features.labels.pixels.fit.has_vision", lambda: True)
     shown = dict(query(scenes, "SELECT post_id, subject FROM posts WHERE subject NOT NULL ORDER BY 1"))
@@ -82,7 +83,7 @@ def test_the_stored_labeller_uses_photos_by_night_and_loses_a_withdrawn_one(pict
     assert kept == set(query(pictured, "SELECT post_id, label, reason FROM labels WHERE kept"))
 
     def known_photos():
-        return len(read_build(pictured.root)[1].labeller.features.lookalikes.known.groups)
+        return len(read_build(pictured.root)[1].labeller.model.lookalikes.known.groups)
 
     before = known_photos()
     (tmp_path / "day.csv").write_text("post_id,tags,is_private\n5,#cake,false\n6,#dog,true\n")
@@ -138,3 +139,29 @@ def test_added_tags_are_the_posts_own_and_beat_the_pixels(pictured):
         )
         assert verdicts(pictured, 4)["ladder"] == verdicts(pictured, 5)["sea"] == "added by a person"
         assert query(pictured, "SELECT count(DISTINCT post_id) FROM labels") == [(pictured.rows(POSTS),)]
+
+
+def test_a_class_folder_is_a_tag_and_the_misfiled_photos_are_listed(pictured, tagmill):
+    shown = {"Dogs/1": "dog", "Dogs/2019/2": "dog", "Dogs/3": "car", "car/4": "car", "holiday/5": "dog"}
+    posts = [{"post_id": post, "subject": post.split("/")[-2], "image": f"/car/{post}.jpg"} for post in shown]
+    images = [{"post_id": post, "embedding": list(AXES[shown[post]]), "model": "axes"} for post in shown]
+    pictured.append(POSTS, pa.Table.from_pylist(posts, POSTS.arrow))
+    pictured.replace(IMAGES, pa.Table.from_pylist(images, IMAGES.arrow))
+    pictured.replace(CLASSES, pa.Table.from_pylist([{"label": "Dog"}, {"label": "Car"}], CLASSES.arrow))
+    pictured.replace(ADDED_TAGS, pa.Table.from_pylist([{"post_id": "car/4", "tag": "car"}], ADDED_TAGS.arrow))
+    details = labels.run(pictured, load_settings())
+
+    assert verdicts(pictured, "Dogs/1") == verdicts(pictured, "Dogs/2019/2") == {"Dog": "describes the photo"}
+    assert verdicts(pictured, "car/4") == {"Car": "added by a person"}
+    assert query(pictured, "SELECT DISTINCT origin FROM labels WHERE post_id = 'holiday/5'") == [
+        ("inferred",)
+    ]
+    assert "  Dogs/3: Car, not Dog" in labels.describe(pictured, details)
+    publish(pictured, [POSTS, CLASSES, LABELS, PIXEL_EVIDENCE])
+    [suspect] = tagmill("suspects", "--format", "json").rows
+    assert (suspect["image"], suspect["filed_as"], suspect["should_be"]) == ("/car/Dogs/3.jpg", "Dog", "Car")
+
+    later = {"post_id": "Dogs/6", "subject": "Dogs", "image": "/car/Dogs/6.jpg"}
+    pictured.append(POSTS, pa.Table.from_pylist([later], POSTS.arrow))
+    assert tagmill("relabel").status == 0
+    assert verdicts(pictured, "Dogs/6") == {"Dog": "describes the photo"}

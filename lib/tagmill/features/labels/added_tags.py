@@ -59,8 +59,8 @@ def without_tags(post_ids: pa.Array | pa.ChunkedArray) -> pa.Table:
     )
 
 
-def add_tags(posts: pa.Table, added: pa.Table) -> pa.Table:
-    """The posts with their `added` tags, which `is_added` marks. A tag that is there already counts once."""
+def add_tags(posts: pa.Table, added: pa.Table, by_person: bool = True) -> pa.Table:
+    """The posts with their `added` tags; `is_added` marks a person's. A tag that is there counts once."""
     added = added.append_column("row", pc.index_in(added["post_id"], posts["post_id"])).drop_null()
     own = Bags.from_arrow(posts["tag_ids"])
     own_keys = pair_keys(own.rows, own.ids)
@@ -71,8 +71,11 @@ def add_tags(posts: pa.Table, added: pa.Table) -> pa.Table:
     is_added = np.isin(every, keys)
     uses = np.ones(len(every), np.int32)  # an added tag is no habit of the owner's
     uses[: len(own_keys)] = np.where(is_added[: len(own_keys)], 1, list_values(posts["owner_uses"]))
+    is_added &= by_person
+    if "is_added" in posts.column_names:
+        is_added[: len(own_keys)] |= list_values(posts["is_added"])
     columns = {"tag_ids": tags.ids, "owner_uses": uses[order], "is_added": is_added[order]}
-    posts = posts.drop_columns(["tag_ids", "owner_uses"])
+    posts = posts.select([name for name in posts.column_names if name not in columns])
     for name, values in columns.items():
         posts = posts.append_column(name, tags.to_arrow(values))
     return posts

@@ -210,14 +210,18 @@ def _why(row: Row, odds: dict[str, float]) -> str:
 
 
 def _with_pixels(seen: Row, by_tags: str, calibrated: float | None) -> str:
-    """The four log-odds that make the score, then what made the tags' own score."""
+    """The log-odds that make the score, then what made the tags' own score."""
     share = f" ({seen['lookalike_share']:.0%} so tagged)" if seen["lookalikes"] else ""
     odds = (
         f"prior {seen['prior']:+.2f}, image-text {seen['image_text']:+.2f}, "
         f"look-alikes {seen['lookalikes']:+.2f}{share}, tags {seen['tags']:+.2f}"
     )
+    if seen["other_classes"]:
+        odds += f", other classes {seen['other_classes']:+.2f}"
     if calibrated is not None:
-        total = sum(seen[name] for name in ("prior", "image_text", "lookalikes", "tags"))
+        total = sum(
+            seen[name] or 0 for name in ("prior", "image_text", "lookalikes", "tags", "other_classes")
+        )
         odds += f", audit {_calibration(calibrated, total):+.2f}"
     return f"{odds}; the tags alone gave {seen['tags_score']:.2f}: {by_tags}" if seen["tags_score"] else odds
 

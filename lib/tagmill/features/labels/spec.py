@@ -136,17 +136,18 @@ TAG_LABELS = table(
 
 PIXEL_EVIDENCE = table(
     "pixel_evidence",
-    "One row per post and label of `labels` that has image evidence. The four log-odds make the score.",
+    "One row per post and label of `labels` that has image evidence. The five log-odds make the score.",
     Result(post="post_id"),
     post_id=("string", "The post."),
     label=("string", "The label, as in `labels`."),
     prior=("float", "Log-odds: where this label starts from."),
-    image_text=("float", "Log-odds from how well the label's words fit the photo, beside other labels'."),
+    image_text=("float", "Log-odds from how well the label's words fit the photo, beside other subjects'."),
     lookalikes=("float", "Log-odds from how other owners tag photos that look like this one."),
     tags=("float", "Log-odds from the post's own tags."),
     similarity=("float", "The cosine of the photo's embedding and the label's."),
     lookalike_share=("float", "The share of the nearest photos of other owners that are tagged with it."),
     tags_score=("float", "The score that the tags alone gave; 0 where they did not suggest it."),
+    other_classes=("float", "Log-odds from the other classes' scores, where each photo is filed under one."),
 )
 
 
@@ -275,6 +276,11 @@ def _add_commands(commands: Commands) -> None:
     summary = "show how a file of classes is read, and count each one's posts"
     classes = commands.add(EVERYDAY, "classes", f"{__package__}.class_preview:preview", summary)
     classes.add_argument("file", type=Path, metavar="FILE", help="as for --classes")
+
+    summary = "list the photos that seem misfiled, the likeliest first"
+    handler = f"{__package__}.pixels.suspects:suspects"
+    suspects = commands.add(CHECKING, "suspects", handler, summary, quick=True)
+    suspects.add_argument("--below", type=float, metavar="SCORE", help="those under this score, kept or not")
 
     summary = "store corrections, which always win"
     override = commands.add(EVERYDAY, "override", f"{__package__}.commands:override", summary)

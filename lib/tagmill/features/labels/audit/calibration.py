@@ -2,8 +2,9 @@
 
 With x the uncalibrated log-odds, the calibrated ones are
 
-    a + b min(x, 0) + c max(x, 0) + d [the label is inferred] + u[label]
+    a + b min(x, 0) + c max(x, 0) + d [the label is inferred] + e image_text + f lookalikes + u[label]
 
+The terms in e and f reweigh the pixels against the tags, and are 0 for a row without image evidence.
 Normal priors centre this on x itself, so a few verdicts move the scores a little, and a label with few keeps
 near the others. The sample's strata follow from the label, the origin and x, so the fit needs no weights.
 """
@@ -21,13 +22,15 @@ from tagmill.features.labels import spec
 from tagmill.features.labels.corrections import set_where
 from tagmill.features.labels.verdicts import rounded
 
-PRIOR_MEANS, PRIOR_DEVIATIONS = np.array([0.0, 1, 1, 0]), np.array([1.5, 0.5, 0.5, 1])  # of a, b, c and d
+PRIOR_MEANS = np.array([0.0, 1, 1, 0, 0, 0])  # of a to f
+PRIOR_DEVIATIONS = np.array([1.5, 0.5, 0.5, 1, 0.25, 0.25])
 LABEL_DEVIATION = 0.8  # of u
 LEAST_SLOPE = 0.1  # so that a label's posts keep their order
 STEPS = 10_000  # scores have four decimals
 FOLDS = 10
 
 PAIR = ["post_id", "label"]
+PIXEL_ODDS = ["image_text", "lookalikes"]
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,15 @@ def cross_validate(judged: pa.Table, fitted: Recalibration) -> pa.Table:
     )
 
 
+def pixel_odds(rows: pa.Table) -> dict[str, np.ndarray]:
+    """PIXEL_ODDS, which rows have only where photos were used."""
+    zeros = np.zeros(len(rows), np.float32)
+    return {
+        name: np.asarray(rows[name].fill_null(0)) if name in rows.column_names else zeros
+        for name in PIXEL_ODDS
+    }
+
+
 def _is_scored(rows: pa.Table) -> np.ndarray:
     return np.asarray(pc.is_in(rows["reason"], pa.array(spec.SCORED_REASONS)), bool)
 
@@ -115,4 +127,5 @@ def _is_scored(rows: pa.Table) -> np.ndarray:
 def _features(rows: pa.Table) -> np.ndarray:
     odds = logit(np.clip(np.asarray(rows["score"]), 1 / STEPS, 1 - 1 / STEPS))
     is_inferred = np.asarray(rows["tag"].is_null())
-    return np.column_stack([np.ones(len(rows)), np.minimum(odds, 0), np.maximum(odds, 0), is_inferred])
+    by_odds = [np.ones(len(rows)), np.minimum(odds, 0), np.maximum(odds, 0), is_inferred]
+    return np.column_stack([*by_odds, *pixel_odds(rows).values()])

@@ -10,7 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.features.labels.audit.calibration import PAIR, STEPS, Recalibration, count_scores, cross_validate
+from tagmill.features.labels.audit.calibration import (
+    PAIR,
+    STEPS,
+    Recalibration,
+    count_scores,
+    cross_validate,
+    pixel_odds,
+)
 from tagmill.features.labels.classes import Naming
 from tagmill.features.labels.labeller import Labeller, label_posts
 from tagmill.features.labels.spec import AUDIT_SAMPLE, AUDIT_SCORES, LABELS, LabelSettings
@@ -32,7 +39,7 @@ def recalibrate(
     # The verdicts are corrections too, and must not change the scores that they judge.
     uncorrected = replace(labeller, corrections=replace(labeller.corrections, verdicts={}))
     parts = map_with(posts, _label_sampled, (uncorrected, pc.unique(sample["post_id"]))).collect()
-    judged = join_verdicts(pa.concat_tables([_SCHEMA.empty_table(), *parts]), sample, naming)
+    judged = join_verdicts(pa.concat_tables([_judged(_SCHEMA.empty_table()), *parts]), sample, naming)
     judged = judged.append_column("raw_score", judged["score"])
     if judged["is_right"].null_count < len(judged):
         fitted = Recalibration.fit(judged, settings.threshold, settings.inferred_threshold)
@@ -75,9 +82,15 @@ def tabulate_scores(judged: pa.Table, sample: pa.Table) -> pa.Table:
 def _label_sampled(posts: pa.Table, model: tuple[Labeller, pa.Array]) -> pa.Table:
     labeller, sampled = model
     batches = label_posts(posts.filter(pc.is_in(posts["post_id"], sampled)), labeller)
-    return pa.concat_tables(
-        [_SCHEMA.empty_table(), *(rows.select(LABELS.names).cast(_SCHEMA) for rows in batches)]
-    )
+    return pa.concat_tables(map(_judged, [_SCHEMA.empty_table(), *batches]))
+
+
+def _judged(rows: pa.Table) -> pa.Table:
+    """The columns that the recalibration reads and writes."""
+    judged = rows.select(LABELS.names).cast(_SCHEMA)
+    for name, odds in pixel_odds(rows).items():
+        judged = judged.append_column(name, pa.array(odds))
+    return judged
 
 
 def _count_scores(posts: pa.Table, labeller: Labeller) -> np.ndarray:

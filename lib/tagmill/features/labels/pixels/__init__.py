@@ -1,1 +1,1 @@
-"""Image embeddings as evidence for labels. Nothing here is learnt from gold."""
+"""Image embeddings as evidence for labels."""

@@ -1,4 +1,4 @@
-"""The evidence on every photo and *target*, which is a label that the photos are searched for."""
+"""The evidence on every photo and target, and the scores that follow. Only arrays go in and come out."""
 
 from __future__ import annotations
 
@@ -6,22 +6,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import expit, logit, softmax
+from scipy.special import expit
 
 from tagmill.features.labels import weights as w
-from tagmill.features.labels.pixels.calibration import Calibration
+from tagmill.features.labels.pixels.calibration import Calibration, calibrate
 from tagmill.features.labels.pixels.neighbours import Lookalikes
 from tagmill.features.labels.pixels.photos import Photos
+from tagmill.features.labels.pixels.texts import Texts
+from tagmill.features.labels.pixels.weights import FITTED, Weights
 from tagmill.features.labels.spec import ADDED, DESCRIBES, IMPLIED, KEEP_LIST
 from tagmill.features.labels.verdicts import LabelRows, rounded
 
-NONE_OF_THEM = -9.0  # the logit of a text that fits in no particular way
-TEMPERATURE = 2.0  # a photo shows several things, so the best text must not take all
-# Beside the tag itself, log-odds from the score that the tags gave: above the usual for a label that they
-# state, and above nothing for one that they only suggest.
-USUAL_SCORE, STATED, SUGGESTED = 0.75, 4.0, 2.4
 IMPLIED_WEIGHT = 0.5  # of a tag's: the owner did not choose the word, and may have meant another sense
+NO_CLASS = -2.0  # the log-odds with which "none of the classes" competes for a filed photo
 _STATING = [w.CODES[reason] for reason in (DESCRIBES, KEEP_LIST, ADDED)]
 
 
@@ -30,20 +27,22 @@ class TagEvidence(NamedTuple):
 
     score: np.ndarray
     weight: np.ndarray  # 1 for a label that a tag states, less for one that it implies, else 0
+    tags: np.ndarray  # by post: how many it has
 
     @property
-    def is_tagged(self) -> np.ndarray:
-        return self.weight > 0
+    def is_filed(self) -> np.ndarray:
+        """By post: its only tag is a target, as in a class folder."""
+        return (self.tags == 1) & (self.weight == 1).any(axis=1)
 
     @staticmethod
-    def of(rows: LabelRows, posts: int, target_of: np.ndarray) -> TagEvidence:
+    def of(rows: LabelRows, tags: np.ndarray, target_of: np.ndarray) -> TagEvidence:
         rows = rows.take(np.flatnonzero(target_of[rows.label] >= 0))
-        shape, cells = (posts, target_of.max() + 1), (rows.post, target_of[rows.label])
+        shape, cells = (len(tags), target_of.max() + 1), (rows.post, target_of[rows.label])
         score, weight = np.zeros(shape), np.zeros(shape)
         np.maximum.at(score, cells, rows.score)
         is_implied = rows.reason == w.CODES[IMPLIED]
         np.maximum.at(weight, cells, np.where(is_implied, IMPLIED_WEIGHT, np.isin(rows.reason, _STATING)))
-        return TagEvidence(score, weight)
+        return TagEvidence(score, weight, tags)
 
 
 class PixelEvidence(NamedTuple):
@@ -56,53 +55,53 @@ class PixelEvidence(NamedTuple):
     similarity: np.ndarray
     lookalike_share: np.ndarray
     tags_score: np.ndarray
+    other_classes: np.ndarray
+
+    def log_odds(self) -> np.ndarray:
+        return self.prior + self.image_text + self.lookalikes + self.tags + self.other_classes
 
     def scores(self) -> np.ndarray:
-        return rounded(expit(self.prior + self.image_text + self.lookalikes + self.tags))
+        return rounded(expit(self.log_odds()))
 
 
 @dataclass(frozen=True)
-class Texts:
-    """The targets' words in the image-text model."""
+class PixelModel:
+    """All that is fitted. `weigh(...).scores()` scores any photos, in the lake or not."""
 
-    vectors: np.ndarray
-    scale: float
-    bias: float
-    gives: csr_array  # targets × targets: each is itself, and a beagle is a dog
-
-    def read(self, photos: Photos) -> tuple[np.ndarray, np.ndarray]:
-        """The cosines, and the log-odds of each target's share when all compete: a tiger is then no cat."""
-        cosines = photos.vectors.astype(float) @ self.vectors.T
-        logits = np.pad(self.scale * cosines + self.bias, ((0, 0), (0, 1)), constant_values=NONE_OF_THEM)
-        shares = softmax(logits / TEMPERATURE, axis=1)[:, :-1] @ self.gives
-        return cosines, logit(shares.clip(1e-6, 1 - 1e-6))
-
-
-@dataclass(frozen=True)
-class PixelFeatures:
     texts: Texts
     lookalikes: Lookalikes
+    calibration: Calibration
+    has_one_class: bool  # most photos are filed under one class, so the classes exclude each other
+    weights: Weights
 
-    def read(self, photos: Photos) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The features, in the order that `calibrate` assumes; the texts' cosines; the neighbours' shares."""
-        cosines, fit = self.texts.read(photos)
-        share, vote, regression = self.lookalikes.read(photos)
-        return np.array([np.ones_like(fit), fit, vote, regression], np.float32), cosines, share
+    @staticmethod
+    def fit(
+        texts: Texts, photos: Photos, by_tags: TagEvidence, are_classes: bool, weights: Weights = FITTED
+    ) -> PixelModel:
+        lookalikes = Lookalikes.of(photos, by_tags.weight)
+        odds = texts.read(photos.vectors, weights)[1], lookalikes.read(photos, weights)[1]
+        calibration = calibrate(*odds, by_tags.weight)
+        is_mostly_filed = bool(2 * by_tags.is_filed.sum() > len(by_tags.tags))
+        return PixelModel(texts, lookalikes, calibration, are_classes and is_mostly_filed, weights)
+
+    def weigh(self, photos: Photos, by_tags: TagEvidence) -> PixelEvidence:
+        weights = self.weights
+        cosines, image_text = self.texts.read(photos.vectors, weights)
+        share, lookalikes = self.lookalikes.read(photos, weights)
+        untagged = weights.untagged * self.calibration.trust * (by_tags.tags > 0)[:, None]
+        tags = np.select(
+            [by_tags.weight == 1, by_tags.weight > 0],
+            [weights.stated, weights.implying + untagged],
+            weights.suggested * by_tags.score + untagged,
+        )
+        prior = np.broadcast_to(weights.start - weights.levelling * self.calibration.level, tags.shape)
+        odds = [_shown(each) for each in (prior, image_text, lookalikes, tags)]
+        others = np.zeros(tags.shape)
+        if self.has_one_class:  # a softmax over the classes, as the log-odds that it adds
+            filed = by_tags.is_filed
+            others[filed] = -np.log(np.exp(NO_CLASS) + np.exp(sum(odds)[filed]) @ self.texts.are_unrelated)
+        return PixelEvidence(*odds, cosines.round(3), share.round(2), by_tags.score, _shown(others))  # type: ignore[call-arg]
 
 
-def weigh_evidence(
-    photos: Photos,
-    by_tags: TagEvidence,
-    has_tags: np.ndarray,
-    features: PixelFeatures,
-    calibration: Calibration,
-) -> PixelEvidence:
-    values, cosines, share = features.read(photos)
-    prior, image_text, vote, regression = values * calibration.weights[:, None]
-    tags = np.where(
-        by_tags.is_tagged,
-        calibration.if_tagged * by_tags.weight + STATED * (by_tags.score - USUAL_SCORE),
-        calibration.if_untagged * has_tags[:, None] + SUGGESTED * by_tags.score,
-    )
-    odds = (each.round(2) + 0 for each in (prior, image_text, vote + regression, tags))  # no -0
-    return PixelEvidence(*odds, cosines.round(3), share.round(2), by_tags.score)  # type: ignore[call-arg]
+def _shown(odds: np.ndarray) -> np.ndarray:
+    return odds.round(2) + 0  # no -0

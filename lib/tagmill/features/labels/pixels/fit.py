@@ -7,17 +7,16 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
+from tagmill.algorithms.bags import list_sizes
 from tagmill.errors import InputError
 from tagmill.features.images.spec import IMAGES
 from tagmill.features.labels.catalogue import Catalogue
+from tagmill.features.labels.classes import Naming
 from tagmill.features.labels.evidence import Evidence
 from tagmill.features.labels.fit import TARGET_POSTS, most_used, worth_inferring
 from tagmill.features.labels.labeller import Labeller
-from tagmill.features.labels.pixels.calibration import ASSUMED, calibrate
-from tagmill.features.labels.pixels.evidence import PixelFeatures, TagEvidence, Texts
-from tagmill.features.labels.pixels.neighbours import Lookalikes
+from tagmill.features.labels.pixels.evidence import PixelModel, TagEvidence
 from tagmill.features.labels.pixels.photos import (
     IMAGE_COLUMNS,
     PACKED,
@@ -28,6 +27,7 @@ from tagmill.features.labels.pixels.photos import (
     worth_labelling,
 )
 from tagmill.features.labels.pixels.scores import PixelLabeller, only_evidence
+from tagmill.features.labels.pixels.texts import Texts
 from tagmill.features.labels.spec import LABELS, PIXEL_EVIDENCE
 from tagmill.features.labels.verdicts import NO_ID, LabelRows
 from tagmill.lake.store import Lake
@@ -35,6 +35,7 @@ from tagmill.lake.tables import POSTS
 from tagmill.settings import Settings
 from tagmill.spark.batches import Batches, cached, count_tasks, map_with, sum_with
 from tagmill.spark.joins import left_join
+from tagmill.text.user_lists import WantedClass
 from tagmill.vision.siglip import Siglip, has_vision, load_siglip
 
 UNSURE_ROWS = 15  # for each photo
@@ -48,13 +49,14 @@ def label_with_pixels(
     schema: pa.Schema,
     by_tags: Labeller,
     evidence: Evidence,
+    naming: Naming,
     label: Callable[[Batches, Labeller], Batches],
 ) -> bool:
     """Write `labels` and `pixel_evidence`, unless there is no embedding or no label to look for."""
     if not (model := _find_model(lake)):
         return False
     with cached(_with_photos(lake, tagged, schema)) as posts:
-        if not (labeller := fit_pixels(posts, lake.rows(IMAGES), by_tags, evidence, model, config)):
+        if not (labeller := fit_pixels(posts, lake.rows(IMAGES), by_tags, evidence, naming, model, config)):
             return False
         with cached(label(posts, labeller)) as rows:
             lake.replace(PIXEL_EVIDENCE, rows.map(partial(only_evidence, schema=PIXEL_EVIDENCE.arrow)))
@@ -63,7 +65,13 @@ def label_with_pixels(
 
 
 def fit_pixels(
-    posts: Batches, photo_count: int, by_tags: Labeller, evidence: Evidence, model: Siglip, config: Settings
+    posts: Batches,
+    photo_count: int,
+    by_tags: Labeller,
+    evidence: Evidence,
+    naming: Naming,
+    model: Siglip,
+    config: Settings,
 ) -> PixelLabeller | None:
     """A labeller that uses the photos too, or None where there is no label to look for."""
     catalogue, labels = by_tags.catalogue, len(by_tags.catalogue.names)
@@ -74,11 +82,9 @@ def fit_pixels(
         return None
     target_of = np.full(labels, NO_ID, np.int32)
     target_of[targets] = np.arange(len(targets))
-    prompts = [
-        config.pixels.prompt.replace("{}", name.replace("_", " "))
-        for name in catalogue.names.take(targets).to_pylist()
-    ]
-    texts = Texts(model.embed_texts(prompts), model.scale, model.bias, _gives(catalogue, targets))
+    classes, names = {wanted.label: wanted for wanted in naming.classes}, catalogue.names.take(targets)
+    wanted = [classes.get(name, WantedClass(name, [], [])) for name in names.to_pylist()]
+    texts = Texts.of(wanted, naming, model, config.pixels.prompt)
 
     # Half of the sample is drawn evenly, and half is shared out among the targets.
     half, most = config.pixels.known_photos / 2, max(counts[-1], 1)
@@ -86,18 +92,12 @@ def fit_pixels(
     plan = labels_of_tag.restrict(targets), half / len(targets) / np.maximum(counts[targets], 1), least
     known = pa.concat_tables(map_with(posts, draw_sample, plan).collect()).sort_by("post_id")
 
-    is_tagged = TagEvidence.of(
-        LabelRows.join(by_tags.method.rows(known, catalogue)), len(known), target_of
-    ).is_tagged
-    photos = Photos.of(known, texts.vectors.shape[1])
-    features = PixelFeatures(texts, Lookalikes.of(photos, is_tagged))
-    values = (
-        features.read(photos)[0] if len(known) else np.zeros((len(ASSUMED), *is_tagged.shape), np.float32)
-    )
-    calibration = calibrate(values, is_tagged, known["chance"].to_numpy())
+    rows = LabelRows.join(by_tags.method.rows(known, catalogue))
+    tags = TagEvidence.of(rows, list_sizes(known["tag_ids"]), target_of)
+    fitted = PixelModel.fit(texts, Photos.of(known, texts.vectors.shape[1]), tags, catalogue.has_classes)
     unsure_rows = min(UNSURE_ROWS, config.labels.most_unsure // photo_count)
     inherited = catalogue, by_tags.method, by_tags.corrections
-    return PixelLabeller(*inherited, target_of, targets, features, calibration, unsure_rows, config.labels)
+    return PixelLabeller(*inherited, target_of, targets, fitted, unsure_rows, config.labels)
 
 
 def _choose_targets(catalogue: Catalogue, evidence: Evidence, photos: np.ndarray, most: int) -> np.ndarray:
@@ -106,16 +106,6 @@ def _choose_targets(catalogue: Catalogue, evidence: Evidence, photos: np.ndarray
     if catalogue.has_classes:
         return np.flatnonzero(is_wanted).astype(np.int32)
     return most_used(photos * is_wanted, TARGET_POSTS)[:most]
-
-
-def _gives(catalogue: Catalogue, targets: np.ndarray) -> csr_array:
-    """Whether each target is or implies each other. A class implies what all of its lemmas do."""
-    broader = catalogue.broadened().restrict(targets).to_matrix(len(targets))
-    if not catalogue.has_classes:
-        return broader[targets]
-    lemmas = catalogue.own_classes().restrict(targets).to_matrix(len(targets)).T
-    is_implied = (lemmas @ broader).toarray() >= np.maximum(lemmas.sum(axis=1), 1)[:, None]
-    return csr_array(is_implied | np.eye(len(targets), dtype=bool), dtype=np.float32)
 
 
 def _find_model(lake: Lake) -> Siglip | None:

@@ -14,6 +14,7 @@ from scipy.linalg import solve
 
 from tagmill.algorithms.word_vectors import unit_length
 from tagmill.features.labels.pixels.photos import Photos
+from tagmill.features.labels.pixels.weights import FITTED, Weights
 from tagmill.features.labels.suggestions import on_grid
 
 NEIGHBOURS = 40
@@ -28,34 +29,36 @@ PHOTOS_AT_ONCE = 512
 class Lookalikes:
     centre: np.ndarray  # what all photos share says nothing of any
     known: Photos  # centred, on the grid
-    is_tagged: np.ndarray  # known photos × targets
+    tag_weight: np.ndarray  # known photos × targets, from 0 to 1
     rates: np.ndarray  # by target
     regressions: np.ndarray  # folds × dimensions × targets
 
     @staticmethod
-    def of(known: Photos, is_tagged: np.ndarray) -> Lookalikes:
-        centre = known.vectors.sum(axis=0) / max(len(is_tagged), 1)
+    def of(known: Photos, tag_weight: np.ndarray) -> Lookalikes:
+        centre = known.vectors.sum(axis=0) / max(len(tag_weight), 1)
         vectors, fold = _centred(known.vectors, centre), _folds(known)
-        rates = (is_tagged.sum(axis=0) + 0.5) / (len(is_tagged) + 1)
-        regressions = [_regress(vectors[fold != one], is_tagged[fold != one]) for one in range(FOLDS)]
-        return Lookalikes(centre, known._replace(vectors=vectors), is_tagged, rates, np.array(regressions))
+        rates = (tag_weight.sum(axis=0) + 0.5) / (len(tag_weight) + 1)
+        regressions = [_regress(vectors[fold != one], tag_weight[fold != one]) for one in range(FOLDS)]
+        votes = tag_weight.astype(np.float16)
+        return Lookalikes(centre, known._replace(vectors=vectors), votes, rates, np.array(regressions))
 
-    def read(self, photos: Photos) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Photos × targets: the neighbours' share, and the two estimates, which are 0 for the usual."""
+    def read(self, photos: Photos, weights: Weights = FITTED) -> tuple[np.ndarray, np.ndarray]:
+        """Photos × targets: the neighbours' share, and the estimates' log-odds, 0 for the usual."""
         photos = photos._replace(vectors=_centred(photos.vectors, self.centre))
-        starts = range(0, len(photos.vectors), PHOTOS_AT_ONCE)
+        starts = range(0, max(len(photos.vectors), 1), PHOTOS_AT_ONCE)
         share = np.vstack(
             [self._vote(Photos(*(x[at : at + PHOTOS_AT_ONCE] for x in photos))) for at in starts]
         )
         excess, fold = np.zeros(share.shape), _folds(photos)
         for one, regression in enumerate(self.regressions):
             excess[fold == one] = photos.vectors[fold == one] @ regression
-        return share, np.log((share + RARE) / (self.rates + RARE)), excess / np.sqrt(self.rates)
+        vote = np.log((share + RARE) / (self.rates + RARE))
+        return share, weights.vote * vote + weights.regression * excess / np.sqrt(self.rates)
 
     def without(self, groups: np.ndarray) -> Lookalikes:
         stays = ~np.isin(self.known.groups, groups)
         known = Photos(*(column[stays] for column in self.known))
-        return replace(self, known=known, is_tagged=self.is_tagged[stays])
+        return replace(self, known=known, tag_weight=self.tag_weight[stays])
 
     def _vote(self, photos: Photos) -> np.ndarray:
         known = self.known
@@ -65,13 +68,13 @@ class Lookalikes:
         nearest = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
         weight = np.exp(np.take_along_axis(cosines, nearest, axis=1).astype(float) / BANDWIDTH)
         # The usual rate has the weight of one unrelated photo, and all of it where no other owner has any.
-        votes = np.einsum("pn,pnt->pt", weight, self.is_tagged[nearest]) + self.rates
+        votes = np.einsum("pn,pnt->pt", weight, self.tag_weight[nearest]) + self.rates
         return votes / (weight.sum(axis=1, keepdims=True) + 1)
 
 
-def _regress(vectors: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
+def _regress(vectors: np.ndarray, tag_weight: np.ndarray) -> np.ndarray:
     """Dimensions × targets: how far above these photos' own rate a photo's chance of a tag is."""
-    vectors, excess = vectors.astype(float), is_tagged - is_tagged.sum(axis=0) / max(len(is_tagged), 1)
+    vectors, excess = vectors.astype(float), tag_weight - tag_weight.sum(axis=0) / max(len(tag_weight), 1)
     return solve(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]), vectors.T @ excess, assume_a="pos")
 
 

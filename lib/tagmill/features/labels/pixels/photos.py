@@ -66,5 +66,4 @@ def draw_sample(posts: pa.Table, model: tuple[Bags, np.ndarray, float]) -> pa.Ta
     posts = training_photos(posts)
     targets, chance = Bags.from_arrow(posts["tag_ids"]).translate(targets_of_tag), np.full(len(posts), least)
     np.maximum.at(chance, targets.rows, chances[targets.ids])
-    drawn = by_post(posts).view(np.uint64) / 2.0**64 < chance
-    return posts.append_column("chance", [np.minimum(chance, 1)]).filter(drawn)
+    return posts.filter(by_post(posts).view(np.uint64) / 2.0**64 < chance)

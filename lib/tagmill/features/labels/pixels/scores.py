@@ -11,8 +11,7 @@ from tagmill.algorithms.bags import list_sizes, pair_keys
 from tagmill.features.labels import weights as w
 from tagmill.features.labels.inference import inferred
 from tagmill.features.labels.labeller import Labeller
-from tagmill.features.labels.pixels.calibration import Calibration
-from tagmill.features.labels.pixels.evidence import PixelEvidence, PixelFeatures, TagEvidence, weigh_evidence
+from tagmill.features.labels.pixels.evidence import PixelEvidence, PixelModel, TagEvidence
 from tagmill.features.labels.pixels.photos import Photos
 from tagmill.features.labels.spec import FINAL_REASONS, NOT_SHOWN, SHOWN, UNSURE, LabelSettings
 from tagmill.features.labels.verdicts import NO_ID, LabelRows
@@ -27,8 +26,7 @@ class PixelLabeller(Labeller):
 
     target_of: np.ndarray  # by label, or -1
     targets: np.ndarray
-    features: PixelFeatures
-    calibration: Calibration
+    model: PixelModel
     unsure_rows: int  # for each photo, at most
     settings: LabelSettings
 
@@ -39,12 +37,9 @@ class PixelLabeller(Labeller):
             return self._tabulate(self._finish([rows], posts), posts)
         photo_of = np.full(len(posts), NO_ID)
         photo_of[pictured] = np.arange(len(pictured))
-        photos = posts.take(pictured)
-        by_tags = TagEvidence(*(each[pictured] for each in TagEvidence.of(rows, len(posts), self.target_of)))
-        has_tags, dimensions = list_sizes(photos["tag_ids"]) > 0, self.features.texts.vectors.shape[1]
-        seen = weigh_evidence(
-            Photos.of(photos, dimensions), by_tags, has_tags, self.features, self.calibration
-        )
+        by_tags = TagEvidence.of(rows, list_sizes(posts["tag_ids"]), self.target_of)
+        photos = Photos.of(posts.take(pictured), self.dimensions)
+        seen = self.model.weigh(photos, TagEvidence(*(each[pictured] for each in by_tags)))
 
         scores, photo, target = seen.scores(), photo_of[rows.post], self.target_of[rows.label]
         is_pictured = (photo >= 0) & (target >= 0)
@@ -57,12 +52,12 @@ class PixelLabeller(Labeller):
 
     @property
     def dimensions(self) -> int:
-        return self.features.texts.vectors.shape[1]
+        return self.model.texts.vectors.shape[1]
 
     def without_photos(self, groups: np.ndarray) -> PixelLabeller:
         """With these groups of copies no longer among the look-alikes."""
-        lookalikes = self.features.lookalikes.without(groups)
-        return replace(self, features=replace(self.features, lookalikes=lookalikes))
+        lookalikes = self.model.lookalikes.without(groups)
+        return replace(self, model=replace(self.model, lookalikes=lookalikes))
 
     def _missing(self, scores: np.ndarray, pictured: np.ndarray) -> LabelRows:
         """The targets that no row has: the sure ones, and each photo's best few of the others."""
@@ -77,14 +72,14 @@ class PixelLabeller(Labeller):
     def _with_evidence(
         self, table: pa.Table, rows: LabelRows, photo: np.ndarray, seen: PixelEvidence
     ) -> pa.Table:
-        """On the first row of each post and label; null on the others."""
+        """`is_first` marks one row of each post and label that has evidence."""
         target = self.target_of[rows.label]
-        is_blank = np.ones(len(photo), bool)
-        is_blank[np.unique(pair_keys(rows.post, rows.label), return_index=True)[1]] = False
-        is_blank |= (photo < 0) | (target < 0)
+        is_blank = (photo < 0) | (target < 0)
         for name, values in seen._asdict().items():
             table = table.append_column(name, pa.array(values[photo, target], pa.float32(), mask=is_blank))
-        return table
+        is_first = np.zeros(len(photo), bool)
+        is_first[np.unique(pair_keys(rows.post, rows.label), return_index=True)[1]] = True
+        return table.append_column("is_first", pa.array(is_first & ~is_blank))
 
 
 def revise(rows: LabelRows, is_used: np.ndarray, score: np.ndarray, settings: LabelSettings) -> LabelRows:
@@ -101,4 +96,4 @@ def revise(rows: LabelRows, is_used: np.ndarray, score: np.ndarray, settings: La
 
 def only_evidence(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     """The rows of `pixel_evidence`, from rows of `labels`, which may lack its columns."""
-    return rows.filter(rows["prior"].is_valid()) if "prior" in rows.column_names else schema.empty_table()
+    return rows.filter(rows["is_first"]) if "is_first" in rows.column_names else schema.empty_table()

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from tagmill.algorithms.bags import Bags
 from tagmill.features.labels.added_tags import add_tags
 from tagmill.features.labels.corrections import Corrections
+from tagmill.features.labels.folders import find_class_folders, tag_by_folder
 from tagmill.features.labels.labeller import label_posts
 from tagmill.features.labels.pixels.photos import IMAGE_COLUMNS, pack
 from tagmill.features.labels.pixels.scores import PixelLabeller, only_evidence
@@ -72,6 +73,12 @@ def _label(db: DuckDBPyConnection, encoder: Encoder, posts: pa.Table, may_have_v
     def select(table: str, columns: str = "*") -> pa.Table:
         return db.sql(_OF_POSTS.format(columns, table)).to_arrow_table()
 
+    if encoder.labeller.catalogue.has_classes:
+        folders = find_class_folders(db, encoder.naming, f"({_OF_POSTS.format('*', 'posts')})")
+        if tags := folders["tag"].to_pylist():
+            folders = folders.append_column("tag_id", [encoder.find(tags, tags)])
+            filed = tag_by_folder(select("posts", "post_id, image"), folders)
+            posts = add_tags(posts, filed, by_person=False)
     if len(added := select("added_tags", "DISTINCT post_id, tag")):
         tag_ids = encoder.find(tags := added["tag"].to_pylist(), tags)
         posts = add_tags(posts, pa.table({"post_id": added["post_id"], "tag_id": tag_ids}))
