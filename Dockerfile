@@ -2,6 +2,9 @@
 #
 #   docker build --tag tagmill .
 #   docker build --tag tagmill --build-arg EXTRAS=s3,gcs,azure,hdfs,vision,train,nlp .
+#   docker build --tag tagmill-gpu --build-arg EXTRAS=s3,vision,train,gpu .
+#
+# The wheels of `gpu` and `vision` bring CUDA. The host brings only the driver, by NVIDIA's container runtime.
 
 FROM python:3.11-slim-bookworm AS build
 ARG EXTRAS=s3
@@ -29,6 +32,9 @@ COPY --from=build /opt/tagmill /opt/tagmill
 ENV SPARK_DIST_CLASSPATH=/opt/tagmill/jars/*
 ENV SPARK_HOME=/opt/spark PATH=/opt/tagmill/bin:$PATH PYSPARK_PYTHON=/opt/tagmill/bin/python \
     TAGMILL_JARS=/opt/tagmill/jars
+# That runtime then mounts libcuda.so.1 and nvidia-smi, which some clusters put in /usr/local/nvidia.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin
 USER spark
 WORKDIR /home/spark
 ENTRYPOINT ["/opt/entrypoint.sh"]

@@ -8,6 +8,7 @@ import msgspec
 from tagmill.artifacts import require_extra
 from tagmill.cli import submit
 from tagmill.features.dataset.spec import DATASET
+from tagmill.features.training.card import describe_scores, describe_training
 from tagmill.features.training.launcher import require_slots, run_resuming, train_rank
 from tagmill.features.training.model import FORMAT_VERSION, Model, model_folder
 from tagmill.features.training.plan import delete_unused_files, make_plan
@@ -32,33 +33,34 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     summary |= results.summary
     options = msgspec.to_builtins(settings)
     model = Model(FORMAT_VERSION, summary, results.classes, settings.side, options, plan.features_in_lake)
-    store_model(lake, model, results)
+    model = store_model(lake, model, results, plan.teacher_photos)
     delete_unused_files(plan)
-    return {name: value for name, value in summary.items() if name != "trained_at"} | {
+    return {name: value for name, value in model.summary.items() if name != "trained_at"} | {
         "device": outcomes[0].device,
         "epochs": len(results.epochs),
         "tuning_epochs": sum(epoch["stage"] == FINE_TUNING for epoch in results.epochs),
+        "out_of_time": outcomes[0].is_out_of_time,
         "resumed_epochs": outcomes[0].resumed,
         "new_features": sum(outcome.computed for outcome in outcomes),
     }
 
 
 def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
-    tuned = (
-        f"{details['tuned_blocks']} blocks fine-tuned" if details["tuned_blocks"] else "classifier trained"
-    )
     lines = [
-        f"Model {details['version']}: {details['network']}, {tuned} on {details['training_photos']:,} photos "
-        f"of {details['classes']:,} classes ({details['device']}; ranks: {details['ranks']})"
+        f"Model {details['version']}: {details['network']}, with {describe_training(details)} "
+        f"({details['device']}; ranks: {details['ranks']})"
     ]
     if details["resumed_epochs"]:
         lines.append(f"  Resumed after {details['resumed_epochs']} epochs")
+    if details.get("out_of_time"):
+        lines.append(
+            f"  Fine-tuning ran out of time in epoch {details['tuning_epochs']}; --minutes N gives it more"
+        )
     if details["tuning_epochs"] and not details["tuned_blocks"]:
         lines.append("  Fine-tuning did no better on the validation photos, so it was not kept")
     return [
         *lines,
-        f"  On {details['scored_photos']:,} {details['scored_on']} photos: "
-        f"accuracy {details['accuracy']:.3f}, mean AP {details['mean_ap']:.3f}",
+        *(f"  {line}" for line in describe_scores(details)),
         f"  Saved in {model_folder(lake.root, details['version'])}",
     ]
 

@@ -16,11 +16,15 @@ import psutil
 import tensorflow as tf
 from tensorflow import keras
 
-from tagmill.features.training.resnet import IMAGENET_DEVIATION, IMAGENET_MEAN, NORM_EPSILON
-from tagmill.features.training.weights import (
+from tagmill.features.training.architecture import (
+    IMAGENET_DEVIATION,
+    IMAGENET_MEAN,
+    NORM_EPSILON,
     NORM_PARTS,
+    residual_blocks,
+)
+from tagmill.features.training.weights import (
     Weights,
-    block_names,
     find_pretrained,
     read_pretrained,
 )
@@ -48,7 +52,7 @@ def resnet50(weights: Weights) -> keras.Model:
     inputs, relu = keras.Input((SIDE, SIDE, 3)), keras.layers.ReLU()
     x = keras.layers.ZeroPadding2D(1)(relu(convolve(inputs, "conv1", "bn1", 2)))
     x = keras.layers.MaxPool2D(3, 2)(x)
-    for name in block_names(50):
+    for name in (block.name for block in residual_blocks(50)):
         stride = 2 if name.endswith(".0") and name != "layer1.0" else 1
         y = relu(convolve(x, f"{name}.conv1", f"{name}.bn1"))
         y = convolve(

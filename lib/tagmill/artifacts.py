@@ -18,7 +18,9 @@ EXTRAS = {
     "hdfs": ("hdfs_native",),
     "heic": ("pillow_heif",),
     "vision": ("cv2", "torch", "transformers"),
-    "train": ("horovod", "petastorm", "tensorflow"),
+    "predict": ("onnx", "onnxruntime", "safetensors"),
+    "train": ("horovod", "onnxruntime", "petastorm", "tensorflow"),
+    "gpu": ("nvidia",),
     "nlp": ("onnx", "sparknlp", "torch"),
     "embeddings": ("sentence_transformers",),
 }

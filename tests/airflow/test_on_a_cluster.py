@@ -18,7 +18,7 @@ DAG = "tagmill_nightly"
 SETTINGS = """
 images.model = ""
 recommender.queries = 0
-train = { depth = 18, side = 64, head_epochs = 2 }
+train = { depth = 18, side = 64, head_epochs = 2, epochs = 1 }
 """
 
 

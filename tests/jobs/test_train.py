@@ -8,6 +8,7 @@ import sys
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from itertools import cycle
 
 import numpy as np
 import psutil
@@ -32,10 +33,10 @@ from tagmill.spec.registry import TABLES
 pytest.importorskip("horovod")
 
 NAMES = dict(zip(SCENES, ["Beach", "forest", "<b>mountain</b>", "=sunset"], strict=True))
-SPLITS = ["train"] * 53 + ["validation"] * 12 + ["test"] * 12 + [None] * 2
+SPLITS = ["train"] * 53 + ["validation"] * 12 + ["test"] * 12 + [None] * 3
 CONFIG = load_settings(
     changes={f"train.{name}": value for name, value in {"depth": 18, "side": 64, "ranks": 2}.items()}
-    | {"train.head_epochs": 3, "train.blocks": 1, "train.epochs": 2, "train.rate": 1e-4}
+    | {"train.head_epochs": 3, "train.blocks": 1, "train.epochs": 2, "train.rate": 1e-3}
 )
 
 
@@ -70,6 +71,8 @@ def posts(tmp_path_factory):
         rows.append(
             row | tag | {"split": split, "labels": [NAMES[scene]], "scores": [0.9], "reason": "off topic"}
         )
+    # Of the three photos that the set leaves out, one is audited, and one has only the teacher's score.
+    rows[-1] |= {"reason": "no class", "model": "siglip", "labels": [], "scores": []}
     return rows
 
 
@@ -78,8 +81,12 @@ def untrained(tmp_path_factory, posts, spark):
     if spark.sparkContext.defaultParallelism < 2:
         pytest.skip("two ranks need two cores")
     lake = Lake(tmp_path_factory.mktemp("untrained") / "lake", CONFIG.spark)
+    audited = [
+        {"post_id": "post0", "label": "Beach", "kept": False}
+    ]  # a training photo, which does not count
+    audited += [{"post_id": "post77", "label": label, "kept": True} for label in ("forest", "Beach")]
     with lease(lake):
-        fill(lake, posts=posts, images=posts, dataset=posts, labels=posts)
+        fill(lake, posts=posts, images=posts, dataset=posts, labels=posts, audit_sample=audited)
     return lake
 
 
@@ -97,7 +104,9 @@ def test_every_epoch_sees_every_training_photo_and_the_model_learns(trained):
     epochs = ask(
         trained, "SELECT stage, count(*), list(DISTINCT photos) FROM model_epochs GROUP BY 1 ORDER BY 1"
     )
-    assert epochs == [("classifier", 3, [53]), ("fine-tuning", 2, [53]), ("raw tags", 3, [53])]
+    assert epochs == [("classifier", 3, [54]), ("fine-tuning", 2, [54]), ("raw tags", 3, [54])]
+    counts = "training_photos, teacher_photos, audited_labels, audited_agreement"
+    assert ask(trained, f"SELECT {counts} FROM model_versions") == [(53, 1, 2, 0.5)]
     facts = "task, ranks, dataset_version, scored_on, scored_photos, accuracy > 0.8"
     version = trained.version(TABLES["dataset"])
     assert ask(trained, f"SELECT {facts} FROM model_versions") == [("single", 2, version, "test", 12, True)]
@@ -143,11 +152,14 @@ def test_a_run_with_another_number_of_ranks_finds_the_checkpoints(trained, tmp_p
     assert usual == fewer != other
 
 
-def test_files_get_the_lakes_predictions_with_no_spark_and_a_broken_one_is_named(trained, posts, tmp_path):
+def test_files_get_the_lakes_predictions_with_no_spark_or_tensorflow_and_a_broken_one_is_named(
+    trained, posts, tmp_path
+):
     (tmp_path / "broken.jpg").write_text("not a photo")
     model = shutil.copytree(trained.root / "models/v1", tmp_path / "model")
-    script = "import sys; from tagmill.cli import main; sys.modules['pyspark'] = None; sys.exit(main())"
-    files = [posts[-1]["image"], "broken.jpg", posts[-2]["image"]]
+    script = "import sys; from tagmill.cli import main; sys.modules.update(pyspark=None, tensorflow=None); "
+    script += "sys.exit(main())"
+    files = [posts[77]["image"], "broken.jpg", posts[78]["image"]]
     command = [sys.executable, "-c", script, "annotate", *files, "--model", model, "--format", "json"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 2
@@ -165,7 +177,7 @@ def test_photos_that_were_tagged_before_are_not_read_again(trained, posts, tmp_p
     lake = copy_of(trained, tmp_path / "lake")
     fill(lake, images=[post | {"image": "/moved"} for post in posts[1:]] + [posts[0] | {"error": "damaged"}])
     details = annotate.run(lake, CONFIG)
-    assert (details["photos"], details["labels"], details["unreadable"]) == (78, 78, 1)
+    assert (details["photos"], details["labels"], details["unreadable"]) == (79, 79, 1)
     rows = "SELECT post_id, label, score FROM predictions WHERE post_id <> 'post0' ORDER BY ALL"
     assert ask(lake, rows) == ask(trained, rows)
 
@@ -174,13 +186,17 @@ def test_evaluation_shows_that_the_labels_beat_the_raw_tags_on_unseen_photos(
     trained, posts, tagmill, tmp_path
 ):
     gold = tmp_path / "gold.csv"
-    gold.write_text("post_id,label\n" + "".join(f"{post['post_id']},{post['labels'][0]}\n" for post in posts))
-    printed = tagmill("evaluate", "annotation", "--gold", gold, "--format", "json", "--lake", trained.root)
+    gold.write_text(
+        "post_id,label\n"
+        + "".join(f"{post['post_id']},{name}\n" for post, name in zip(posts, cycle(NAMES.values())))
+    )
+    options = ["--gold", gold, "--set", "images.model=", "--format", "json", "--lake", trained.root]
+    printed = tagmill("evaluate", "annotation", *options)
     rows = [row for row in printed.rows if (row["classes"], row["measure"]) == ("all", "accuracy")]
     accuracy = {row["method"]: row["value"] for row in rows}
     assert min(accuracy["tagmill"], accuracy["nearest neighbours"]) > 0.8 > 0.2 > accuracy["raw tags"]
     assert {row["photos"] for row in rows} == {14}
-    assert "Left out 65 photos" in printed.err
+    assert "Left out 66 photos" in printed.err
     assert "is better than" in printed.err
 
 
@@ -214,6 +230,27 @@ def test_a_photo_that_turns_private_leaves_training_too(trained, tagmill, tmp_pa
     assert "now private: 1" in tagmill("ingest", tmp_path / "private.csv", "--lake", lake.root).out
     assert ask(lake, "SELECT stale FROM model_versions WHERE version = 1") == [(True,)]
     assert not ask(lake, "FROM model_photos WHERE post_id = 'post0'")
+
+
+@pytest.mark.stress
+def test_both_ranks_stop_fine_tuning_when_its_time_is_up(trained, tmp_path):
+    lake = copy_of(trained, tmp_path / "lake")
+    details = train.run(lake, replace(CONFIG, train=replace(CONFIG.train, minutes=1e-9, head_epochs=1)))
+    assert ask(lake, "SELECT epoch, steps FROM model_epochs WHERE version = 2 AND stage = 'fine-tuning'") == [
+        (1, 1)
+    ]
+    assert "ran out of time in epoch 1" in "".join(train.describe(lake, details))
+
+
+@pytest.mark.stress
+def test_blocks_before_the_last_stage_are_tuned_on_photos(trained, tmp_path):
+    lake = copy_of(trained, tmp_path / "lake")
+    details = train.run(
+        lake, replace(CONFIG, train=replace(CONFIG.train, blocks="all", head_epochs=1, ranks=1))
+    )
+    assert (details["tuning_epochs"], details["accuracy"] > 0.8) == (2, True)
+    shard = next(lake.root.glob("_tagmill/training/snapshots/*/features-*/*.parquet"))
+    assert "activations" not in pq.read_schema(shard.open("rb")).names
 
 
 def test_a_run_says_when_fine_tuning_was_not_kept(trained):
@@ -261,7 +298,7 @@ def test_the_forget_command_takes_an_owner_out_of_the_set_and_all_that_training_
         return [file for file in files if any(trace in file.read_bytes() for trace in traces)]
 
     table, classes, _ = write_scenes(tmp_path / "scenes", 60)
-    small = ["--depth", 18, "--set", "train.side=64"]
+    small = ["--depth", 18, "--set", "train.side=64", "--set", "train.epochs=1"]
     run("run", table, "--id-prefix", "scene-", "--classes", classes, "--set", "images.model=")
     run("train", *small)
     run("annotate")

@@ -5,15 +5,30 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
+from scipy.stats import binomtest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score, confusion_matrix, f1_score, precision_score, recall_score
 from sklearn.neighbors import NearestNeighbors
 
 from tagmill.features.training import targets
+from tagmill.features.training.activations import pack_activations, unpack_activations
 from tagmill.features.training.baselines import annotate_by_neighbours, transfer_tags
 from tagmill.features.training.batches import DataLoader
-from tagmill.features.training.devices import Machine, choose_gpu
-from tagmill.features.training.evaluation import GAIN, RAW, TAGMILL, conclusion, evaluate_annotation
+from tagmill.features.training.card import describe_scores
+from tagmill.features.training.devices import Machine
+from tagmill.features.training.evaluation import (
+    FROZEN,
+    GAIN,
+    RAW,
+    TAGMILL,
+    TUNING_GAIN,
+    ZERO_SHOT,
+    ZERO_SHOT_GAIN,
+    conclusions,
+    evaluate_annotation,
+)
+from tagmill.features.training.hierarchy import Hierarchy
 from tagmill.features.training.metrics import ScoreCounts
 from tagmill.features.training.model import Model
 from tagmill.features.training.petastorm_reader import (
@@ -22,7 +37,9 @@ from tagmill.features.training.petastorm_reader import (
     count_steps,
     split_into_steps,
 )
-from tagmill.features.training.predictor import label_rows, reusable
+from tagmill.features.training.plan import tuning_budget
+from tagmill.features.training.predictions import reusable
+from tagmill.features.training.predictor import label_rows
 from tagmill.features.training.ridge import (
     Moments,
     TargetSums,
@@ -42,9 +59,9 @@ def scored():
     return 1 / (1 + np.exp(-rng.normal(3 * truth - 2, 1.5))), truth
 
 
-def counts_of(scores, truth):
-    counts = ScoreCounts.empty(truth.shape[1])
-    counts.count([f"{post:04}" for post in range(len(truth))], scores, np.where(truth, 1, UNKNOWN))
+def counts_of(scores, truth, hierarchy=None):
+    counts, hierarchy = ScoreCounts.empty(truth.shape[1]), hierarchy or Hierarchy("abcdef")
+    counts.count([f"{post:04}" for post in range(len(truth))], scores, np.where(truth, 1, UNKNOWN), hierarchy)
     return counts
 
 
@@ -100,7 +117,7 @@ def test_cached_features_are_found_however_the_snapshot_was_cut(tmp_path, count,
     files = [tmp_path / Shard("test", number, 8, 1, 0).name for number in range(8)]
     for number, file in enumerate(files):
         write_shard(file, pa.table({"content": [str(number)], "features": [b""]}))
-    known = EarlierFeatures(map(str, files)).near(Shard("train", 21 % count, count, 1, 0))
+    known = EarlierFeatures(map(str, files), ["features"]).near(Shard("train", 21 % count, count, 1, 0))
     assert set(map(int, known)) == numbers
 
 
@@ -170,22 +187,95 @@ def test_neighbours_found_a_part_at_a_time_are_scikit_learns(scored):
 def test_annotators_are_scored_on_all_classes_and_the_middle_third(scored):
     scores, truth = scored
     worse = (scores + np.random.default_rng(2).random(scores.shape) * 2) / 3
-    rows = evaluate_annotation(
-        {TAGMILL: scores, RAW: worse}, truth, np.array([1, 60, 50, 40, 30, 20]), tags=2
-    )
+    photos = dict(zip("abcdef", [1, 60, 50, 40, 30, 20], strict=True))
+    classes = [{"label": name, "threshold": 0.4, "training_photos": count} for name, count in photos.items()]
+    model = Model(1, {"task": "multiple"}, classes, 32, {}, "")
+    rows = evaluate_annotation({TAGMILL: scores, RAW: worse}, truth, model, by_class=True)
     values = {(row["classes"], row["method"], row["measure"]): row["value"] for row in rows}
     ours, theirs = (average_precision_score(truth, matrix, average=None) for matrix in (scores, worse))
     assert values["all", TAGMILL, "mean AP"] == pytest.approx(ours.mean())
     assert values["middle third", RAW, "mean AP"] == pytest.approx(theirs[[3, 4]].mean())
     assert values["all", GAIN, "mean AP"] == pytest.approx(ours.mean() - theirs.mean())
-    best_two = scores >= np.sort(scores)[:, [-2]]
+    best_five = scores >= np.sort(scores)[:, [-5]]
     assert values["all", TAGMILL, "mean recall"] == pytest.approx(
-        recall_score(truth, best_two, average="macro")
+        recall_score(truth, best_five, average="macro")
     )
-    assert "is better than" in conclusion(rows)
-    assert "not shown to differ" in conclusion(
-        evaluate_annotation({TAGMILL: worse, RAW: worse}, truth, np.ones(6), 2)
+    assert values["c", RAW, "mean AP"] == pytest.approx(theirs[2])
+    assert values["all", TAGMILL, "precision at thresholds"] == pytest.approx(
+        precision_score(truth, scores >= 0.4, average="macro")
     )
+    assert values["e", TAGMILL, "recall at thresholds"] == pytest.approx(
+        recall_score(truth[:, 4], scores[:, 4] >= 0.4)
+    )
+    assert "is better than" in conclusions(rows)[0]
+
+    rows = evaluate_annotation({TAGMILL: worse, FROZEN: scores, RAW: scores, ZERO_SHOT: worse}, truth, model)
+    gains = {
+        row["method"]: row["value"] for row in rows if (row["classes"], row["measure"]) == ("all", "mean AP")
+    }
+    assert [gains[TUNING_GAIN], gains[ZERO_SHOT_GAIN], gains[GAIN]] == pytest.approx(
+        [theirs.mean() - ours.mean(), 0, 0]
+    )
+    assert ["is worse than" in line for line in conclusions(rows)] == [True, False, False]
+    assert "not shown to differ" in conclusions(rows)[1]
+
+
+def test_a_parent_class_neither_wins_nor_loses_a_photo():
+    parents = {"animal": [], "dog": ["animal"], "cat": ["animal"], "car": ["vehicle"]}
+    classes = [
+        {"label": name, "threshold": 0.5, "training_photos": 1, "parents": above}
+        for name, above in parents.items()
+    ]
+    model = Model(1, {"task": "multiple"}, classes, 32, {}, "")
+    scores = np.array([[0.9, 0.8, 0.1, 0.01]] * 3 + [[0.2, 0.1, 0.1, 0.7]])
+    gold = np.eye(4, dtype=bool)[[1, 2, 0, 3]]  # a dog; a cat taken for one; some animal; a car
+    rows = evaluate_annotation({TAGMILL: scores}, gold, model, by_class=True)
+    values = {(row["classes"], row["measure"]): row["value"] for row in rows}
+    assert (values["all", "accuracy"], values["animal", "precision at thresholds"]) == (0.75, 1)
+    assert counts_of(scores, model.hierarchy.with_parents(gold), model.hierarchy).cells == {
+        (1, 1): 2,
+        (2, 1): 1,
+        (3, 3): 1,
+    }
+
+
+def test_a_perfect_score_on_few_photos_comes_with_its_count_its_interval_and_whose_labels():
+    facts = {"scored_photos": 32, "scored_on": "test", "accuracy": 1.0, "mean_ap": 1.0}
+    (own,) = describe_scores(facts)
+    assert "tagmill's own labels on 32 test photos" in own
+    assert f"{binomtest(32, 32).proportion_ci(method='wilson').low:.3f} to 1.000" in own
+    audited, _ = describe_scores(facts | {"audited_labels": 20, "audited_agreement": 0.75})
+    assert "20 audit verdicts" in audited
+    assert (
+        "0.750 (95% interval {:.3f} to {:.3f})".format(*binomtest(15, 20).proportion_ci(method="wilson"))
+        in audited
+    )
+
+
+def test_cached_activations_keep_each_channels_precision_and_a_crop_is_a_window_of_them():
+    maps = np.maximum(np.random.default_rng(0).normal(size=(1, 14, 14, 3)), 0).astype(
+        np.float32
+    ) * np.float32([0, 1e-3, 50])
+    (cell,) = pack_activations(maps)
+    whole = unpack_activations(cell, (14, 14, 3))
+    assert (np.abs(whole - maps[0]) <= maps.max((0, 1, 2)) / 500).all()
+    windows = {whole[top : top + 10, left : left + 10].tobytes() for top in range(5) for left in range(5)}
+    assert {unpack_activations(cell, (14, 14, 3), [seed]).tobytes() for seed in range(200)} == windows
+
+
+@pytest.mark.parametrize(
+    ("changes", "on_gpus", "expected"),
+    [
+        ({}, False, (3, 300)),
+        ({}, True, (16, np.inf)),
+        ({"blocks": "all"}, False, (16, np.inf)),
+        ({"blocks": 0}, False, (0, np.inf)),
+        ({"blocks": 99, "minutes": 0.5}, True, (16, 30)),
+        ({"minutes": 0}, False, (3, np.inf)),
+    ],
+)
+def test_by_default_a_cpu_tunes_the_last_stage_for_five_minutes(config, changes, on_gpus, expected):
+    assert tuning_budget(replace(config.train, **changes), 50, on_gpus) == expected
 
 
 def test_a_photo_gets_its_kept_labels_and_then_runners_up():
@@ -212,6 +302,6 @@ def test_predictions_are_reused_only_for_the_same_photo_model_and_rows():
 
 def test_a_rank_takes_the_gpu_that_spark_gave_it_and_never_one_that_it_did_not(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
-    assert choose_gpu(Machine(1, is_local=False), ["3"], place=1) == "3"
-    assert choose_gpu(Machine(1, is_local=False), [], place=1) == ""
-    assert [choose_gpu(Machine(1, is_local=True), [], place) for place in range(3)] == ["4", "5", "4"]
+    assert Machine(1, is_local=False).gpu_for(["3"], place=1) == "3"
+    assert Machine(1, is_local=False).gpu_for([], place=1) == ""
+    assert [Machine(1, is_local=True).gpu_for([], place) for place in range(3)] == ["4", "5", "4"]

@@ -8,8 +8,15 @@ import pytest
 from PIL import Image
 
 from tagmill.errors import InputError
+from tagmill.features.training.architecture import (
+    BLOCKS,
+    IMAGENET_DEVIATION,
+    IMAGENET_MEAN,
+    ROOT_EPSILON,
+    count_features,
+)
 from tagmill.features.training.photos import pack_photo, unpack_photos
-from tagmill.features.training.weights import BLOCKS, depth_of, pack_arrays, read_pretrained
+from tagmill.features.training.weights import depth_of, pack_arrays, read_pretrained
 
 pytest.importorskip("tensorflow")
 
@@ -17,13 +24,8 @@ pytest.importorskip("tensorflow")
 @pytest.mark.parametrize("depth", [18, 50, pytest.param(152, marks=pytest.mark.stress)])
 def test_the_features_are_those_of_the_resnet_in_transformers(tmp_path, depth):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    from tagmill.features.training.resnet import (
-        IMAGENET_DEVIATION,
-        IMAGENET_MEAN,
-        ROOT_EPSILON,
-        Network,
-        compiled,
-    )
+    from tagmill.features.training.onnx_graph import FEATURES, Graph, run_session, start_session
+    from tagmill.features.training.resnet import Network, compiled
 
     torch.manual_seed(0)
     layer, first = ("basic", 64) if depth < 50 else ("bottleneck", 256)
@@ -45,6 +47,9 @@ def test_the_features_are_those_of_the_resnet_in_transformers(tmp_path, depth):
     ours = compiled(Network(weights, "float32").features)(pixels)
     # Random weights make a deep network's values large, and float32 rounds in proportion to them.
     np.testing.assert_allclose(ours, expected, 1e-3, 1e-4 * max(1, expected.max()))
+    graph = Graph(64)
+    (exported,) = run_session(start_session(graph.finish({FEATURES: graph.features(weights)})), pixels)
+    np.testing.assert_allclose(exported, expected, 1e-3, 1e-4 * max(1, expected.max()))
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
@@ -52,7 +57,7 @@ def test_tensorflow_has_a_gpu_kernel_for_all_that_fine_tuning_computes(resnet18,
     import tensorflow as tf
     from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 
-    from tagmill.features.training.resnet import Network, count_features, tuned_names
+    from tagmill.features.training.resnet import Network, tuned_names
 
     def types_on_gpu(kind):
         for kernel in get_registered_kernels_for_op(kind).kernel:
@@ -64,7 +69,7 @@ def test_tensorflow_has_a_gpu_kernel_for_all_that_fine_tuning_computes(resnet18,
 
     if not tf.test.is_built_with_cuda():
         pytest.skip("this build of TensorFlow has no GPU kernels")
-    row = np.ones(count_features(resnet18), np.float32)
+    row = np.ones(count_features(18), np.float32)
     head = {"head.mean": row, "head.scale": row, "head.weight": row[None], "head.bias": row[:1]}
     network = Network(resnet18 | head, precision, tuned_names(resnet18, 8))
     by_name = tf.function(

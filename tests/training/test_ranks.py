@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tagmill.errors import InputError
+from tagmill.features.training.architecture import count_features
 from tagmill.features.training.launcher import require_slots, run_ranks
 from tagmill.features.training.targets import UNKNOWN
 
@@ -21,9 +22,7 @@ IS_REAL = np.array([[True, True, True], [True, False, False]])  # of each rank's
 @pytest.fixture(scope="module")
 def task(resnet18):
     """Weights, and each step's pixels and targets for each rank."""
-    from tagmill.features.training.resnet import count_features
-
-    rng, width = np.random.default_rng(0), count_features(resnet18)
+    rng, width = np.random.default_rng(0), count_features(18)
     head = {
         "mean": np.zeros(width),
         "scale": np.ones(width),
@@ -89,6 +88,7 @@ def test_two_ranks_do_what_keras_does_in_one_process_on_the_joined_batch(two_ran
     weights, pixels, targets = task
     network = Network(weights, "float32", tuned_names(weights, 1))
     variables, adam = list(network.variables.values()), tf.keras.optimizers.legacy.Adam(RATE, epsilon=1e-8)
+    history = []
     for step in range(STEPS):
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(
@@ -96,12 +96,18 @@ def test_two_ranks_do_what_keras_does_in_one_process_on_the_joined_batch(two_ran
             )
             loss += L2_PENALTY * tf.nn.l2_loss(network.variables["head.weight"] - weights["head.weight"])
         adam.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+        history.append({name: variable.numpy() for name, variable in network.variables.items()})
 
     state = two_ranks[0][0]
     for name, variable in network.variables.items():
         # Adam's steps hide the gradients' scale, which its first moment shows.
         for ours, theirs, start in (
             (state[name], variable.numpy(), weights[name]),
+            (
+                state[f"average.{name}"],
+                np.average([each[name] for each in history], 0, [1, 10, 55]),
+                weights[name],
+            ),
             (state[f"adam.1.{name}"], adam.get_slot(variable, "m").numpy(), 0),
         ):
             assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs - start), name
@@ -165,6 +171,14 @@ def test_a_stage_goes_on_while_its_loss_falls_even_above_that_of_its_first_weigh
     from tagmill.features.training.stages import Progress
 
     assert Progress({}, 0, 1.0, [{"validation_loss": loss} for loss in losses]).stalled() == stalled
+
+
+def test_a_layers_rate_goes_with_its_weights_size_and_halves_with_each_stage_before_the_last():
+    from tagmill.features.training.optimiser import rate_factors
+
+    sizes = {"layer4.1.conv1.weight": 0.2, "layer4.1.bn1.bias": 2, "layer3.0.bn1.bias": 2, "bn1.bias": 2}
+    factors = rate_factors({name: np.array([size, -size]) for name, size in sizes.items()})
+    assert list(factors.values()) == pytest.approx([0.2, 2, 1, 0.125])
 
 
 def test_the_rate_warms_up_to_the_root_of_the_ranks_and_falls_to_nothing():

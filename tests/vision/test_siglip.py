@@ -60,20 +60,43 @@ def test_a_model_that_is_not_there_is_named(tmp_path):
         load_siglip(str(tmp_path)).embed_photos([scene(0)])
 
 
+@pytest.fixture
+def cards(monkeypatch):
+    """Stand-ins for a task and its machine's GPUs, each a compute capability and its free GiB."""
+
+    def install(given, cards):
+        resources = {"gpu": SimpleNamespace(addresses=given)} if given else {}
+        task = SimpleNamespace(resources=lambda: resources, partitionId=lambda: 4)
+        monkeypatch.setattr("pyspark.TaskContext.get", lambda: task)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80", "sm_100", "compute_120"])
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
+        if cards:
+            monkeypatch.setattr(torch.cuda, "get_device_capability", lambda at: divmod(cards[at][0], 10))
+            monkeypatch.setattr(torch.cuda, "mem_get_info", lambda at: (cards[at][1] << 30, 16 << 30))
+
+    return install
+
+
 @pytest.mark.parametrize(
-    ("given", "free", "expected"),
+    ("given", "machine", "expected"),
     [
-        (["2"], [9, 9, 0], "cuda:2"),
-        (None, [9, 9, 9], "cuda:1"),
-        (None, [9, 0, 0], "cuda:0"),
-        (None, [0], "cpu"),
+        (["2"], [(80, 9), (80, 9), (80, 0)], "cuda:2"),
+        (None, [(80, 9), (80, 9), (80, 9)], "cuda:1"),
+        (None, [(75, 9), (80, 0), (80, 0)], "cuda:0"),
+        (None, [(70, 9), (61, 9), (90, 9)], "cuda:2"),
+        (None, [(80, 0), (70, 9)], "cpu"),
     ],
 )
-def test_a_task_takes_its_own_gpu_or_else_one_with_room(monkeypatch, given, free, expected):
-    resources = {"gpu": SimpleNamespace(addresses=given)} if given else {}
-    task = SimpleNamespace(resources=lambda: resources, partitionId=lambda: 4)
-    monkeypatch.setattr("pyspark.TaskContext.get", lambda: task)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free))
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda number: (free[number] << 30, 16 << 30))
+def test_a_task_takes_its_own_gpu_or_else_one_with_kernels_and_room(cards, given, machine, expected):
+    cards(given, machine)
     assert str(siglip_networks.choose_device()) == expected
+
+
+def test_a_task_that_cannot_use_the_gpu_that_it_was_given_says_why(cards):
+    if not torch.cuda.is_available():
+        cards(["0"], [])
+        with pytest.raises(InputError, match=r"PyTorch cannot use it: .*(driver|CUDA)"):
+            siglip_networks.choose_device()
+    cards(["0"], [(70, 9)])
+    with pytest.raises(InputError, match=r"capability is 7\.0, and this PyTorch has kernels from 7\.5"):
+        siglip_networks.choose_device()

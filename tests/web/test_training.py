@@ -34,7 +34,7 @@ def test_the_newest_models_curves_classes_and_mistakes_are_shown_as_text(lake, f
     assert [[cell["photos"] for cell in row] for row in shown["matrix"]] == [[0, 3], [0, 5]]
     page = open_report()
     text = page.inner_text("#training")
-    assert all(part in text for part in ("Model 2", HOSTILE, "62.5% of the time", "Epoch 1 was kept"))
+    assert all(part in text for part in ("Model 2", HOSTILE, "accuracy 0.625 (95%", "Epoch 1 was kept"))
     assert page.locator(".confusion .cell").all_inner_texts() == ["", "3", "", "5"]
     page.locator(".confusion").get_by_role("link", name="3").click()
     assert page.inner_text(":target p") == f"{HOSTILE} taken for dog 3"

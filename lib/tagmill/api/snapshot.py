@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from tagmill.features.labels.stored.labeller import StoredLabeller
+    from tagmill.features.training.predictor import Predictor
     from tagmill.recommend.suggester import Suggester
     from tagmill.serving.view import View
 
@@ -156,6 +157,13 @@ class Snapshot:
         from tagmill.recommend.suggester import Suggester
 
         return Suggester.open(self._lake.root)
+
+    def predictor(self, version: int = 0, allow_stale: bool = False) -> Predictor:
+        """One of the lake's trained models; by default the newest."""
+        from tagmill.features.training.predictor import load_predictor
+        from tagmill.features.training.registry import find_model
+
+        return load_predictor(find_model(self._lake, version), allow_stale)
 
     @cached_property
     def _view(self) -> View:

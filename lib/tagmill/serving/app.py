@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 
 from tagmill.errors import InputError
 from tagmill.serving import (
+    annotations,
     audit,
     commits,
     events,
@@ -123,6 +124,7 @@ def build_app(live: LiveLake, token: str, preload: bool = False) -> ASGIApp:
         read("event", schemas.EventQuery, lambda query: events.show_event(live.view, query)),
         receive("upload", schemas.Upload, uploads.describe),
         receive("search", schemas.PhotoSearch, lambda live, query: search.search(live.view, query)),
+        receive("annotate", schemas.AnnotateQuery, annotations.annotate),
         receive("posts", schemas.NewPost, uploads.save),
         receive("audit_sample", schemas.AuditDraw, audit.draw),
         *(store(path, editor) for path, editor in EDITORS.items()),

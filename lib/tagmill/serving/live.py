@@ -17,7 +17,7 @@ from tagmill.settings import Settings
 MEMORY_MB = 200  # for the pages' queries
 # The tables that the pages read, besides those that they edit.
 SHOWN = (
-    *("posts", "post_subjects", "images", "downloads", "dataset"),
+    *("posts", "post_subjects", "images", "downloads", "dataset", "model_versions"),
     *("events", "event_tags", "event_index", "event_texts"),
     *("labels", "classes", "tag_labels", "audit_scores"),
     *("vocabulary", "stophashtags", "topics", "word_vectors"),

@@ -80,6 +80,11 @@ class Upload(Message, frozen=True):
     photo: bytes
 
 
+class AnnotateQuery(Message, frozen=True):
+    photo: bytes
+    top: Limit | None = None
+
+
 class NewPost(Message, frozen=True):
     photo: bytes
     tags: Annotated[list[Words], Meta(max_length=TAGS_A_POST)] = field(default_factory=list)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tagmill.features.training.spec import add_stale_option
 from tagmill.locations import locate
 from tagmill.spec import Feature
 from tagmill.spec.commands import EVERYDAY, SUGGESTING, Commands, count, positive
@@ -27,6 +28,7 @@ def _add_commands(commands: Commands) -> None:
     )
     serve.add_argument("--host", dest="serve.host", metavar="ADDRESS", help="where to listen (127.0.0.1)")
     serve.add_argument("--port", dest="serve.port", type=count, metavar="N", help="0 takes a free one (8765)")
+    add_stale_option(serve, "serve")
 
     search = commands.add(
         EVERYDAY, "search", f"{__package__}.commands:search", "find posts by words or by a photo", quick=True

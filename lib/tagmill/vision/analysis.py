@@ -14,6 +14,7 @@ from tagmill.vision.camera import read_camera
 from tagmill.vision.contexts import ZeroShotClassifier
 from tagmill.vision.decoder import BrokenPhoto, decode, open_photo
 from tagmill.vision.measures import MEASURED_PIXELS, measure, to_area
+from tagmill.vision.prefetch import prefetch_map
 from tagmill.vision.siglip import identify, load_siglip, require_vision
 
 VERSION = 1  # raising it has every lake's photos analysed again
@@ -37,9 +38,12 @@ class Analysis:
         """Results are reused only under the same name."""
         return f"{VERSION} {identify(self.model)}".strip()
 
-    def analyse(self, files: Iterable[tuple[dict[str, Any], bytes]]) -> Iterator[dict[str, Any]]:
+    def analyse(
+        self, files: Iterable[tuple[dict[str, Any], bytes]], threads: int = 1
+    ) -> Iterator[dict[str, Any]]:
         """Each file's row, with what its bytes show or with an `error`."""
-        opened = (_decode_and_measure(row, data) for row, data in files)
+        ahead = PHOTOS_AT_ONCE if threads > 1 else 0  # spare cores decode the next batch meanwhile
+        opened = prefetch_map(lambda file: _decode_and_measure(*file), files, threads, ahead)
         while batch := list(islice(opened, PHOTOS_AT_ONCE)):
             readable = [(row, picture) for row, picture in batch if picture]
             if self.classifier and readable:

@@ -1,6 +1,7 @@
 """SigLIP's two networks in PyTorch, in the precision that the processor is fastest at."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,9 +15,10 @@ from PIL import Image
 from safetensors import safe_open
 
 from tagmill.errors import InputError
+from tagmill.spark.gpus import given_gpus
 
 BATCHES = {"cpu": 4, "cuda": 64}  # on a CPU, a larger one only falls out of the cache
-GPU_BYTES = 2 << 30  # what a process must find free, as several share a GPU that Spark does not schedule
+GPU_BYTES = 2 << 30  # what a process must find free on a GPU that Spark does not schedule
 
 
 class Tower:
@@ -77,19 +79,39 @@ def read_logits(folder: Path) -> np.ndarray:
 
 def choose_device() -> torch.device:
     """The GPU that Spark gave the task, or else one of the machine's that has room, or else the CPU."""
-    task = sys.modules["pyspark"].TaskContext.get() if "pyspark" in sys.modules else None
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    count = torch.cuda.device_count()
-    if task and (given := task.resources().get("gpu")):
+    if given := given_gpus():
         # As in Spark's TorchDistributor, an address counts within CUDA_VISIBLE_DEVICES.
-        return torch.device("cuda", int(given.addresses[0]) % count)
-    first = task.partitionId() if task else 0
-    for number in range(first, first + count):
+        number = int(given[0]) % max(torch.cuda.device_count(), 1)
+        if cause := why_unusable(number):
+            raise InputError(f"Spark gave the task a GPU, and PyTorch cannot use it: {cause}")
+        return torch.device("cuda", number)
+    task = sys.modules["pyspark"].TaskContext.get() if sys.modules.get("pyspark") else None
+    usable, first = usable_gpus(), task.partitionId() if task else 0
+    for place in range(first, first + len(usable)):
         with suppress(RuntimeError):  # too full even to ask
-            if torch.cuda.mem_get_info(number % count)[0] >= GPU_BYTES:
-                return torch.device("cuda", number % count)
+            if torch.cuda.mem_get_info(number := usable[place % len(usable)])[0] >= GPU_BYTES:
+                return torch.device("cuda", number)
     return torch.device("cpu")
+
+
+def usable_gpus() -> list[int]:
+    return [number for number in range(torch.cuda.device_count()) if not why_unusable(number)]
+
+
+def why_unusable(number: int) -> str:
+    """Empty if PyTorch can compute on that GPU. `is_available` does not ask whether it has kernels."""
+    try:
+        major, minor = torch.cuda.get_device_capability(number)
+    except (RuntimeError, AssertionError) as error:  # no driver, or one too old; or a build without CUDA
+        return str(error).strip().partition("\n")[0]
+    oldest = min(
+        map(int, re.findall(r"(?:sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))), default=0
+    )
+    if 10 * major + minor < oldest:
+        return (
+            f"its compute capability is {major}.{minor}, and this PyTorch has kernels from {oldest / 10} on."
+        )
+    return ""
 
 
 def choose_precision(device: torch.device) -> torch.dtype:

@@ -22,6 +22,7 @@ from tagmill.lake.parquet import list_row_groups, read_row_group
 from tagmill.lake.store import Lake
 from tagmill.locations import write_whole
 from tagmill.spark.batches import Batches, cached, cogroup, hash_text, map_with, repartition, whole_partitions
+from tagmill.spark.gpus import unscheduled_gpus
 from tagmill.spark.joins import by_text
 from tagmill.vision.analysis import Analysis
 
@@ -112,13 +113,19 @@ def analyse_new_files(located: Batches, analysis: Analysis, drafts: Path) -> int
             return 0
         tasks = count_photo_tasks(count, PHOTOS_A_TASK, files.context.defaultParallelism)
         parts = repartition(files, by_text("content"), tasks)
-        return map_with(parts, partial(_write_draft, drafts, analysis.name), analysis).sum()
+        threads = int(files.context.getConf().get("spark.task.cpus", "1"))
+        if analysis.model and unscheduled_gpus(files.context):
+            from tagmill.vision.siglip_networks import usable_gpus
+
+            if gpus := len(usable_gpus()):  # one model on each, with its share of the cores to decode
+                parts, threads = parts.coalesce(gpus), max(1, files.context.defaultParallelism // gpus)
+        return map_with(parts, partial(_write_draft, drafts, analysis.name, threads), analysis).sum()
 
 
-def _write_draft(folder: Path, name: str, files: pa.Table, analysis: Analysis) -> int:
+def _write_draft(folder: Path, name: str, threads: int, files: pa.Table, analysis: Analysis) -> int:
     named = (file | {"analysis": name} for file in files.sort_by("image").to_pylist())
     read = ((file, read_again(file["image"], file["content"])) for file in named)
-    rows = list(analysis.analyse((row, data) for row, data in read if data is not None))
+    rows = list(analysis.analyse(((row, data) for row, data in read if data is not None), threads))
     sink = pa.BufferOutputStream()
     pq.write_table(pa.Table.from_pylist(rows, IMAGES.arrow), sink, store_schema=False)
     write_whole(folder / f"{uuid.uuid4()}.parquet", sink.getvalue().to_pybytes())

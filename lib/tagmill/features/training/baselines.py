@@ -1,16 +1,16 @@
 """The scores that a model and its baselines give the same photos, and the nearest-neighbour baseline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from tagmill.errors import InputError
-from tagmill.features.training.model import BASELINE_FILES, read_weights
-from tagmill.features.training.predictor import Predictor, load_predictor, read_pixels
+from tagmill.features.training.model import BASELINE_FILES, Model, read_model, read_weights
+from tagmill.features.training.predictor import read_pixels
 from tagmill.features.training.snapshot import as_matrix, read_manifest, read_shard
+from tagmill.features.training.spec import CLASSIFIER
 from tagmill.features.training.targets import SHOWN, UNKNOWN
-from tagmill.features.training.weights import read_arrays
+from tagmill.features.training.weights import Weights, read_arrays
 
 NEIGHBOUR_COUNT = 10
 TAGS = 5
@@ -19,34 +19,43 @@ MODEL, NEIGHBOURS = "model", "neighbours"  # the other baselines go by their sta
 
 def score_with_baselines(folder: Path, images: Sequence[str], cache: Path) -> dict[str, np.ndarray]:
     """Photos by classes, for each. The neighbours need the training photos' features to be in `cache`."""
-    predictor = load_predictor(folder)
-    model, weights = predictor.model, read_weights(folder, predictor.model)
-    baselines = {
-        name: Predictor(model, weights | read_arrays(folder / file))
-        for name, file in BASELINE_FILES.items()
-        if (folder / file).exists()
-    }
-    features = _features(predictor, images)
-    scores = {MODEL: predictor.scores(features)}
-    if model.summary["tuned_blocks"] and baselines:  # they share the frozen network
-        features = _features(next(iter(baselines.values())), images)
-    scores |= {name: baseline.scores(features) for name, baseline in baselines.items()}
+    model = read_model(folder)
+    weights = read_weights(folder, model)
+    networks = {MODEL: weights} | read_baselines(folder, weights)
+    scores, features = score_networks(model, networks, networks.get(CLASSIFIER, weights), images)
     files = [cache / shard.name for shard in read_manifest(cache.parent) or () if shard.split == "train"]
     if files and cache.exists():
         parts = (read_shard(file, ["features", SHOWN]).to_pydict() for file in files)
+        training = ((as_matrix(part["features"]), as_matrix(part[SHOWN]) != UNKNOWN) for part in parts)
         mean = weights["head.mean"]
-        training = ((as_matrix(part["features"]) - mean, as_matrix(part[SHOWN]) != UNKNOWN) for part in parts)
-        scores[NEIGHBOURS] = annotate_by_neighbours(features - mean, training)
+        labelled = ((known[has.any(1)] - mean, has[has.any(1)]) for known, has in training if has.any())
+        scores[NEIGHBOURS] = annotate_by_neighbours(features - mean, labelled)
     return scores
 
 
-def _features(predictor: Predictor, images: Sequence[str]) -> np.ndarray:
-    def refuse(error: InputError) -> None:
-        raise error
+def read_baselines(folder: Path, weights: Weights) -> dict[str, Weights]:
+    """The whole weights of each. They share the frozen network's very arrays, so that it runs once."""
+    files = {name: folder / file for name, file in BASELINE_FILES.items()}
+    baselines = {name: weights | read_arrays(file) for name, file in files.items() if file.exists()}
+    frozen = baselines.get(CLASSIFIER, weights)
+    heads = {
+        name: {key: each[key] for key in each if key.startswith("head.")} for name, each in baselines.items()
+    }
+    return {name: frozen | head for name, head in heads.items()}
 
-    return np.concatenate(
-        [predictor.features(pixels) for _, pixels in read_pixels(images, predictor.model.side, refuse)]
-    )
+
+def score_networks(
+    model: Model, networks: Mapping[str, Weights], frozen: Weights, images: Sequence[str]
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each network's scores, and the features of `frozen`."""
+    from tagmill.features.training.onnx_graph import FEATURES, Graph, run_session, start_session
+
+    graph = Graph(model.side)
+    outputs = {name: graph.scores(weights, model.is_single) for name, weights in networks.items()}
+    session = start_session(graph.finish(outputs | {FEATURES: graph.features(frozen)}))
+    parts = [run_session(session, pixels) for _, pixels in read_pixels(images, model.side)]
+    *scores, features = map(np.concatenate, zip(*parts, strict=True))
+    return dict(zip(networks, scores, strict=True)), features
 
 
 def annotate_by_neighbours(

@@ -1,16 +1,21 @@
-"""Passes over a snapshot's photos or features, as batches for the network, with every row accounted for."""
+"""Passes over a snapshot, as batches for the network, with every row accounted for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tagmill.features.training import petastorm_reader as reader
+from tagmill.features.training.activations import MIDDLE, MIRRORED, cropped_shape, unpack_activations
 from tagmill.features.training.photos import unpack_photos
 from tagmill.features.training.snapshot import Shard, as_matrix
 from tagmill.features.training.spec import TrainSettings
 from tagmill.locations import locate
+from tagmill.vision.prefetch import prefetch_map
+
+_TYPES = {"photo": np.uint8, "features": np.float16, MIDDLE: np.float32}
 
 
 class Batch(NamedTuple):
@@ -28,7 +33,7 @@ class DataLoader:
 
     folder: str
     shards: list[Shard]
-    column: str  # of the inputs: `photo` or `features`
+    column: str  # of the inputs: `photo`, `features` or `activations`
     shape: tuple[int, ...]  # of one input
     classes: int
     settings: TrainSettings
@@ -48,13 +53,12 @@ class DataLoader:
         rng = np.random.default_rng([self.settings.seed, epoch or 0, self.rank])
         if epoch is not None:
             share = [share[place] for place in rng.permutation(len(share))]
-        parts = reader.read_shards(
-            locate(self.folder), share, sorted({"key", self.column, targets, *columns})
-        )
+        inputs = MIRRORED if self.column == MIDDLE and epoch is not None and epoch % 2 == 0 else self.column
+        parts = reader.read_shards(locate(self.folder), share, sorted({"key", inputs, targets, *columns}))
         parts = parts if epoch is None else reader.shuffled(parts, rng)
         by_step = reader.split_into_steps(parts, sum(shard.rows for shard in share), steps)
-        return reader.prefetch_map(
-            lambda rows: self._batch(rows, targets, size, epoch), by_step, self.threads
+        return prefetch_map(
+            lambda rows: self._batch(rows, inputs, targets, size, epoch), by_step, self.threads
         )
 
     def check(self, split: str, rows: int, checksum: int) -> None:
@@ -67,18 +71,24 @@ class DataLoader:
                 f"Delete {locate(self.folder).parent} and train again."
             )
 
-    def _batch(self, rows: reader.Columns, column: str, size: int, epoch: int | None) -> Batch:
+    def _batch(self, rows: reader.Columns, inputs: str, targets: str, size: int, epoch: int | None) -> Batch:
         count = reader.count_rows(rows)
         size = max(size, count)
-        inputs = np.zeros((size, *self.shape), np.uint8 if self.column == "photo" else np.float16)
-        targets = np.zeros((size, self.classes), np.float32)
-        if count and self.column == "photo":
-            seeds = (
-                None if epoch is None else [(self.settings.seed, epoch, key) for key in rows["key"].tolist()]
-            )
-            inputs[:count] = unpack_photos(rows["photo"].tolist(), self.settings.side, seeds)
-        elif count:
-            inputs[:count] = as_matrix(rows["features"])
+        shape = cropped_shape(self.shape) if self.column == MIDDLE and epoch is not None else self.shape
+        padded = np.zeros((size, *shape), _TYPES[self.column]), np.zeros((size, self.classes), np.float32)
         if count:
-            targets[:count] = as_matrix(rows[column])
-        return Batch(inputs, targets, np.arange(size) < count, rows)
+            keys = rows["key"].tolist()
+            seeds = None if epoch is None else [(self.settings.seed, epoch, key) for key in keys]
+            padded[0][:count] = self._unpack(rows[inputs].tolist(), seeds)
+            padded[1][:count] = as_matrix(rows[targets])
+        return Batch(*padded, np.arange(size) < count, rows)
+
+    def _unpack(self, cells: list[bytes], seeds: Sequence[Sequence[int]] | None) -> ArrayLike:
+        if self.column == "photo":
+            return unpack_photos(cells, self.settings.side, seeds)
+        if self.column == MIDDLE:
+            return [
+                unpack_activations(cell, self.shape, seeds[at] if seeds else None)
+                for at, cell in enumerate(cells)
+            ]
+        return as_matrix(cells)

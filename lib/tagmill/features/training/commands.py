@@ -15,7 +15,8 @@ from tagmill.cli.context import open_lake, open_to_run
 from tagmill.cli.jobs import jobs_for, require_photos, run_in
 from tagmill.cli.output import print_rows, printable
 from tagmill.errors import InputError
-from tagmill.features.training.model import STALE, read_model
+from tagmill.features.training.export import export_model, require_destination
+from tagmill.features.training.model import STALE, read_model, require_fresh
 from tagmill.features.training.predictor import label_rows, load_predictor, read_pixels
 from tagmill.features.training.registry import find_model, has_lost_model
 from tagmill.lake.cache import write_cache
@@ -30,21 +31,40 @@ PRINTED = ["image", "label", "score", "kept"]
 
 
 def train(arguments: Namespace) -> None:
-    require_extra("train")
-    config = open_lake(arguments)[1]
-    if not config.spark.cores and config.train.ranks > (os.cpu_count() or 1):
-        vars(arguments)["spark.cores"] = config.train.ranks  # a rank needs a task slot
-    _run(arguments, "train", then=["report"])
+    lake, config = open_lake(arguments)
+    if arguments.export:
+        require_extra("predict")
+        require_destination(arguments.export, lake.root)  # now, as training can take hours
+    elif arguments.version:
+        raise InputError("--version chooses the model for --export DIR. Training always makes a new one.")
+    if not arguments.version:
+        require_extra("train")
+        if not config.spark.cores and config.train.ranks > (os.cpu_count() or 1):
+            vars(arguments)["spark.cores"] = config.train.ranks  # a rank needs a task slot
+        _run(arguments, "train", then=["report"])
+    if arguments.export:
+        _export(arguments)
+
+
+def _export(arguments: Namespace) -> None:
+    lake, config = open_lake(arguments)
+    folder = find_model(published(lake) if arguments.publishing else lake, arguments.version or 0)
+    model = read_model(folder)
+    if not config.annotate.allow_stale:
+        require_fresh(model, "--allow-stale")
+    export_model(folder, model, arguments.export)
+    where = sys.stdout if arguments.format == "table" else sys.stderr
+    print(printable(f"Exported model {model.version} to {arguments.export}"), file=where)
 
 
 def annotate(arguments: Namespace) -> None:
-    require_extra("train", "tensorflow")
+    require_extra("predict")
     images = find_photos(arguments.photos)
     folder = open_model(arguments)
     if not images:
         _run(arguments, "annotate")
         return
-    top, predictor = open_lake(arguments)[1].annotate.top, load_predictor(folder)
+    top, predictor = open_lake(arguments)[1].annotate.top, load_predictor(folder, allow_stale=True)
     unread = []
 
     def skip(error: InputError) -> None:
@@ -52,11 +72,11 @@ def annotate(arguments: Namespace) -> None:
         notice(str(error))
 
     def rows() -> Iterator[Sequence[Any]]:
-        for places, pixels in read_pixels(images, predictor.model.side, skip, threads=2):
+        for places, pixels in read_pixels(images, predictor.model.side, skip):
             photos = pa.table(
                 {"image": [os.fsencode(images[place]).decode(errors="replace") for place in places]}
             )
-            labels = label_rows(photos, predictor.model, predictor.scores(predictor.features(pixels)), top)
+            labels = label_rows(photos, predictor.model, predictor.score_pixels(pixels), top)
             yield from zip(*labels.select(PRINTED).to_pydict().values(), strict=True)
 
     print_rows(PRINTED, rows(), arguments.format)
@@ -73,7 +93,13 @@ def demo(arguments: Namespace) -> None:
     notice(f"Generated pictures of landscapes, with their tags, in {folder}")
     vars(arguments).update({"ingest.files": [str(posts)], "classes": arguments.classes or classes})
     # SigLIP is a large download, and would rightly leave these out as drawings.
-    arguments.set = [("images.model", ""), ("train.depth", "18"), ("train.side", "128"), *arguments.set]
+    arguments.set = [
+        ("images.model", ""),
+        ("train.depth", "18"),
+        ("train.side", "128"),
+        ("train.epochs", "3"),
+        *arguments.set,
+    ]
     jobs = [*MAIN_JOB, *(JOBS[name] for name in ("dataset", "train", "annotate"))]
     lake, config = open_to_run(arguments)
     run_in(lake, config, jobs, arguments)

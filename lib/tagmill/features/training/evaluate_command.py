@@ -16,10 +16,13 @@ from tagmill.features.training import baselines, evaluation
 from tagmill.features.training.commands import find_photos, notice, open_model
 from tagmill.features.training.model import Model, read_model
 from tagmill.features.training.spec import CLASSIFIER, RAW_TAGS
+from tagmill.features.training.unseen import SEEN
+from tagmill.features.training.zero_shot import score_zero_shot
 from tagmill.lake.publications import published
 from tagmill.readers.answers import read_gold
 from tagmill.readers.files import absolute
 from tagmill.text.hashtags import normalise
+from tagmill.vision.siglip import has_vision
 
 MOST_PHOTOS = 10_000  # they are scored in this process; the intervals are narrow by then
 METHODS = {
@@ -34,38 +37,35 @@ _TEST_SPLIT = """
     WHERE post_id IN (SELECT post_id FROM model_photos WHERE version = $version AND split = 'test')
 """
 _IN_GOLD = "SELECT post_id, image, labels FROM images JOIN gold USING (post_id) WHERE error IS NULL"
-_UNSEEN = """
-    WITH learned AS (
-        SELECT post_id, image, duplicate_group FROM model_photos LEFT JOIN images USING (post_id)
-        WHERE version = $version AND split <> 'test'
-    ), seen AS (
-        SELECT post_id, image FROM learned
-        UNION SELECT post_id, image FROM images SEMI JOIN learned USING (duplicate_group)
-    )
+_UNSEEN = f"""
+    WITH {SEEN}
     SELECT image, labels, count(*) OVER () FROM offered ANTI JOIN seen USING (image)
     WHERE NOT ($has_ids AND post_id IN (SELECT post_id FROM seen)) ORDER BY md5(post_id), image LIMIT $most
 """
 
 
 def evaluate(arguments: Namespace) -> None:
-    require_extra("train", "tensorflow")
-    folder, lake = open_model(arguments), open_lake(arguments)[0]
+    require_extra("predict")
+    folder, (lake, config) = open_model(arguments), open_lake(arguments)
     model = read_model(folder)
     # A model from elsewhere has nothing to do with this lake's versions.
     db = (lake.pinned({}) if arguments.model else published(lake)).connect()
     images, labels = _unseen_photos(db, arguments, model.version)
     truth = _truth(db, labels, model)
     scores = baselines.score_with_baselines(folder, images, folder.parent.parent / model.features)
-    rows = evaluation.evaluate_annotation(
-        {METHODS[name]: matrix for name, matrix in scores.items()},
-        truth,
-        np.array([row["training_photos"] for row in model.classes]),
-        tags=1 if model.is_single else baselines.TAGS,
-    )
+    scores = {METHODS[name]: matrix for name, matrix in scores.items()}
+    if config.images.model and has_vision():
+        scores[evaluation.ZERO_SHOT] = score_zero_shot(
+            db, images, model.names, config.images.model, config.pixels.prompt
+        )
+    else:
+        notice("Zero-shot SigLIP is left out: it needs images.model and the [vision] extra.")
+    rows = evaluation.evaluate_annotation(scores, truth, model, arguments.by_class)
     print_records(rows, arguments.format)
-    if baselines.NEIGHBOURS not in scores:
+    if evaluation.NEAREST not in scores:
         notice("Nearest neighbours are left out: the lake no longer has this model's training photos.")
-    notice(evaluation.conclusion(rows))
+    for line in evaluation.conclusions(rows):
+        notice(line)
     if not arguments.gold and not arguments.photos:
         notice(
             "The truth here is tagmill's own labels, which favours it. For a fair answer, give --gold FILE."

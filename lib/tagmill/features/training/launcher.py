@@ -18,8 +18,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import psutil
 
 from tagmill.errors import InputError
-from tagmill.features.training.devices import Machine, claim_device, local_gpus
+from tagmill.features.training.devices import Machine, claim_device
 from tagmill.features.training.horovod_patches import own_address, patch_horovod
+from tagmill.spark.gpus import TASK_GPUS, local_gpus
 from tagmill.spark.scheduling import (
     count_slots,
     expected_slots,
@@ -61,11 +62,11 @@ class Failure(NamedTuple):
     text: str
 
 
-def machine_of(spark: SparkContext, ranks: int = 0) -> Machine:
-    """What each of `ranks` processes may use; by default, each of Spark's tasks."""
+def machine_of(spark: SparkContext, processes: int) -> Machine:
+    """What each may use, of so many that compute at once."""
     if _is_cluster(spark):
         return Machine(int(spark.getConf().get("spark.task.cpus", "1")), is_local=False)
-    return Machine(max(1, spark.defaultParallelism // ranks) if ranks else 1, is_local=True)
+    return Machine(max(1, spark.defaultParallelism // processes), is_local=True)
 
 
 def require_slots(spark: SparkContext, asked: int) -> None:
@@ -83,7 +84,7 @@ def count_ranks(spark: SparkContext) -> int:
         return max(1, min(len(local_gpus()), slots) or min(slots // CORES_A_RANK, MOST_CPU_RANKS))
     conf = dict(spark.getConf().getAll())
     expected = expected_slots(conf)
-    wanted = int(min(expected, MOST_RANKS if "spark.task.resource.gpu.amount" in conf else MOST_CPU_RANKS))
+    wanted = int(min(expected, MOST_RANKS if TASK_GPUS in conf else MOST_CPU_RANKS))
     slots = wait_for_slots(spark, wanted, LATECOMER_SECONDS if math.isinf(expected) else EXECUTOR_SECONDS)
     if slots < wanted and not math.isinf(expected):
         print(
@@ -150,14 +151,18 @@ def _rank(work: Callable[[], Result], machine: Machine, driver: str) -> Result |
     from horovod.common.exceptions import HorovodInternalError
     from horovod.spark.task import get_available_devices
 
-    claim_device(machine, get_available_devices(), int(os.environ["HOROVOD_LOCAL_RANK"]))
+    refusal = None
+    try:
+        claim_device(machine, get_available_devices(), int(os.environ["HOROVOD_LOCAL_RANK"]))
+    except InputError as error:  # reported once Horovod has started, or the others would wait for this rank
+        refusal = Failure(False, True, str(error))
     import horovod.tensorflow as hvd
 
     # Horovod would give every rank the same interface's name, which hosts need not share.
     os.environ["HOROVOD_GLOO_IFACE"] = os.environ["NCCL_SOCKET_IFNAME"] = _interface(own_address(driver))
     hvd.init()
     try:
-        return work()
+        return refusal or work()
     except InputError as error:
         return Failure(False, True, str(error))
     except Exception as error:

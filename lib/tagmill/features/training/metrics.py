@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
+from tagmill.features.training.hierarchy import Hierarchy
 from tagmill.features.training.targets import UNKNOWN
 
 # The lower ends of the bins that scores are counted in.
@@ -22,10 +23,6 @@ def probabilities(logits: np.ndarray, is_single: bool) -> np.ndarray:
     return softmax(logits, axis=1) if is_single else expit(logits)
 
 
-def is_best_right(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return targets[np.arange(len(targets)), scores.argmax(1)] != UNKNOWN
-
-
 @dataclass
 class ScoreCounts:
     counts: np.ndarray  # photos, by whether they have the class, by class and by bin of its score
@@ -36,12 +33,17 @@ class ScoreCounts:
     def empty(classes: int) -> ScoreCounts:
         return ScoreCounts(np.zeros((2, classes, len(EDGES)), np.int64))
 
-    def count(self, posts: Sequence[str], scores: np.ndarray, shown: np.ndarray) -> None:
-        bins = np.searchsorted(EDGES, scores, side="right") - 1
-        np.add.at(self.counts, ((shown != UNKNOWN).astype(int), np.arange(shown.shape[1]), bins), 1)
-        best = scores.argmax(1)
-        labels = np.where(is_best_right(scores, shown), best, shown.argmax(1))
-        for post, label, predicted, has_any in zip(posts, labels, best, shown.max(1) != UNKNOWN, strict=True):
+    def count(
+        self, posts: Sequence[str], scores: np.ndarray, shown: np.ndarray, hierarchy: Hierarchy
+    ) -> None:
+        bins, has = np.searchsorted(EDGES, scores, side="right") - 1, shown != UNKNOWN
+        np.add.at(self.counts, (has.astype(int), np.arange(shown.shape[1]), bins), 1)
+        best, surest = (
+            hierarchy.best(scores),
+            np.where(hierarchy.most_specific(has), shown, UNKNOWN).argmax(1),
+        )
+        labels = np.where(hierarchy.is_best_right(scores, has), best, surest)
+        for post, label, predicted, has_any in zip(posts, labels, best, has.any(1), strict=True):
             if has_any:
                 self._note((int(label), int(predicted)), 1, [str(post)])
 

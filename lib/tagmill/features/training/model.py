@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 
 from tagmill.errors import InputError
+from tagmill.features.training.hierarchy import Hierarchy
 from tagmill.features.training.spec import CLASSIFIER, RAW_TAGS
 from tagmill.features.training.weights import Weights, depth_of, read_arrays
 from tagmill.locations import write_whole
 
 FORMAT_VERSION = 1
 MANIFEST_FILE, WEIGHTS_FILE, CARD_FILE = "model.json", "model.safetensors", "README.md"
+ONNX_FILE, CLASSES_FILE, THRESHOLDS_FILE = "model.onnx", "classes.txt", "thresholds.json"  # of an export
 # The arrays in which a baseline differs from the model.
 BASELINE_FILES = {CLASSIFIER: "baseline-frozen.safetensors", RAW_TAGS: "baseline-raw-tags.safetensors"}
 STALE = "was trained on photos that have since been removed. Run `tagmill train` to replace it."
@@ -20,7 +22,7 @@ STALE = "was trained on photos that have since been removed. Run `tagmill train`
 class Model(msgspec.Struct, frozen=True):
     format_version: int
     summary: dict[str, Any]  # its row of `model_versions`
-    classes: list[dict[str, Any]]  # its rows of `model_classes`, in the order of its outputs
+    classes: list[dict[str, Any]]  # its rows of `model_classes` in the order of its outputs, with `parents`
     side: int
     settings: dict[str, Any]
     features: str  # where in the lake its training photos' features are cached
@@ -37,14 +39,17 @@ class Model(msgspec.Struct, frozen=True):
     def names(self) -> list[str]:
         return [row["label"] for row in self.classes]
 
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.names, [row.get("parents", ()) for row in self.classes])
+
 
 def model_folder(lake: Path, version: int) -> Path:
     return lake / "models" / f"v{version}"
 
 
 def write_model(folder: Path, model: Model) -> None:
-    """The manifest comes last: the folder is a model once it has one."""
-    write_whole(folder / CARD_FILE, _card(model).encode())
+    """Call it last: the folder is a model once it has the manifest."""
     write_whole(folder / MANIFEST_FILE, msgspec.json.format(msgspec.json.encode(model)))
 
 
@@ -71,40 +76,7 @@ def read_weights(folder: Path, model: Model) -> Weights:
     return weights
 
 
-def _card(model: Model) -> str:
-    facts, day = model.summary, str(model.summary["trained_at"])[:10]
-    trained = (
-        f"{facts['tuned_blocks']} residual blocks and a classifier"
-        if facts["tuned_blocks"]
-        else "a classifier"
-    )
-    columns = ["label", "threshold", "training_photos", "photos", "precision", "recall", "average_precision"]
-    rows = [[name.replace("_", " ") for name in columns], ["---"] * len(columns)]
-    rows += [[_cell(row[name]) for name in columns] for row in model.classes]
-    paragraphs = [
-        f"# tagmill model {model.version}",
-        *([f"**Stale:** this model {STALE}"] if facts["stale"] else []),
-        f"Gives a photo {'one' if model.is_single else 'any'} of {len(model.classes):,} classes. "
-        "Use it with `tagmill annotate PHOTOS --model THIS_FOLDER`.",
-        "## Training",
-        f"{_cell(facts['network'])}, with {trained} trained on {facts['training_photos']:,} photos from "
-        f"version {facts['dataset_version']} of the lake's `dataset` table, on {day}. It sees the middle "
-        f"square of a photo, at {model.side} pixels a side. {MANIFEST_FILE} has every setting.",
-        "## Results",
-        f"On {facts['scored_photos']:,} {facts['scored_on']} photos, the best class is among the photo's "
-        f"labels {facts['accuracy']:.1%} of the time, and mean average precision is {facts['mean_ap']:.3f}.",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        "## Limits",
-        "The labels, also those that it is scored against, were mined from owners' tags, and have those "
-        "owners' tastes and omissions. `tagmill evaluate annotation --gold FILE` scores it against yours. "
-        + ("It gives a class to every photo, even one that shows none of them. " if model.is_single else "")
-        + "The licences of the photos and of the first weights may limit its use.",
-    ]
-    return "\n\n".join(paragraphs) + "\n"
-
-
-def _cell(value: Any) -> str:
-    """Users' text stays text in Markdown."""
-    if not isinstance(value, str):
-        return "" if value is None else f"{value:.3f}" if isinstance(value, float) else f"{value:,}"
-    return "".join(sign if sign.isalnum() or sign in " -,/" else f"&#{ord(sign)};" for sign in value)
+def require_fresh(model: Model, insisting: str) -> None:
+    """Weights cannot forget a photo, so a stale model goes to others only if the user insists."""
+    if model.summary["stale"]:
+        raise InputError(f"Model {model.version} {STALE} To use it all the same, give {insisting}.")

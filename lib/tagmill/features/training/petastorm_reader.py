@@ -2,18 +2,15 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from tagmill.features.training.snapshot import Shard
 
 Columns: TypeAlias = dict[str, np.ndarray]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 SHARDS_MIXED = 8  # at a time; a shard is already a random sample of the photos
 LEAST_STEPS = 16  # an epoch, so that a small set is learned in as few passes as a large one
@@ -78,16 +75,6 @@ def split_into_steps(parts: Iterator[Columns], rows: int, steps: int) -> Iterato
         size = size if step < steps - 1 else count_rows(held)  # rows too many must reach the epoch's check
         yield {name: column[:size] for name, column in held.items()}
         held = {name: column[size:] for name, column in held.items()}
-
-
-def prefetch_map(prepare: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map`, in threads that work a few items ahead of the reader."""
-    with ThreadPoolExecutor(threads) as pool:
-        futures = (pool.submit(prepare, item) for item in items)
-        waiting = list(itertools.islice(futures, threads + 1))
-        while waiting:
-            waiting += itertools.islice(futures, 1)
-            yield waiting.pop(0).result()
 
 
 def count_rows(rows: Columns) -> int:

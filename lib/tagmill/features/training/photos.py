@@ -1,17 +1,22 @@
-"""From a photo's file to the network's input. Training and tagging both go through a small JPEG."""
+"""From a photo's file to the network's input. Training keeps each photo as a small JPEG."""
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from types import ModuleType
+from typing import TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from tagmill.errors import InputError
 from tagmill.locations import locate
 from tagmill.vision.decoder import BrokenPhoto, decode_photo
 
+Photo: TypeAlias = str | Path | bytes | Image.Image
+
 QUALITY = 92
+REDUCING_GAP = 3  # decoded to this many times the side, a photo scales as it would from its full size
 MOST_ASPECT = 1.5
 LEAST_AREA = 0.4  # of a random crop; a smaller one too often loses what the labels name
 MOST_STRETCH = 4 / 3
@@ -27,13 +32,22 @@ def _opencv() -> ModuleType:
     return cv2
 
 
-def read_photo(image: str, side: int) -> Image.Image:
+def read_photo(photo: Photo, side: int) -> Image.Image:
+    if isinstance(photo, Image.Image):
+        return ImageOps.exif_transpose(photo).convert("RGB")
+    name = "This file" if isinstance(photo, bytes) else f"{photo}:"
     try:
-        return decode_photo(locate(image).read_bytes(), side)
+        return decode_photo(photo if isinstance(photo, bytes) else locate(photo).read_bytes(), side)
     except BrokenPhoto as error:
-        raise InputError(f"{image}: cannot be read as a photo: {error}.") from None
+        raise InputError(f"{name} cannot be read as a photo: {error}.") from None
     except OSError as error:
-        raise InputError(f"{image}: {error.strerror or type(error).__name__}.") from None
+        raise InputError(f"{name} {error.strerror or type(error).__name__}.") from None
+
+
+def read_square(photo: Photo, side: int) -> np.ndarray:
+    """The middle square, as an exported model's card tells its users to make it with Pillow alone."""
+    picture = read_photo(photo, REDUCING_GAP * side)
+    return np.asarray(ImageOps.fit(picture, (side, side), Image.Resampling.BICUBIC))
 
 
 def pack_photo(picture: Image.Image, side: int) -> bytes:
@@ -63,6 +77,13 @@ def unpack_photos(
         else:
             batch[place] = augment(pixels, side, np.random.default_rng(seeds[place]))
     return batch
+
+
+def mirror_whole(photo: bytes, side: int) -> np.ndarray:
+    """All of the photo, squeezed into the square."""
+    cv2 = _opencv()
+    pixels = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR_RGB)
+    return cv2.flip(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), 1)
 
 
 def augment(pixels: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:

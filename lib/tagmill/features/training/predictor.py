@@ -1,51 +1,90 @@
-"""Predictions of a trained model, in this process or in Spark's tasks."""
+"""What a trained model says of photos. It needs neither TensorFlow nor Spark."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from tagmill.artifacts import require_extra
 from tagmill.errors import InputError
-from tagmill.features.training.devices import Machine, best_precision, claim_device
-from tagmill.features.training.metrics import probabilities
-from tagmill.features.training.model import Model, read_model, read_weights
-from tagmill.features.training.petastorm_reader import prefetch_map
-from tagmill.features.training.photos import pack_photo, read_photo, unpack_photos
+from tagmill.features.training.model import Model, read_model, read_weights, require_fresh
+from tagmill.features.training.photos import Photo, read_square
 from tagmill.features.training.weights import Weights
 from tagmill.locations import locate
+from tagmill.vision.prefetch import prefetch_map
 
 PHOTOS_AT_ONCE = 64
+DECODING_THREADS = 2
+
+
+def load_predictor(folder: str | Path, allow_stale: bool = False) -> "Predictor":
+    """The model in an exported folder, or in one of a lake's `models`. docs/deploying.md has examples."""
+    require_extra("predict")
+    folder = locate(folder)
+    model = read_model(folder)
+    if not allow_stale:
+        require_fresh(model, "allow_stale=True")
+    return Predictor(model, read_weights(folder, model))
 
 
 class Predictor:
-    """A model's network, ready to score photos. Call `claim_device` before making one."""
+    """Runs the graph that `train --export` writes. Threads may share one."""
 
-    def __init__(self, model: Model, weights: Weights) -> None:
-        from tagmill.features.training.resnet import Network, compiled
+    def __init__(self, model: Model, weights: Weights, threads: int = 0) -> None:
+        from tagmill.features.training.onnx_graph import model_graph, run_session, start_session
 
-        precision = "float32" if model.settings["precision"] == "float32" else best_precision()
-        self.model, self._network = model, Network(weights, precision)
-        self.features = compiled(self._network.features)
+        self.model = model
+        self._run = partial(
+            run_session, start_session(model_graph(weights, model.side, model.is_single), threads)
+        )
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        return probabilities(self._network.classify(features).numpy(), self.model.is_single)
+    @property
+    def classes(self) -> list[str]:
+        return self.model.names
+
+    def annotate(self, photo: Photo, top: int = 5) -> list[dict[str, Any]]:
+        """The `label`, `score` and `kept` of each kept class, then of runners-up until there are `top`."""
+        rows = label_rows(pa.table({}), self.model, self.scores([photo]), top)
+        return rows.select(["label", "score", "kept"]).to_pylist()
+
+    def scores(self, photos: Iterable[Photo]) -> np.ndarray:
+        """Photos by classes. A photo is a path, a file's bytes or a Pillow image."""
+        if isinstance(photos, Photo):
+            raise InputError("`scores` takes a list of photos. For one photo, give [photo].")
+        parts = [self.score_pixels(pixels) for _, pixels in read_pixels(photos, self.model.side)]
+        return np.concatenate([np.empty((0, len(self.classes)), np.float32), *parts])
+
+    def score_pixels(self, pixels: np.ndarray) -> np.ndarray:
+        return self._run(pixels)[0]
 
 
 def read_pixels(
-    images: Sequence[str], side: int, skip: Callable[[InputError], None], threads: int = 1
+    photos: Iterable[Photo],
+    side: int,
+    skip: Callable[[InputError], None] | None = None,
+    threads: int = DECODING_THREADS,
 ) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Batches of indices into `images`, with their pixels. `skip` gets the error of each unreadable one."""
-    packed = enumerate(prefetch_map(partial(_pack, side), images, threads))
-    while some := dict(islice(packed, PHOTOS_AT_ONCE)):
-        for photo in some.values():
-            if isinstance(photo, InputError):
-                skip(photo)
-        if photos := {place: photo for place, photo in some.items() if isinstance(photo, bytes)}:
-            yield list(photos), unpack_photos(list(photos.values()), side)
+    """Batches of indices into `photos`, with their pixels. `skip` gets the error of each unreadable one."""
+
+    def read(photo: Photo) -> np.ndarray | InputError:
+        try:
+            return read_square(photo, side)
+        except InputError as error:
+            if skip is None:
+                raise
+            return error
+
+    results = enumerate(prefetch_map(read, photos, threads, ahead=PHOTOS_AT_ONCE))
+    while some := dict(islice(results, PHOTOS_AT_ONCE)):
+        for result in some.values():
+            if skip and isinstance(result, InputError):
+                skip(result)
+        if squares := {place: result for place, result in some.items() if isinstance(result, np.ndarray)}:
+            yield list(squares), np.stack(list(squares.values()))
 
 
 def keep_labels(model: Model, scores: np.ndarray) -> np.ndarray:
@@ -69,52 +108,3 @@ def label_rows(photos: pa.Table, model: Model, scores: np.ndarray, top: int) -> 
         "version": np.full(len(photo), model.version, np.int32),
     }
     return pa.table({name: photos[name].take(photo) for name in photos.column_names} | columns)
-
-
-def predict_partition(
-    folder: str, model: Model, top: int, machine: Machine, pair: tuple[pa.Table, pa.Table | None]
-) -> Iterator[pa.Table]:
-    """Predictions for a partition's photos (post_id, image, content). Earlier ones are reused."""
-    photos, earlier = pair
-    if earlier is not None:
-        yield (reused := reusable(photos, earlier, model, top))
-        photos = photos.filter(pc.invert(pc.is_in(photos["post_id"], reused["post_id"].combine_chunks())))
-    for places, pixels in read_pixels(photos["image"].to_pylist(), model.side, skip=lambda error: None):
-        predictor = _task_predictor(folder, str(model.summary["trained_at"]), machine)
-        yield label_rows(photos.take(places), model, predictor.scores(predictor.features(pixels)), top)
-
-
-def reusable(photos: pa.Table, earlier: pa.Table, model: Model, top: int) -> pa.Table:
-    """The earlier rows that are what the model would give again."""
-    rows = earlier.filter(pc.field("version") == model.version).drop_columns("image")
-    rows = rows.join(photos, ["post_id", "content"], join_type="inner", use_threads=False)
-    enough = rows.filter(pc.field("rank") == min(top, len(model.classes)))["post_id"]
-    rows = rows.filter(pc.is_in(rows["post_id"], enough.combine_chunks()))
-    return rows.filter(pc.field("kept") | (pc.field("rank") <= top))
-
-
-def load_predictor(folder: Path) -> Predictor:
-    """On this machine's first GPU, or else all its cores."""
-    model = read_model(folder)
-    weights = read_weights(folder, model)
-    claim_device(Machine(0, is_local=True))
-    return Predictor(model, weights)
-
-
-@lru_cache(maxsize=1)  # a Spark worker runs task after task; the time tells two models of one folder apart
-def _task_predictor(folder: str, trained_at: str, machine: Machine) -> Predictor:
-    from pyspark import TaskContext
-
-    task = TaskContext.get()
-    assert task is not None
-    given = task.resources().get("gpu")
-    claim_device(machine, given.addresses if given else (), task.partitionId())
-    model = read_model(locate(folder))
-    return Predictor(model, read_weights(locate(folder), model))
-
-
-def _pack(side: int, image: str) -> bytes | InputError:
-    try:
-        return pack_photo(read_photo(image, side), side)
-    except InputError as error:
-        return error

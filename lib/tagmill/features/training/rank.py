@@ -1,7 +1,6 @@
-"""What each rank does: cache the frozen features, train the classifier on them, then fine-tune on photos."""
+"""What each rank does: cache the frozen features, train the classifier on them, then fine-tune."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,36 +8,40 @@ from itertools import chain, islice
 
 import horovod.tensorflow as hvd
 import numpy as np
-import pyarrow as pa
 import tensorflow as tf
 
-from tagmill.features.dataset.spec import SPLIT_NAMES
 from tagmill.features.training import ridge
+from tagmill.features.training.activations import MIDDLE
+from tagmill.features.training.architecture import activation_shape, count_features, last_stage
 from tagmill.features.training.batches import Batch, DataLoader
-from tagmill.features.training.devices import UNUSABLE_GPU, best_precision, has_gpu
+from tagmill.features.training.caching import cache_features
+from tagmill.features.training.devices import best_precision, has_gpu
 from tagmill.features.training.metrics import ScoreCounts, probabilities
 from tagmill.features.training.model import BASELINE_FILES, WEIGHTS_FILE
-from tagmill.features.training.optimiser import Trainer, l2_penalty_for, multiple_loss, single_loss
-from tagmill.features.training.petastorm_reader import read_shards
-from tagmill.features.training.photos import unpack_photos
-from tagmill.features.training.plan import Plan
-from tagmill.features.training.resnet import HEAD, Network, compiled, count_features, tuned_names
+from tagmill.features.training.optimiser import (
+    Trainer,
+    l2_penalty_for,
+    multiple_loss,
+    rate_factors,
+    single_loss,
+)
+from tagmill.features.training.plan import Plan, tuning_budget
+from tagmill.features.training.resnet import HEAD, Network, compiled, tuned_names
 from tagmill.features.training.results import RankResult
-from tagmill.features.training.snapshot import EarlierFeatures, as_cells, as_matrix, write_shard
+from tagmill.features.training.snapshot import as_matrix
 from tagmill.features.training.spec import CLASSIFIER, FINE_TUNING, RAW_TAGS
 from tagmill.features.training.stages import (
     Progress,
     Stage,
-    log_progress,
     read_epoch,
     run_stage,
     sum_over_ranks,
 )
 from tagmill.features.training.targets import RAW, SHOWN, TARGETS
-from tagmill.features.training.weights import Weights, block_names, depth_of, pack_arrays, read_arrays
+from tagmill.features.training.weights import Weights, depth_of, pack_arrays, read_arrays
 from tagmill.locations import locate, write_whole
 
-SAMPLE_PHOTOS = 4_000  # to choose the ridge's penalty by, and to calibrate its scores
+SAMPLE_PHOTOS = 4_000  # to choose the ridge's penalty and the best epoch by, and to calibrate the scores
 BATCHES_A_PRODUCT = 64
 _COLUMNS = {CLASSIFIER: TARGETS, RAW_TAGS: RAW}
 
@@ -46,32 +49,40 @@ _COLUMNS = {CLASSIFIER: TARGETS, RAW_TAGS: RAW}
 def train(plan: Plan) -> RankResult:
     settings, pretrained = plan.settings, read_arrays(locate(plan.pretrained))
     precision = best_precision() if settings.precision == "auto" else settings.precision
-    on_gpus = sum_over_ranks(has_gpu()) == hvd.size()
-    if os.environ["CUDA_VISIBLE_DEVICES"] and not has_gpu():
-        print(f"  {UNUSABLE_GPU}", flush=True)
+    on_gpus, depth = sum_over_ranks(has_gpu()) == hvd.size(), depth_of(pretrained) or 0
     # A rank that waits for its GPU has cores to spare for decoding.
-    threads = max(1, min(8, (os.cpu_count() or 1) // hvd.local_size())) if on_gpus else 1
+    threads = tf.config.threading.get_intra_op_parallelism_threads() if on_gpus else 1
     shape, classes = (settings.side, settings.side, 3), len(plan.classes.names)
     photos = DataLoader(
-        plan.photos, plan.shards, "photo", shape, classes, settings, hvd.rank(), hvd.size(), threads
+        plan.photos, plan.shards, "photo", shape, classes, settings, hvd.rank(), hvd.size(), min(threads, 8)
     )
-    features = replace(photos, folder=plan.features, column="features", shape=(count_features(pretrained),))
+    features = replace(photos, folder=plan.features, column="features", shape=(count_features(depth),))
 
-    computed = _cache_features(plan, photos, compiled(Network(pretrained, precision).features))
-    stages, baselines = {}, {}
+    computed = cache_features(plan, photos, Network(pretrained, precision))
+    stages, baselines, hierarchy = {}, {}, plan.classes.hierarchy
     for name, head in _first_classifiers(plan, features).items():
         network = Network(pretrained | head, precision, HEAD)
-        stage = Stage(name, features, _COLUMNS[name], settings.head_epochs, settings.head_rate)
+        stage = Stage(name, features, _COLUMNS[name], settings.head_epochs, settings.head_rate, hierarchy)
         stages[name] = _run(plan, stage, network, network.classify)
         baselines[name] = head | stages[name].best
     weights = pretrained | baselines[CLASSIFIER]
 
-    most = len(block_names(depth_of(pretrained) or 0))
-    asked = {"auto": most if on_gpus else 0, "all": most}.get(str(settings.blocks), settings.blocks)
-    if blocks := min(most, int(asked)):
+    blocks, seconds = tuning_budget(settings, depth, on_gpus)
+    loader = photos
+    if plan.caches_activations and blocks <= len(last_stage(depth)):
+        loader = replace(features, column=MIDDLE, shape=activation_shape(depth, settings.side))
+    if blocks:
         network = Network(weights, precision, tuned_names(weights, blocks))
-        stage = Stage(FINE_TUNING, photos, TARGETS, settings.epochs, settings.rate)
-        stages[FINE_TUNING] = _run(plan, stage, network, network.logits)
+        stage = Stage(
+            FINE_TUNING,
+            _with_less_validation(loader),
+            TARGETS,
+            settings.epochs,
+            settings.rate,
+            hierarchy,
+            seconds,
+        )
+        stages[FINE_TUNING] = _run(plan, stage, network, _logits(network, loader))
         blocks *= stages[FINE_TUNING].best_epoch > 0
     if blocks:
         weights |= stages[FINE_TUNING].best
@@ -79,19 +90,19 @@ def train(plan: Plan) -> RankResult:
         baselines = {name: frozen | head for name, head in baselines.items()}
     else:
         del baselines[CLASSIFIER]  # it is the model
+        loader = features
 
     packed = pack_arrays(weights)
     if hvd.rank() == 0:
         write_whole(locate(plan.model) / WEIGHTS_FILE, packed)
         for name, changes in baselines.items():
             write_whole(locate(plan.model) / BASELINE_FILES[name], pack_arrays(changes))
-    network = Network(weights, precision)
-    loader, logits = (photos, network.logits) if blocks else (features, network.classify)
-    score = partial(_score, plan, loader, compiled(logits))
+    score = partial(_score, plan, loader, compiled(_logits(Network(weights, precision), loader)))
     return RankResult(
         digest=hashlib.sha256(packed).hexdigest(),
         device=f"{'GPU' if on_gpus else 'CPU'}, {precision}",
         tuned_blocks=blocks,
+        is_out_of_time=FINE_TUNING in stages and stages[FINE_TUNING].seconds >= seconds,
         epochs=[row for progress in stages.values() for row in progress.rows()],
         resumed=sum(progress.resumed for progress in stages.values()),
         computed=computed,
@@ -100,25 +111,19 @@ def train(plan: Plan) -> RankResult:
     )
 
 
-def _cache_features(plan: Plan, photos: DataLoader, extract: Callable[[np.ndarray], np.ndarray]) -> int:
-    """Write the features of this rank's shards, which only it will read. Returns how many were new."""
-    folder, earlier = locate(plan.features), EarlierFeatures(plan.earlier_features)
-    own = (shard for split in SPLIT_NAMES for shard in photos.own_shards(split))
-    shards = [shard for shard in own if not (folder / shard.name).exists()]
-    columns = ["post_id", "key", "content", "photo", TARGETS, SHOWN, RAW]
-    computed = 0
-    for done, rows in enumerate(read_shards(locate(plan.photos), shards, columns)):
-        log_progress(f"features: shard {done + 1:,} of {len(shards):,}", every=10)
-        known = earlier.near(shards[done])
-        packed = dict(zip(rows["content"], rows.pop("photo"), strict=True))
-        if new := [content for content in packed if content not in known]:
-            pixels = unpack_photos([packed[content] for content in new], plan.settings.side)
-            known.update(zip(new, as_cells(extract(pixels)), strict=True))
-            computed += len(new)
-        table = {name: column.tolist() for name, column in rows.items()}
-        table["features"] = [known[content] for content in rows["content"]]
-        write_shard(folder / shards[done].name, pa.table(table))
-    return computed
+def _logits(network: Network, loader: DataLoader) -> Callable[[tf.Tensor], tf.Tensor]:
+    """The part of the network that follows the loader's inputs."""
+    return {"photo": network.logits, MIDDLE: network.logits_of_activations, "features": network.classify}[
+        loader.column
+    ]
+
+
+def _with_less_validation(loader: DataLoader) -> DataLoader:
+    """A large set's validation photos would take longer than the time allows. A shard is a random sample."""
+    held_out = [shard for shard in loader.shards if shard.split == "validation"]
+    ends = np.cumsum([shard.rows for shard in held_out])
+    spare = set(held_out[np.searchsorted(ends, SAMPLE_PHOTOS) + 1 :])
+    return replace(loader, shards=[shard for shard in loader.shards if shard not in spare])
 
 
 def _first_classifiers(plan: Plan, features: DataLoader) -> dict[str, Weights]:
@@ -175,7 +180,9 @@ def _run(plan: Plan, stage: Stage, network: Network, logits: Callable[[tf.Tensor
     photos_a_step = plan.rows("train") / stage.loader.steps("train")[0]
     l2_penalty = l2_penalty_for(network.variables["head.weight"].shape[1], plan.rows("train"))
     scales_loss = stage.name == FINE_TUNING and network.dtype == tf.float16
-    trainer = Trainer(network.variables, logits, loss, photos_a_step, l2_penalty, scales_loss)
+    first = {name: variable.numpy() for name, variable in network.variables.items()}
+    factors = rate_factors(first) if stage.name == FINE_TUNING else None
+    trainer = Trainer(network.variables, logits, loss, photos_a_step, l2_penalty, scales_loss, factors)
     checkpoint = locate(plan.checkpoints) / f"{stage.name.replace(' ', '-')}.safetensors"
     return run_stage(stage, trainer, checkpoint)
 
@@ -183,9 +190,9 @@ def _run(plan: Plan, stage: Stage, network: Network, logits: Callable[[tf.Tensor
 def _score(
     plan: Plan, loader: DataLoader, logits: Callable[[np.ndarray], np.ndarray], split: str
 ) -> ScoreCounts:
-    counts = ScoreCounts.empty(loader.classes)
+    counts, hierarchy = ScoreCounts.empty(loader.classes), plan.classes.hierarchy
     for batch in read_epoch(loader, split, SHOWN, "post_id") if plan.rows(split) else ():
         if batch.is_real.any():
             scores = probabilities(logits(batch.inputs[batch.is_real]), plan.classes.is_single)
-            counts.count(batch.rows["post_id"].tolist(), scores, batch.targets[batch.is_real])
+            counts.count(batch.rows["post_id"].tolist(), scores, batch.targets[batch.is_real], hierarchy)
     return counts

@@ -13,15 +13,26 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.features.dataset.spec import DATASET
 from tagmill.features.training import snapshot
-from tagmill.features.training.model import MANIFEST_FILE, Model, model_folder, read_model, write_model
+from tagmill.features.training.card import write_card
+from tagmill.features.training.model import (
+    MANIFEST_FILE,
+    Model,
+    model_folder,
+    read_model,
+    read_weights,
+    write_model,
+)
 from tagmill.features.training.spec import (
     MODEL_CLASSES,
     MODEL_CONFUSION,
     MODEL_EPOCHS,
     MODEL_PHOTOS,
     MODEL_VERSIONS,
+    TEACHER,
     WORK_FOLDER,
 )
+from tagmill.features.training.teacher import rows_in_use
+from tagmill.features.training.unseen import score_audited
 from tagmill.lake.store import Lake
 from tagmill.locations import remove_tree
 
@@ -40,16 +51,19 @@ def next_version(lake: Lake) -> int:
     return 1 + max([stored, *(int(name) for name in folders if name.isdecimal())])
 
 
-def store_model(lake: Lake, model: Model, results: Results) -> None:
+def store_model(lake: Lake, model: Model, results: Results, teacher_photos: list[str]) -> Model:
     """`model_photos` is written first, so that `forget` finds them after a kill; `model_versions` last."""
     version = model.version
 
     def with_version(rows: pa.Table) -> pa.Table:
-        rows = rows.filter(pc.field("split").is_valid())
+        rows = rows_in_use(teacher_photos, TEACHER, rows)
         return rows.append_column("version", pa.array(np.full(len(rows), version, np.int32)))
 
     lake.append(MODEL_PHOTOS, lake.scan(DATASET, ["post_id", "split"]).map(with_version))
-    write_model(model_folder(lake.root, version), model)
+    folder = model_folder(lake.root, version)
+    audit = score_audited(lake.connect(), model, read_weights(folder, model))
+    model = msgspec.structs.replace(model, summary=model.summary | audit)
+    _write_files(folder, model)
     for table, rows in (
         (MODEL_EPOCHS, results.epochs),
         (MODEL_CLASSES, results.classes),
@@ -57,6 +71,12 @@ def store_model(lake: Lake, model: Model, results: Results) -> None:
         (MODEL_VERSIONS, [model.summary]),
     ):
         lake.append(table, pa.Table.from_pylist([row | {"version": version} for row in rows], table.arrow))
+    return model
+
+
+def _write_files(folder: Path, model: Model) -> None:
+    write_card(folder, model)
+    write_model(folder, model)
 
 
 def find_model(lake: Lake, version: int) -> Path:
@@ -81,7 +101,7 @@ def remove_posts(removal: Removal) -> None:
         for folder in (model_folder(removal.lake.root, version) for version in stale):
             if (folder / MANIFEST_FILE).exists():
                 model = read_model(folder)
-                write_model(folder, msgspec.structs.replace(model, summary=model.summary | {"stale": True}))
+                _write_files(folder, msgspec.structs.replace(model, summary=model.summary | {"stale": True}))
         rows = removal.lake.load(MODEL_VERSIONS).to_pylist()
         marked = [row | {"stale": row["stale"] or row["version"] in stale} for row in rows]
         removal.replace(MODEL_VERSIONS, pa.Table.from_pylist(marked, MODEL_VERSIONS.arrow))

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from duckdb import DuckDBPyConnection
 
+from tagmill.features.training.card import describe_scores, describe_training
 from tagmill.lake.queries import Row, query_rows
 from tagmill.report.templates import jpeg_uri
 
@@ -31,6 +32,8 @@ def section(db: DuckDBPyConnection) -> Row:
     for number, cell in enumerate(mistakes, 1):
         cell["number"] = number
     return newest[0] | {
+        "trained": describe_training(newest[0]),
+        "scores": describe_scores(newest[0]),
         "curves": [_curves(stage, list(rows)) for stage, rows in groupby(epochs, lambda row: row["stage"])],
         "listed": classes,
         "names": names,

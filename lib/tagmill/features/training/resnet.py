@@ -10,26 +10,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tagmill.features.training import architecture
+from tagmill.features.training.architecture import NORM_PARTS, Block, Convolution
 from tagmill.features.training.devices import has_gpu
-from tagmill.features.training.weights import NORM_PARTS, Weights, block_names, depth_of
+from tagmill.features.training.weights import Weights, depth_of
 
-IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
-IMAGENET_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
-NORM_EPSILON = 1e-5
-ROOT_EPSILON = 1e-3  # keeps the square root's gradient finite
 HEAD = ("head.weight", "head.bias")
 CPU_BATCH, GPU_BATCH = 4, 64  # a CPU is fastest when a layer's output stays in its cache
-
-
-def pooled_blocks(depth: int) -> list[str]:
-    """The last block alone has dropped much that ImageNet's classes do not need, and other classes do."""
-    names = block_names(depth)
-    return [names[names.index("layer4.0") - 1], "layer4.0", names[-1]]
-
-
-def count_features(weights: Weights) -> int:
-    stages = (block.partition(".")[0] for block in pooled_blocks(depth_of(weights) or 0))
-    return sum(len(weights[f"{stage}.0.downsample.1.bias"]) for stage in stages)
 
 
 def compiled(function: Callable[[tf.Tensor], tf.Tensor]) -> Callable[[np.ndarray], np.ndarray]:
@@ -45,7 +32,7 @@ def compiled(function: Callable[[tf.Tensor], tf.Tensor]) -> Callable[[np.ndarray
 
 def tuned_names(weights: Weights, blocks: int) -> list[str]:
     """What fine-tuning the last `blocks` blocks changes. With all of them goes the first convolution."""
-    names = block_names(depth_of(weights) or 0)
+    names = [block.name for block in architecture.residual_blocks(depth_of(weights) or 0)]
     starts = ("",) if blocks >= len(names) else tuple(f"{name}." for name in names[len(names) - blocks :])
     tuned = [name for name in weights if name.startswith(starts) and name.endswith((".weight", ".bias"))]
     return sorted({*tuned, *HEAD})
@@ -60,17 +47,27 @@ class Network:
         self._weights: dict[str, Any] = weights | self.variables
         self._depth = depth_of(weights) or 0
 
-    def features(self, pixels: tf.Tensor) -> tf.Tensor:
-        """The square roots of the channels' means, after each of the pooled blocks."""
-        x = tf.cast((tf.cast(pixels, tf.float32) - IMAGENET_MEAN) / IMAGENET_DEVIATION, self.dtype)
-        x = tf.nn.relu(self._convolve(x, "conv1", "bn1", 2))
+    def activations(self, pixels: tf.Tensor) -> tf.Tensor:
+        """What goes into the last stage."""
+        x = (tf.cast(pixels, tf.float32) - architecture.IMAGENET_MEAN) / architecture.IMAGENET_DEVIATION
+        x = tf.nn.relu(self._convolve(tf.cast(x, self.dtype), architecture.STEM))
         x = tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 2, "VALID")
-        means = []
-        for block in block_names(self._depth):
+        for block in architecture.residual_blocks(self._depth)[: -len(architecture.last_stage(self._depth))]:
             x = self._block(x, block)
-            if block in pooled_blocks(self._depth):
-                means.append(tf.reduce_mean(tf.cast(x, tf.float32), [1, 2]))
-        return tf.sqrt(tf.concat(means, 1) + ROOT_EPSILON)
+        return x
+
+    def pooled(self, activations: tf.Tensor) -> tf.Tensor:
+        """The features: square roots of the channels' means, after each of the pooled blocks."""
+        maps = [x := tf.cast(activations, self.dtype)]
+        for block in architecture.last_stage(self._depth):
+            x = self._block(x, block)
+            if block in architecture.pooled_blocks(self._depth):
+                maps.append(x)
+        means = [tf.reduce_mean(tf.cast(each, tf.float32), [1, 2]) for each in maps]
+        return tf.sqrt(tf.concat(means, 1) + architecture.ROOT_EPSILON)
+
+    def features(self, pixels: tf.Tensor) -> tf.Tensor:
+        return self.pooled(self.activations(pixels))
 
     def classify(self, features: tf.Tensor) -> tf.Tensor:
         weights = self._weights
@@ -80,19 +77,19 @@ class Network:
     def logits(self, pixels: tf.Tensor) -> tf.Tensor:
         return self.classify(self.features(pixels))
 
-    def _block(self, x: tf.Tensor, name: str) -> tf.Tensor:
-        stride = 2 if name.endswith(".0") and name != "layer1.0" else 1
-        y = x
-        for number, step in enumerate((stride, 1) if self._depth < 50 else (1, stride, 1), 1):
-            y = tf.nn.relu(y) if number > 1 else y
-            y = self._convolve(y, f"{name}.conv{number}", f"{name}.bn{number}", step)
-        if f"{name}.downsample.0.weight" in self._weights:
-            x = self._convolve(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        return tf.nn.relu(y + x)
+    def logits_of_activations(self, activations: tf.Tensor) -> tf.Tensor:
+        return self.classify(self.pooled(activations))
 
-    def _convolve(self, x: tf.Tensor, name: str, norm: str, stride: int) -> tf.Tensor:
-        gain, shift, mean, variance = (self._weights[f"{norm}.{part}"] for part in NORM_PARTS)
-        kernel, scale = self._weights[f"{name}.weight"], gain / np.sqrt(variance + NORM_EPSILON)
+    def _block(self, x: tf.Tensor, block: Block) -> tf.Tensor:
+        y = self._convolve(x, block.path[0])
+        for layer in block.path[1:]:
+            y = self._convolve(tf.nn.relu(y), layer)
+        return tf.nn.relu(y + (self._convolve(x, block.shortcut) if block.shortcut else x))
+
+    def _convolve(self, x: tf.Tensor, layer: Convolution) -> tf.Tensor:
+        gain, shift, mean, variance = (self._weights[f"{layer.norm}.{part}"] for part in NORM_PARTS)
+        kernel, stride = self._weights[f"{layer.name}.weight"], layer.stride
+        scale = gain / np.sqrt(variance + architecture.NORM_EPSILON)
         # NumPy folds a frozen layer now, where TensorFlow would at every step.
         is_frozen = isinstance(kernel, np.ndarray)
         kernel = (np.transpose if is_frozen else tf.transpose)(kernel, (2, 3, 1, 0)) * scale
@@ -100,6 +97,8 @@ class Network:
             part.astype(self.dtype.as_numpy_dtype) if is_frozen else tf.cast(part, self.dtype)
             for part in (kernel, shift - scale * mean)
         )
-        margin = [kernel.shape[0] // 2] * 2  # with a stride, "SAME" would pad one side only
-        padding = "SAME" if stride == 1 or not any(margin) else [[0, 0], margin, margin, [0, 0]]
-        return tf.nn.bias_add(tf.nn.conv2d(x, kernel, stride, padding), bias)
+        # With a stride, "SAME" would pad one side only. Explicit padding has no oneDNN kernel for the
+        # gradient, which then takes 26 times as long.
+        if stride > 1 and (margin := layer.shape[-1] // 2):
+            x = tf.pad(x, [[0, 0], [margin, margin], [margin, margin], [0, 0]])
+        return tf.nn.bias_add(tf.nn.conv2d(x, kernel, stride, "SAME" if stride == 1 else "VALID"), bias)

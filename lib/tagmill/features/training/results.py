@@ -18,6 +18,7 @@ class RankResult:
     digest: str  # of its weights
     device: str
     tuned_blocks: int
+    is_out_of_time: bool
     epochs: list[dict[str, Any]]
     resumed: int  # how many of those came from a checkpoint
     computed: int  # photos whose features were not cached
@@ -42,9 +43,11 @@ def summarise(plan: Plan, outcomes: Sequence[RankResult]) -> Results:
         scored.add(outcome.scored)
     thresholds = np.zeros(len(names)) if is_single else validation.thresholds()
     classes: list[dict[str, Any]] = [
-        {"label": name, "threshold": float(threshold), "training_photos": plan.class_photos[name]} | measures
-        for name, threshold, measures in zip(
-            names, thresholds, scored.by_class(thresholds, is_single), strict=True
+        {"label": name, "threshold": float(threshold), "training_photos": plan.class_photos[name]}
+        | measures
+        | {"parents": list(parents)}
+        for name, parents, threshold, measures in zip(
+            names, plan.classes.parents, thresholds, scored.by_class(thresholds, is_single), strict=True
         )
     ]
     confusion = [
@@ -62,7 +65,8 @@ def summarise(plan: Plan, outcomes: Sequence[RankResult]) -> Results:
         "classes": len(names),
         "tuned_blocks": outcomes[0].tuned_blocks,
         "ranks": len(outcomes),
-        "training_photos": plan.rows("train"),
+        "training_photos": plan.rows("train") - len(plan.teacher_photos),
+        "teacher_photos": len(plan.teacher_photos),
         "scored_on": plan.scored_on,
         "scored_photos": scored.photos,
         "accuracy": scored.accuracy,

@@ -2,7 +2,7 @@
 
     SNAPSHOT/photos/SHARD           scaled photos and their targets, written by Spark
     SNAPSHOT/shards.json            what must be in those; written last
-    SNAPSHOT/features-NETWORK/SHARD the same rows with the frozen network's features, written by the ranks
+    SNAPSHOT/features-NETWORK/SHARD the same rows with the frozen network's results, written by the ranks
     SNAPSHOT/checkpoints-RUN/
 
 A photo's shard follows from its post_id, so an earlier snapshot is the next one's cache of features.
@@ -24,6 +24,7 @@ import pyarrow.parquet as pq
 
 from tagmill.errors import InputError
 from tagmill.features.dataset.spec import SPLIT_NAMES
+from tagmill.features.training.activations import MIDDLE, MIRRORED
 from tagmill.features.training.photos import pack_photo, read_photo
 from tagmill.features.training.targets import Classes, encode_targets
 from tagmill.locations import locate, write_whole
@@ -73,7 +74,10 @@ def read_manifest(folder: Path) -> list[Shard] | None:
 def write_shard(path: Path, rows: pa.Table) -> None:
     """As one row group, which is what Petastorm reads at a time."""
     sink = pa.BufferOutputStream()
-    codecs = {name: "none" if name in ("photo", "features") else "zstd" for name in rows.column_names}
+    codecs = {
+        name: "none" if name in ("photo", "features", MIDDLE, MIRRORED) else "zstd"
+        for name in rows.column_names
+    }
     pq.write_table(rows, sink, len(rows), compression=codecs, use_dictionary=False, write_statistics=False)
     write_whole(path, sink.getvalue().to_pybytes())
 
@@ -95,21 +99,24 @@ def as_cells(matrix: np.ndarray) -> list[bytes]:
 class EarlierFeatures:
     """The features in other snapshots' files, by the digest of the scaled photo."""
 
-    def __init__(self, files: Iterable[str]) -> None:
+    def __init__(self, files: Iterable[str], columns: Sequence[str]) -> None:
+        self._columns = columns
         self._files: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
         for file in files:
             *_, number, _, count = file.removesuffix(".parquet").split("-")
             self._files[int(count)][int(number)].append(file)
 
-    def near(self, shard: Shard) -> dict[str, bytes]:
-        """The cached features of every file that may hold some of the shard's photos."""
-        known: dict[str, bytes] = {}
+    def near(self, shard: Shard) -> dict[str, tuple[bytes, ...]]:
+        """The cached columns of every file that may hold some of the shard's photos."""
+        known: dict[str, tuple[bytes, ...]] = {}
         for count, files in self._files.items():
             stride = min(count, shard.count)
             for number in range(shard.number % stride, count, stride):
                 for file in files[number]:
-                    rows = read_shard(locate(file), ["content", "features"]).to_pydict()
-                    known.update(zip(rows["content"], rows["features"], strict=True))
+                    contents, *cells = (
+                        read_shard(locate(file), ["content", *self._columns]).to_pydict().values()
+                    )
+                    known.update(zip(contents, zip(*cells, strict=True), strict=True))
         return known
 
 

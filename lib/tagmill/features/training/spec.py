@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from tagmill.features.dataset.spec import DATASET
 from tagmill.features.images.spec import IMAGES
-from tagmill.features.labels.spec import LABELS, add_classes_option
+from tagmill.features.labels.spec import AUDIT_SAMPLE, CLASSES, LABELS, add_classes_option
 from tagmill.locations import locate
 from tagmill.spec import Feature, Section
 from tagmill.spec.commands import TRAINING, Commands, positive
@@ -18,6 +18,7 @@ from tagmill.spec.table import Result, table
 
 WORK_FOLDER = "_tagmill/training"  # snapshots, features and checkpoints: all of it can be made again
 CLASSIFIER, FINE_TUNING, RAW_TAGS = "classifier", "fine-tuning", "raw tags"  # the values of `stage`
+TEACHER = "teacher"  # a value of `model_photos.split`
 _VERSION = ("int", "The model's version.")
 
 MODEL_VERSIONS = table(
@@ -38,6 +39,9 @@ MODEL_VERSIONS = table(
     accuracy=("double", "The share of those whose best class is among their labels."),
     mean_ap=("double", "The mean of the classes' average precision."),
     stale=("boolean", "Whether it learned from a photo that has since been forgotten."),
+    teacher_photos=("bigint", "How many more it learned from, which have scores from SigLIP but no label."),
+    audited_labels=("bigint", "How many audit verdicts are about its classes, on photos that it never saw."),
+    audited_agreement=("double", "The share of those that it agrees with; null without any."),
 )
 
 MODEL_EPOCHS = table(
@@ -88,7 +92,7 @@ MODEL_PHOTOS = table(
     Result(post="post_id"),
     version=_VERSION,
     post_id=("string", "The post."),
-    split=("string", "`train`, `validation` or `test`."),
+    split=("string", "`train`, `validation` or `test`; `teacher` for a training photo that has no label."),
 )
 
 PREDICTIONS = table(
@@ -116,12 +120,14 @@ class TrainSettings(Struct, frozen=True):
     side: Annotated[int, Meta(ge=32, le=1024)]
     task: Literal["auto", "single", "multiple"]
     absent_weight: Share
+    teacher_photos: Annotated[int, Meta(ge=0, le=100_000)]
     ranks: Count
     precision: Literal["auto", "float32", "bfloat16", "float16"]
     batch: Annotated[int, Meta(ge=1, le=4096)]
     head_epochs: Positive
     head_rate: Rate
     blocks: Count | Literal["auto", "all"]
+    minutes: Annotated[float, Meta(ge=0)] | Literal["auto"]
     epochs: Positive
     rate: Rate
     patience: Positive
@@ -131,13 +137,14 @@ class TrainSettings(Struct, frozen=True):
 class AnnotateSettings(Struct, frozen=True):
     version: Count
     top: Positive
+    allow_stale: bool
 
 
 TRAINING_JOBS = (
     Job(
         "train",
         "fine-tune a ResNet on the training set",
-        reads=(DATASET, LABELS),
+        reads=(DATASET, LABELS, CLASSES, AUDIT_SAMPLE),
         writes=(
             MODEL_PHOTOS,
             MODEL_EPOCHS,
@@ -159,7 +166,7 @@ TRAINING_JOBS = (
         "tag the lake's photos with the model",
         reads=(IMAGES, MODEL_VERSIONS),
         writes=(PREDICTIONS,),
-        settings=("annotate",),
+        settings=("annotate.version", "annotate.top"),
         effort=80,
         rerun_by_forget=False,
         extras=("train",),
@@ -181,7 +188,16 @@ def _add_commands(commands: Commands) -> None:
     add("--depth", dest="train.depth", type=int, choices=[18, 34, 50, 101, 152], help="the ResNet's (50)")
     add("--weights", dest="train.weights", metavar="DIR", help="start from these, not the model hub's")
     add("--blocks", dest="train.blocks", metavar="N|all", help="how many of the last blocks to fine-tune")
+    add(
+        "--minutes",
+        dest="train.minutes",
+        metavar="N",
+        help="the most to fine-tune for (5 on a CPU); 0 is no limit",
+    )
     add("--ranks", dest="train.ranks", type=positive, metavar="N", help="Horovod's processes")
+    add("--export", type=locate, metavar="DIR", help="write the model there, for ONNX Runtime")
+    add("--version", type=positive, metavar="N", help="export this one; train nothing")
+    add_stale_option(commands["train"], "export")
 
     annotate = commands.add(
         TRAINING, "annotate", f"{__package__}.commands:annotate", "tag photos with the trained model"
@@ -193,18 +209,26 @@ def _add_commands(commands: Commands) -> None:
         "--top", dest="annotate.top", type=positive, metavar="N", help="least rows a photo (5)"
     )
 
-    summary = "the model, beside one trained on the raw tags and the nearest-neighbour baseline"
+    summary = "the model, beside zero-shot SigLIP, one trained on the raw tags, and nearest neighbours"
     evaluation = commands.add_evaluation("annotation", f"{__package__}.evaluate_command:evaluate", summary)
     _add_model_options(evaluation, "photos outside the lake, named by post_id or in a folder for each class")
     evaluation.add_argument(
         "--gold", type=Path, metavar="FILE", help="post_id and label; else the test split's"
     )
+    evaluation.add_argument("--by-class", action="store_true", help="add rows for each class")
 
     demo = commands.add(
         TRAINING, "demo-photos", f"{__package__}.commands:demo", "from generated photos to predictions"
     )
     add_classes_option(demo)
     demo.set_defaults(lake="demo-photos-lake")
+
+
+def add_stale_option(command: argparse.ArgumentParser, verb: str) -> None:
+    summary = f"{verb} a model even if it learned from a forgotten photo"
+    command.add_argument(
+        "--allow-stale", dest="annotate.allow_stale", action="store_const", const=True, help=summary
+    )
 
 
 def _add_model_options(command: argparse.ArgumentParser, photos: str) -> None:
@@ -221,7 +245,7 @@ FEATURE = Feature(
     jobs=TRAINING_JOBS,
     settings={"train": TrainSettings, "annotate": AnnotateSettings},
     paths=("train.weights",),
-    one_off=("train.ranks", "train.precision", "annotate.version"),
+    one_off=("train.ranks", "train.precision", "annotate.version", "annotate.allow_stale"),
     report=Section(
         __package__,
         "training",

@@ -1,4 +1,4 @@
-"""A stage of training: epochs until the validation loss stops falling, each checked and checkpointed."""
+"""A stage of training: checkpointed epochs, until time is up or the validation loss stops falling."""
 
 import json
 import math
@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from tagmill.errors import InputError
 from tagmill.features.training.batches import Batch, DataLoader
-from tagmill.features.training.metrics import is_best_right
+from tagmill.features.training.hierarchy import Hierarchy
 from tagmill.features.training.optimiser import Trainer, scheduled_rate
 from tagmill.features.training.snapshot import as_matrix
-from tagmill.features.training.targets import RAW, SHOWN
+from tagmill.features.training.targets import RAW, SHOWN, UNKNOWN
 from tagmill.features.training.weights import Weights, pack_arrays, read_arrays
 from tagmill.locations import write_whole
 
@@ -31,6 +31,8 @@ class Stage:
     targets: str
     epochs: int
     rate: float
+    hierarchy: Hierarchy
+    seconds: float = math.inf  # the time that its epochs may take
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Progress:
         losses = [epoch.get("validation_loss", 0) for epoch in self.epochs]
         return int(np.argmin(losses[::-1])) if losses else 0
 
+    @property
+    def seconds(self) -> float:
+        return sum(epoch["seconds"] for epoch in self.epochs)
+
     def rows(self) -> list[dict[str, Any]]:
         return [epoch | {"kept": epoch["epoch"] == self.best_epoch} for epoch in self.epochs]
 
@@ -63,12 +69,17 @@ def run_stage(stage: Stage, trainer: Trainer, checkpoint: Path) -> Progress:
             progress.best_loss = _validate(stage, trainer)["validation_loss"]
     patience = stage.loader.settings.patience
     while (done := len(progress.epochs)) < stage.epochs and progress.stalled() < patience:
+        if progress.seconds >= stage.seconds:
+            break
         start = time.perf_counter()
-        row: dict[str, Any] = {"stage": stage.name, "epoch": done + 1} | _train_epoch(stage, trainer, done)
-        row |= _validate(stage, trainer) if has_validation else {}
-        progress.epochs.append(row | {"seconds": time.perf_counter() - start})
-        if (loss := row.get("validation_loss", -math.inf)) <= progress.best_loss:
-            progress.best, progress.best_epoch, progress.best_loss = _weights(trainer), done + 1, loss
+        row: dict[str, Any] = {"stage": stage.name, "epoch": done + 1}
+        row |= _train_epoch(stage, trainer, done, deadline=start + stage.seconds - progress.seconds)
+        with trainer.averaged():
+            row |= _validate(stage, trainer) if has_validation else {}
+            if (loss := row.get("validation_loss", -math.inf)) <= progress.best_loss:
+                progress.best, progress.best_epoch, progress.best_loss = _weights(trainer), done + 1, loss
+        # Every rank must go by the same clock, or some would begin an epoch that the others do not.
+        progress.epochs.append(row | {"seconds": max(hvd.allgather_object(time.perf_counter() - start))})
         if hvd.rank() == 0:
             _save(trainer, progress, checkpoint)
         checked = f", validation loss {loss:.3f}" if has_validation else ""
@@ -100,7 +111,7 @@ def log_progress(line: str, every: float = 2.0) -> None:
         print(f"  {line}", flush=True)
 
 
-def _train_epoch(stage: Stage, trainer: Trainer, epoch: int) -> dict[str, Any]:
+def _train_epoch(stage: Stage, trainer: Trainer, epoch: int, deadline: float) -> dict[str, Any]:
     loader, (steps, _) = stage.loader, stage.loader.steps("train")
     losses, photos = 0.0, 0
     for step, batch in enumerate(read_epoch(loader, "train", stage.targets, epoch=epoch)):
@@ -108,6 +119,8 @@ def _train_epoch(stage: Stage, trainer: Trainer, epoch: int) -> dict[str, Any]:
         losses += trainer.step(*batch[:3], np.array(rate, np.float32))
         photos += batch.is_real.sum()
         log_progress(f"{stage.name}: epoch {epoch + 1}, step {step + 1:,} of {steps:,}", every=30)
+        if step + 1 < steps and math.isfinite(deadline) and sum_over_ranks(time.perf_counter() > deadline):
+            break
     loss, photos = sum_over_ranks([float(losses), photos]).tolist()
     if not math.isfinite(loss):
         raise InputError(
@@ -122,7 +135,8 @@ def _validate(stage: Stage, trainer: Trainer) -> dict[str, float]:
     for batch in read_epoch(stage.loader, "validation", stage.targets, truth):
         if batch.is_real.any():
             loss, logits = trainer.evaluate(*batch[:3])
-            is_right = is_best_right(logits.numpy()[batch.is_real], as_matrix(batch.rows[truth]))
+            has = as_matrix(batch.rows[truth]) != UNKNOWN
+            is_right = stage.hierarchy.is_best_right(logits.numpy()[batch.is_real], has)
             sums += float(loss), is_right.sum(), len(is_right)
     loss, right, photos = sum_over_ranks(sums).tolist()
     return {"validation_loss": loss / photos, "validation_accuracy": right / photos}

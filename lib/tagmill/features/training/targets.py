@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, list_values
+from tagmill.features.training.hierarchy import Hierarchy
 
 UNKNOWN = -1.0
 SINGLE_SHARE = 0.9  # of the photos must have one label, for the task to be taken as single
@@ -20,6 +21,11 @@ RAW = "raw"  # what the baseline learns: 1 where one of the owner's tags reads a
 class Classes:
     names: tuple[str, ...]
     is_single: bool
+    parents: tuple[tuple[str, ...], ...] = ()  # of each: all the classes above it
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.names, self.parents)
 
     def mentioning(self, labels: pa.Table) -> pa.Table:
         """The rows of `labels` that are about one of the classes."""
@@ -30,7 +36,7 @@ def encode_targets(dataset: pa.Table, labels: pa.Table | None, classes: Classes)
     """A matrix of photos by classes for each column of targets.
 
     Labels that were not kept are evidence too: a dropped tag or a weak suggestion has its low score
-    as the target.
+    as the target. With one class a photo, they count only for a photo that has no label.
     """
     names = pa.array(classes.names)
     shown, dropped_scores, raw = np.full((3, len(dataset), len(names)), UNKNOWN, np.float32)
@@ -48,5 +54,6 @@ def encode_targets(dataset: pa.Table, labels: pa.Table | None, classes: Classes)
         )
         is_owners = pc.equal(labels["origin"], "owner").to_numpy()
         raw[photo[is_owners], label[is_owners]] = 1
-    targets = shown if classes.is_single else np.where(shown == UNKNOWN, dropped_scores, shown)
+    is_settled = classes.is_single & (shown != UNKNOWN).any(1, keepdims=True)
+    targets = np.where((shown == UNKNOWN) & ~is_settled, dropped_scores, shown)
     return {TARGETS: targets, SHOWN: shown, RAW: raw}

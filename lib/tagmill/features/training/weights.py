@@ -7,12 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from tagmill.errors import InputError
+from tagmill.features.training.architecture import BLOCKS, shapes
 from tagmill.features.training.spec import TrainSettings
 
 Weights: TypeAlias = dict[str, np.ndarray]
-
-BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
-NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 _FROM_TRANSFORMERS = {
     r"^resnet\.": "",
@@ -82,28 +80,3 @@ def pack_arrays(arrays: Weights) -> bytes:
 def depth_of(weights: Weights) -> int | None:
     found = {name: array.shape for name, array in weights.items() if not name.startswith("head.")}
     return next((depth for depth in BLOCKS if found == shapes(depth)), None)
-
-
-def block_names(depth: int) -> list[str]:
-    return [f"layer{stage}.{block}" for stage, size in enumerate(BLOCKS[depth], 1) for block in range(size)]
-
-
-def shapes(depth: int) -> dict[str, tuple[int, ...]]:
-    """Every array of the ResNet of this depth."""
-    found: dict[str, tuple[int, ...]] = {}
-
-    def add(convolution: str, norm: str, outputs: int, inputs: int, size: int) -> None:
-        found[f"{convolution}.weight"] = (outputs, inputs, size, size)
-        found.update({f"{norm}.{part}": (outputs,) for part in NORM_PARTS})
-
-    add("conv1", "bn1", 64, 3, 7)
-    inputs = 64
-    for block in block_names(depth):
-        width = 32 << int(block[len("layer")])
-        layers = [(width, 3), (width, 3)] if depth < 50 else [(width, 1), (width, 3), (4 * width, 1)]
-        if layers[-1][0] != inputs:
-            add(f"{block}.downsample.0", f"{block}.downsample.1", layers[-1][0], inputs, 1)
-        for number, (outputs, size) in enumerate(layers, 1):
-            add(f"{block}.conv{number}", f"{block}.bn{number}", outputs, inputs, size)
-            inputs = outputs
-    return found

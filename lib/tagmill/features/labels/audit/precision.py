@@ -1,15 +1,13 @@
 """Precision, as the audit's random sample estimates it."""
 
-from statistics import NormalDist
-
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from tagmill.algorithms.wilson import wilson_interval
 from tagmill.lake.queries import Row
 
 ALL = "(all)"
 FEWEST_VERDICTS = 5  # for a label that is no class to get an estimate of its own
-Z = NormalDist().inv_cdf(0.975)
 
 # `labels` shows the person's verdict on these pairs, so tagmill's own comes from the job or from the draw.
 _KEPT = """
@@ -38,9 +36,8 @@ def estimate(is_right: np.ndarray, weights: np.ndarray) -> Row:
     if not len(is_right):
         return {"verdicts": 0, "precision": None, "low": None, "high": None}
     share, size = np.average(is_right, weights=weights), weights.sum() ** 2 / (weights**2).sum()
-    centre = (size * share + Z**2 / 2) / (size + Z**2)
-    margin = Z * np.sqrt(size * share * (1 - share) + Z**2 / 4) / (size + Z**2)
-    bounds = {"precision": share, "low": max(centre - margin, 0), "high": centre + margin}
+    low, high = wilson_interval(share, size)
+    bounds = {"precision": share, "low": low, "high": high}
     return {"verdicts": len(is_right)} | {name: round(float(value), 4) for name, value in bounds.items()}
 
 
