@@ -119,7 +119,7 @@ class Catalogue:
     def unmatched_classes(self) -> list[str]:
         """The classes that no tag gives or implies."""
         classes = self.classes
-        given = self.classes_of_tags().ids if self.has_classes else []
+        given = self.classes_of_tags().ids if self.has_classes else np.empty(0, int)
         return classes.take(np.setdiff1d(np.arange(len(classes)), given)).to_pylist()
 
     def classes_of_tags(self) -> Bags:
