@@ -58,6 +58,10 @@ def test_new_posts_are_labelled_with_no_spark_and_no_old_file_is_touched(fitted,
     assert kept(fitted, "new1") >= {"poodle", "dog", "leash"}
     assert_as_the_labeller_says(fitted)
     assert "words +" in tagmill("explain", "--post", "new1", "--format", "json").rows[0]["evidence"]
+    assert [bool(tagmill("sql", f"FROM {name} LIMIT 1").err) for name in ("labels", "topics")] == [
+        False,
+        True,
+    ]
     assert "Nothing has changed" in tagmill("run", "--no-refit").out
 
 

@@ -12,7 +12,7 @@ from tagmill.cli.output import ROWS_A_PAGE, print_rows
 from tagmill.errors import InputError
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
-from tagmill.pipeline.fingerprints import is_out_of_date
+from tagmill.pipeline.fingerprints import is_out_of_date, ran_on_newest_tables
 from tagmill.spec.registry import JOBS, TABLES, with_upstream
 
 
@@ -21,6 +21,8 @@ def sql(arguments: Namespace) -> None:
     words = set(re.findall(r"\w+", arguments.query.lower()))
     if not vars(arguments).get("as_of"):
         _require_published(lake, words)
+    quick = [job for job in JOBS.values() if job.without_refit and ran_on_newest_tables(lake, job)]
+    words -= {table.name for job in quick for table in job.writes}  # they are as new as the user wants them
     writers = [job for job in JOBS.values() if any(table.name in words for table in job.writes)]
     if late := [job.name for job in with_upstream(writers) if is_out_of_date(lake, job.name)]:
         print(f"Some results are older than the lake's input. Run again: {', '.join(late)}.", file=sys.stderr)

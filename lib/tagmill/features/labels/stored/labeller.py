@@ -69,9 +69,14 @@ class StoredLabeller:
         """A verdict on each of a post's tags, then the inferred labels that are kept, or all of them."""
         if hasattr(tags, "columns"):
             raise InputError("`label` takes one post's tags. Give a table to `label_frame`.")
-        listed = tags if tags is None or isinstance(tags, str) else [*map(str, tags)]
+        listed = (
+            tags if tags is None or isinstance(tags, str) else [str(tag) for tag in tags if tag is not None]
+        )
         post = Post(listed, text, user_id, embedding=None if photo is None else self.embed(photo))  # type: ignore[arg-type]
-        return self.label_each([post], with_unsure)[0]
+        try:
+            return self.label_each([post], with_unsure)[0]
+        except UnicodeEncodeError:
+            raise InputError("A tag or the owner's id is not UTF-8.") from None
 
     def label_each(self, posts: Sequence[Post], with_unsure: bool = False) -> list[list[Label]]:
         """Each post's labels. One call for many posts takes little longer than for one."""
