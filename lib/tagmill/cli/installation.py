@@ -33,9 +33,8 @@ def prepare(arguments: Namespace) -> None:
         if demo.returncode or not draft.exists():
             raise InputError(f"The demo did not save its classes. It said:\n{demo.stderr.strip()}")
         draft.replace(archive)
-        subprocess.run(
-            [*command[:3], "label", "dog", "newtag", *command[4:]], capture_output=True, check=True
-        )
+        labelling = [*command[:3], "label", "dog", "newtag", *command[4:]]  # it has kernels of its own
+        subprocess.run(labelling, capture_output=True, check=True)
     print_records([{"classes": str(archive), "bytes": archive.stat().st_size}], arguments.format)
 
 

@@ -24,7 +24,8 @@ _open = cache(StoredLabeller)
 
 
 def main(lake: str) -> None:
-    _answer(lake, [b'{"text": "#dog #LoadTheLexiconNow #zzqx"}'])  # so that no user waits for the loading
+    for caption in ("#dog #zzqx", "#LoadTheLoopsNow #perrosfelicesya"):  # no user should wait for the loading
+        _answer(lake, [msgspec.json.encode({"text": caption})])
     with suppress(ConnectionError):  # the server has gone
         for lines in waiting_lines(cast(BufferedReader, sys.stdin.buffer)):
             for status, body in _answer(lake, [line for line in lines if line]):

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from tagmill.algorithms.bags import Bags, first_alike
+from tagmill.algorithms.jit import compile_from_now_on
 from tagmill.errors import InputError
 from tagmill.features.labels.classes import Naming
 from tagmill.features.labels.corrections import Corrections
@@ -95,6 +96,8 @@ class Encoder:
         return NewTags.read(tags, typed, self.naming, self._build.lists, self._build.most_owners)
 
     def _add(self, spellings: list[str]) -> None:
+        if self._unseen:  # so this is no one-off command
+            compile_from_now_on()
         new, known = self._read(spellings), self.labeller.catalogue
         lemmas = new.catalogue.names[: new.catalogue.first_class]
         ids, added = self._build.lemma_index.find(lemmas), dict[str, int]()
