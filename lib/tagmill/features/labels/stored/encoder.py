@@ -32,6 +32,8 @@ _NO_TAG = re.compile(NO_TAG)
 class Encoder:
     """One build. Its `labeller` grows with unseen tags, so it serves one thread at a time."""
 
+    labeller: Labeller
+
     def __init__(self, lake_root: Path, pointer: str) -> None:
         self.manifest, self._build, self._owner_uses = read_build(lake_root, pointer)
         self._fitted: Labeller = self._build.labeller
@@ -57,9 +59,8 @@ class Encoder:
         """`posts` holds places in `spellings`, which are tags as typed. Call it before taking `labeller`."""
         if self.unseen_count > MOST_UNSEEN:
             self._forget_unseen()
-        by_spelling = list(map(_read_spelling, spellings))
-        typed, tags = ([pair[side] for pairs in by_spelling for pair in pairs] for side in (0, 1))
-        pieces = Bags.of_sizes(np.fromiter(map(len, by_spelling), int), np.arange(len(tags)))
+        pieces, typed = _typed_tags(spellings)
+        tags = [each.lower() if each.isascii() and each.isalnum() else normalise(each) for each in typed]
         use, places = pieces.spread_out(posts.ids)
         post, numbers = posts.rows[use], dict(zip(tags, count()))
         if np.bincount(post).max(initial=0) > TAGS_A_POST:
@@ -117,10 +118,16 @@ class Encoder:
         self._new_labels: dict[str, int] = {}
 
 
-def _read_spelling(spelling: str) -> list[tuple[str, str]]:
-    """Its tags, typed and normalised. As in ingest, `#dog #park` is two, and a machine tag is none."""
-    if spelling.isascii() and spelling.isalnum():
-        return [(spelling, spelling.lower())]
-    pieces = spelling.split("#") if spelling.startswith("#") else [spelling]
-    typed = (piece.lstrip("#＃ ").strip() for piece in pieces)
-    return [(each, tag) for each in typed if (tag := normalise(each)) and not _NO_TAG.search(each)]
+def _typed_tags(spellings: Sequence[str]) -> tuple[Bags, list[str]]:
+    """Each one's places among the tags. As in ingest, `#dog #park` is two, and a machine tag is none."""
+    sizes, typed = np.ones(len(spellings), int), list[str]()
+    for place, spelling in enumerate(spellings):
+        if spelling.isalnum():
+            typed.append(spelling)
+            continue
+        pieces = spelling.split("#") if spelling.startswith("#") else [spelling]
+        pieces = [piece.lstrip("#＃ ").strip() for piece in pieces]
+        pieces = [piece for piece in pieces if normalise(piece) and not _NO_TAG.search(piece)]
+        sizes[place] = len(pieces)
+        typed += pieces
+    return Bags.of_sizes(sizes, np.arange(len(typed))), typed

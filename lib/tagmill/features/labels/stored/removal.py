@@ -15,6 +15,7 @@ from tagmill.features.labels.spec import LABELLER_FOLDER
 from tagmill.features.labels.stored.build import Build, read_build
 from tagmill.features.labels.stored.manifest import NoLabeller, read_manifests, write_manifest
 from tagmill.features.labels.stored.owners import OwnerUses, owner_tag_keys
+from tagmill.features.labels.topic_baseline import ByTopics
 from tagmill.lake.array_files import new_build, write_part
 from tagmill.lake.leases import short_lock
 from tagmill.pipeline.removal import Removal
@@ -72,7 +73,7 @@ def _without_tags(build: Build, tags: pa.Array) -> Build:
     method = labeller.method
     if isinstance(method, ByEvidence):
         is_named[method.suggester.labels] = True
-    else:
+    elif isinstance(method, ByTopics):
         is_word = np.zeros(len(method.topics.words) + 1, bool)
         is_word[method.word_of[is_named]] = True
         method = replace(
