@@ -76,6 +76,14 @@ def test_a_place_takes_its_english_name_unless_the_tag_says_more(read):
     assert read("parismonamour")["labels"] == ["parismonamour"]
 
 
+def test_a_place_beside_a_thing_is_left_out_of_the_gloss(read):
+    assert read("서울공항")["english"] == "airport"
+
+
+def test_a_word_inside_an_unknown_one_gives_no_label(read):
+    assert read("フォンデュ")["labels"] == ["フォンデュ"]  # fondue, which starts with phone
+
+
 def test_a_negated_word_gives_no_label(read):
     assert "meat" in read("carne")["labels"]
     assert "meat" not in read("sincarne")["labels"]

@@ -27,6 +27,9 @@ def find_run_together(tags: pa.Table, lexicon: Lexicon) -> RunTogether:
     tag, spelled = pc.list_parent_indices(words).to_numpy(), words.flatten()
     is_marked[tag[is_listed(spelled, telling)]] = True
     english = np.bincount(tag[np.asarray(pc.is_in(spelled, lexicon.english_words))], minlength=len(tags))
+    # A lone Korean, Japanese or Chinese syllable is mostly a part of the word beside it.
+    syllables = (np.asarray(pc.utf8_length(spelled)) == 1) & ~np.asarray(pc.string_is_ascii(spelled))
+    sizes = sizes - np.bincount(tag[syllables], minlength=len(tags))
     is_run = (sizes + is_marked >= SLOGAN_WORDS) & ~pc.match_substring(tags["tag"], " ").to_numpy()
     return RunTogether(is_run, is_run & (is_marked | (2 * english > sizes)))
 

@@ -36,6 +36,7 @@ class Meaning(IntEnum):
     STOP = 3
     TRANSLATED = 4
     TELLING = 5  # visible, bait, sensitive or a negation, whatever else is in the tag
+    PLACE = 6
 
 
 class Words(NamedTuple):
@@ -97,13 +98,20 @@ class Translator:
         is_given = is_whole[pieces.tag_of] & (meaning >= Meaning.STOP) & ~DIGITS[first_bytes]
         # Beside a piece that is not understood, a word must be longer: gigihadid has no Indonesian tooth.
         is_doubtful |= is_cut & ~is_unspaced & (letters <= CHANCE_SIZE)
+        # These languages put the head last, so a stray syllable after a word makes another word of it.
+        is_syllable = is_unspaced & is_short & (meaning <= Meaning.UNTRANSLATED)
+        is_doubtful |= pieces.of_next(is_syllable & ~starts_run)
         is_given |= (meaning == Meaning.TELLING) & ~is_doubtful
+        # Where a thing is does not make it another thing, as a second noun may: an airport of Jeju.
+        is_given &= (meaning != Meaning.PLACE) | ~pieces.any(is_given & (meaning == Meaning.TELLING))[
+            pieces.tag_of
+        ]
         is_translated = is_sure & pieces.any(is_given & (meaning > Meaning.STOP))
         is_split = is_translated | (is_sure & ~pieces.any(meaning == Meaning.UNKNOWN))
 
         places = np.flatnonzero(is_foreign & (is_split | ~pieces.any(is_cut)))
         english = self._join_glosses(pieces, is_given & is_translated[pieces.tag_of], _HEAD_FIRST[language])
-        words = _as_words(pieces, runs, is_unspaced & is_short & (meaning <= Meaning.UNTRANSLATED))
+        words = _as_words(pieces, runs, is_syllable)
         return Translation(
             places,
             words.take(pa.array(places, mask=~is_split[places])),

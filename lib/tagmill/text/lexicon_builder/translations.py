@@ -78,6 +78,8 @@ class English:
     def meaning(self, gloss: str) -> Meaning:
         if gloss == STOP:
             return Meaning.STOP
+        if self.role(key_of(gloss)) == Role.PLACE:
+            return Meaning.PLACE
         keys = [key_of(gloss)] if key_of(gloss) in self.entries else gloss.split()
         for entry in filter(None, map(self.entries.get, keys)):
             is_shown = entry.role == Role.WORD and (
