@@ -2,7 +2,7 @@
 
     python -m benchmarks.copy_quality DATA WORK [SET…]
 
-DATA holds the sets that docs/copies.md describes. WORK gets the copies, and keeps what is slow to compute.
+DATA holds the sets that docs/quality.md describes. WORK gets the copies, and keeps what is slow to compute.
 """
 
 import hashlib

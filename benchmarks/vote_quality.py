@@ -2,7 +2,7 @@
 
     python -m benchmarks.vote_quality DATA
 
-DATA holds crowd-benchmarks/ and crowdtruth-multilabel/, which docs/crowd.md describes.
+DATA holds crowd-benchmarks/ and crowdtruth-multilabel/, which docs/quality.md describes.
 """
 
 import sys
