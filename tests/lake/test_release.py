@@ -134,6 +134,7 @@ READ_DIFFERENTLY = {
     "from_r.csv": '"tags","text","user"\nNA,"A #wren",NA\n"reed",NA,"hal"\n',
     "listed.csv": "caption,user\n\"['Up #hill', 'Down']\",ida\n",
     "row_per_tag.csv": "image_url,tags\nhttps://example.invalid/4.jpg,a\nhttps://example.invalid/4.jpg,b\n",
+    "counted_tags.csv": "hashtags,caption,uploader\n1,A #lark,jo\n2,A #swift #sky,kim\n",
     "video.csv": "tags,media_url\nsurf,https://example.invalid/5.mp4\n",
     "markup.csv": "description,user\n<p>Fog &amp; #<b>mist</b></p>,eve\n",
     "instagram.jsonl": '{"pk": 71, "id": "71_9", "code": "B", "taken_at": 1600000000, "caption": "#elk"}\n',
@@ -158,7 +159,7 @@ def test_posts_keep_their_ids_though_their_files_are_now_read_differently(releas
 
     stored = sorted(row["post_id"] for row in release("sql", "SELECT post_id FROM posts", lake=root))
     posts = run("ingest", files)
-    assert len(stored) == 21
+    assert len(stored) == 23
     assert sorted(posts) == stored
     assert [posts[post]["user_id"] for post in ids_of("dog")] == ["ann", "bob"]
     assert ids_of("elk") == ["71_9"]

@@ -432,3 +432,30 @@ def test_private_posts_of_tiktok_and_of_tables_of_tweets_stay_out(private):
 def test_a_written_list_of_photos_gives_the_first():
     found = read_text(f"""caption,photos\n#a b,"['{PHOTO}', '{PHOTO}?2']"\n#c d,[]\n""")
     assert found.column("image") == [PHOTO, None]
+
+
+@pytest.mark.parametrize("cells", [("2", "1"), ("True", "False"), ("@ann @bo", "@cy"), ("7;12", "[3]")])
+def test_a_column_of_hashtags_with_no_word_in_it_gives_way_to_the_caption(cells):
+    text = "hashtags,caption\n{},Rex #dog #park\n{},Tom #cat\n".format(*cells)
+    assert read_text(text).column("tags") == [["dog", "park"], ["cat"]]
+
+
+def test_numbers_are_tags_beside_words_without_a_caption_or_when_named():
+    assert read_text("tags,caption\n2020,A #b\nsea,C #d\n").column("tags") == [["2020"], ["sea"]]
+    assert read_text("tags,views\n2020,1\n2021,2\n").column("tags") == [["2020"], ["2021"]]
+    named = read_text("tags,caption\n2020,A #b\n2021,C #d\n", columns={"tags": "tags"})
+    assert named.column("tags") == [["2020"], ["2021"]]
+
+
+def test_the_hits_of_elasticsearch_are_posts():
+    documents = [DOG, CAT, {"id": "3", "caption": "#fox", "private": True}]
+    hits = [{"_index": "posts", "_id": "x", "_score": 1.0, "_source": post} for post in documents]
+    found = read_json({"took": 3, "hits": {"total": {"value": 3}, "hits": hits}})
+    assert (found.column("post_id"), found.column("tags")) == (["1", "2"], [["dog"], ["cat"]])
+    lines = read_text("\n".join(map(json.dumps, hits)), "dump.jsonl")
+    assert lines.column("tags") == [["dog"], ["cat"]]
+
+
+def test_the_uploader_is_the_owner_and_its_id_beats_its_name():
+    assert read_text("tags,uploader\ndog,Ann\n").column("user_id") == ["Ann"]
+    assert read_text("tags,uploader,uploader_id\ndog,Ann,a7\n").column("user_id") == ["a7"]

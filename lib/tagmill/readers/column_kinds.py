@@ -36,6 +36,7 @@ class Kind(StrEnum):
     SENTENCES = "SENTENCES"
     TAGS = "TAGS"  # words with separators, or many of them
     SEARCHED_TAG = "SEARCHED_TAG"  # the hashtag by which a scraper found the post
+    NOT_TAGS = "NOT_TAGS"  # the hashtags' number or ids, whether there are any, or the people tagged
     PHRASE = "PHRASE"
     WORD = "WORD"
     CODE = "CODE"  # one word, with digits or signs in it
@@ -77,6 +78,7 @@ _PATTERNS = {
     Kind.PHRASE: r".*",
 }
 _CELL = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), re.I | re.S)
+_NO_WORDS = re.compile(r"true|false|(?:@[\w.]++|[\s\d,;.|\[\]'\"])++", re.I)
 _LONGEST = 2_500  # an Instagram caption has up to 2,200 characters
 _RARE = 10  # hashtags or separators in one cell of this many mark a column
 _CELLS = 40  # that are not empty
@@ -97,6 +99,8 @@ def column_kinds(columns: Mapping[str, Sequence[Any]]) -> dict[str, Kind]:
         is_one_tag = kinds[name] in (Kind.WORD, Kind.CODE) and plain_name(name) in ONE_TAG
         if is_one_tag and any(_is_searched_tag(cells, texts) for texts in captions):
             kinds[name] = Kind.SEARCHED_TAG
+        elif captions and _field_of(name) == "tags" and _has_no_words(cells):
+            kinds[name] = Kind.NOT_TAGS
     return kinds
 
 
@@ -150,12 +154,22 @@ def listed_texts(cell: str) -> list[str] | None:
     return None
 
 
+def _field_of(name: str) -> str | None:
+    meaning = meaning_of(plain_name(name))
+    return meaning[0] if meaning else None
+
+
+def _has_no_words(cells: Sequence[Any]) -> bool:
+    """Whether several cells are filled, and all with numbers, flags or handles. One may be a year."""
+    given = [str(cell).strip() for cell in cells if kind_of([cell]) != Kind.EMPTY]
+    return len(given) > 1 and all(map(_NO_WORDS.fullmatch, given))
+
+
 def _database_columns(columns: Mapping[str, Sequence[Any]]) -> dict[str, Kind]:
     """A database stamps each row with `created_at` and `user_id`, beside the post's own time and owner."""
 
     def named_as(field: str) -> Iterator[Sequence[Any]]:
-        meanings = ((meaning_of(plain_name(name)), cells) for name, cells in columns.items())
-        return (cells for meaning, cells in meanings if meaning and meaning[0] == field)
+        return (cells for name, cells in columns.items() if _field_of(name) == field)
 
     kinds = {}
     for name, cells in columns.items():

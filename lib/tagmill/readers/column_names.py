@@ -50,7 +50,7 @@ LIKELY_NAMES = {
     "user_id": "user_id_str user.pk owner.pk author.did user.nsid owner.nsid user.username author.username "
     "author.unique_id author.handle author_meta.id author.name photographer_username profile_id "
     "core.user_results.result.rest_id account_username profile_username profile_name "
-    "account_name account handle user_posted",
+    "account_name account handle user_posted uploader_id uploader",
     "subject": "search_tags search_query search_keyword search_hashtag searched_hashtag",
     "text": "edge_media_to_caption.edges.0.node.text description._content captions desc raw_content "
     "image_caption image_description",

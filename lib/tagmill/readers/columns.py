@@ -43,6 +43,7 @@ _UNSUITED = {
     "image": {Kind.PAGE, Kind.FLAG, Kind.LIST},
     "subject": {Kind.PAGE, Kind.ADDRESS},
     "user_id": {Kind.COLLECTOR},
+    "tags": {Kind.NOT_TAGS},
 }
 _SUITED = {
     **dict.fromkeys(("post_id", "user_id"), frozenset({*COUNTS, Kind.CODE, Kind.WORD, Kind.PHRASE})),

@@ -28,6 +28,8 @@ def with_former_columns(
     kept = {field: former[field] for field in fields if field in former}
     if "post_id" not in former and "tags" not in former and found.keys() & {"tags", "tag"} and "text" in kept:
         kept[CAPTION_ONLY] = former["text"]
+    elif "post_id" not in former and "tags" in former and "tags" not in found:
+        kept["tags"] = former["tags"]
     elif all(former.get(field) == found.get(field) for field in fields):
         return dict(found)
     return {**found, **{FORMER + field: position for field, position in kept.items()}}

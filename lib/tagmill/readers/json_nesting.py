@@ -294,7 +294,8 @@ def _may_hold_posts(key: str) -> bool:
         return False
     if _NO_POSTS.search(name):
         return False
-    return not match_columns([key], {}).keys() - {"user_id", "image"}
+    # Elasticsearch has each document in `_source`.
+    return key == "_source" or not match_columns([key], {}).keys() - {"user_id", "image"}
 
 
 def shallow_columns(post: Object) -> Object:

@@ -58,7 +58,8 @@ def with_former_ids(
 
     ids, made = pc.if_else(other_columns, content["post_id"], None), np.array(content["post_id"].is_null())
     if made.any():
-        given = {} if CAPTION_ONLY in former else _tag_fields(fields, conventions, settings.tag_separator)
+        tagged = former if former.keys() & {"tags", CAPTION_ONLY} else fields
+        given = _tag_fields(tagged, conventions, settings.tag_separator)
         content["tags"] = tag_lists(given | {"text": content["text"]}, count, str, with_junk=True).tags
         differs = [unequal(content[name], posts[name]) for name in ("tags", *_AS_WRITTEN)]
         made &= np.any([other_columns, are_flagged(posts, "one_tag") & ("tags" in fields), *differs], axis=0)
