@@ -121,6 +121,15 @@ def test_an_export_replaces_only_an_export(exported, tagmill, lake, tmp_path):
     assert (tmp_path / "README.md").read_text() == "mine"
 
 
+def test_another_tools_model_is_not_taken_for_an_earlier_export(folder, tagmill, tmp_path):
+    (theirs := tmp_path / "theirs").mkdir()
+    files = {"model.onnx": "weights", "model.json": '{"format": "layers-model"}', "classes.txt": "mine"}
+    for name, text in files.items():
+        (theirs / name).write_text(text)
+    assert "is not empty" in tagmill("train", "--export", theirs, "--version", 1).err
+    assert {file.name: file.read_text() for file in theirs.iterdir()} == files
+
+
 def test_a_model_that_learned_from_a_forgotten_photo_leaves_only_if_the_user_insists(
     folder, tagmill, tmp_path
 ):

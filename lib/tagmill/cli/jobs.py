@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -83,6 +84,11 @@ def require_photos(lake: Lake) -> None:
         raise InputError(
             f"No post in {lake.root} has a photo. Give `tagmill run` posts with an image column."
         )
+
+
+def require_outside(lake: Lake, export: Path) -> None:
+    if f"{export.resolve()}/".startswith(f"{str(lake.root.resolve()).rstrip('/')}/"):
+        raise InputError(f"{export} is inside the lake, which is tagmill's own. Export to another folder.")
 
 
 def run_watched(lake: Lake, config: Settings, jobs: Sequence[Job], publishing: bool = True) -> list[Outcome]:

@@ -2,10 +2,9 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from tagmill.cli.context import open_published, open_to_run
-from tagmill.cli.jobs import jobs_for, require_photos, run_in
+from tagmill.cli.jobs import jobs_for, require_outside, require_photos, run_in
 from tagmill.cli.output import print_records, printable
 from tagmill.errors import InputError
 from tagmill.features.dataset.spec import DATASET_CLASSES, SPLITS
@@ -16,13 +15,14 @@ CLASSES_SHOWN, LICENCES_SHOWN = 60, 12
 
 
 def dataset(arguments: Namespace) -> None:
-    from tagmill.features.dataset.export import count_licences, export_dataset
+    from tagmill.features.dataset.export import count_licences, export_dataset, require_empty
 
     vars(arguments)["images.analyse"] = "always"
     lake, config = open_to_run(arguments)
     jobs = jobs_for(arguments, "dataset", then=["report"])
-    if arguments.export:
-        _check_destination(arguments.export, lake)
+    if arguments.export:  # checked before the jobs, which can take hours
+        require_outside(lake, arguments.export)
+        require_empty(arguments.export)
     elif arguments.export_as:
         raise InputError("--export-as needs --export DIR.")
     require_photos(lake)
@@ -54,15 +54,6 @@ def _clear_splits(lake: Lake, arguments: Namespace) -> None:
     if arguments.classes:
         read_classes(arguments.classes)
     lake.replace(SPLITS, SPLITS.arrow.empty_table())
-
-
-def _check_destination(folder: Path, lake: Lake) -> None:
-    """Checked before the jobs, which can take hours."""
-    from tagmill.features.dataset.export import require_empty
-
-    if f"{folder.resolve()}/".startswith(f"{str(lake.root.resolve()).rstrip('/')}/"):
-        raise InputError(f"{folder} is inside the lake, which is tagmill's own. Export to another folder.")
-    require_empty(folder)
 
 
 def _describe_licences(photos: dict[str, int]) -> str:

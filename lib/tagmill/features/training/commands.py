@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from tagmill.artifacts import cache_folder, require_extra
 from tagmill.cli.context import open_lake, open_to_run
-from tagmill.cli.jobs import jobs_for, require_photos, run_in
+from tagmill.cli.jobs import jobs_for, require_outside, require_photos, run_in
 from tagmill.cli.output import print_rows, printable
 from tagmill.errors import InputError
-from tagmill.features.training.export import export_model, require_destination
+from tagmill.features.training.export import export_model, require_replaceable
 from tagmill.features.training.model import STALE, read_model, require_fresh
 from tagmill.features.training.predictor import label_rows, load_predictor, read_pixels
 from tagmill.features.training.registry import find_model, has_lost_model
@@ -32,9 +32,10 @@ PRINTED = ["image", "label", "score", "kept"]
 
 def train(arguments: Namespace) -> None:
     lake, config = open_lake(arguments)
-    if arguments.export:
+    if arguments.export:  # checked before training, which can take hours
         require_extra("predict")
-        require_destination(arguments.export, lake.root)  # now, as training can take hours
+        require_outside(lake, arguments.export)
+        require_replaceable(arguments.export)
     elif arguments.version:
         raise InputError("--version chooses the model for --export DIR. Training always makes a new one.")
     if not arguments.version:

@@ -8,11 +8,11 @@ from tagmill.errors import InputError
 from tagmill.features.training.card import write_card
 from tagmill.features.training.model import (
     CLASSES_FILE,
-    MANIFEST_FILE,
     ONNX_FILE,
     THRESHOLDS_FILE,
     WEIGHTS_FILE,
     Model,
+    read_model,
     read_weights,
     write_model,
 )
@@ -20,16 +20,24 @@ from tagmill.features.training.weights import pack_arrays
 from tagmill.locations import list_names, write_whole
 
 
-def require_destination(folder: Path, lake: Path) -> None:
-    if f"{folder.resolve()}/".startswith(f"{str(lake.resolve()).rstrip('/')}/"):
-        raise InputError(f"{folder} is inside the lake, which is tagmill's own. Export to another folder.")
-    if folder.is_file() or ((names := list_names(folder)) and not {ONNX_FILE, MANIFEST_FILE} <= names):
+def require_replaceable(folder: Path) -> None:
+    if folder.is_file() or (list_names(folder) and not _is_export(folder)):
         raise InputError(f"{folder} is not empty, and holds no earlier export to replace. Name a new folder.")
+
+
+def _is_export(folder: Path) -> bool:
+    """The manifest is read, as other tools write a model.onnx and a model.json too."""
+    try:
+        read_model(folder)
+    except InputError:
+        return False
+    return (folder / ONNX_FILE).exists()
 
 
 def export_model(source: Path, model: Model, folder: Path) -> None:
     from tagmill.features.training.onnx_graph import model_graph
 
+    require_replaceable(folder)
     weights = read_weights(source, model)
     thresholds = {row["label"]: row["threshold"] for row in model.classes}
     files = {
