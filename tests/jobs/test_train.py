@@ -72,7 +72,7 @@ def posts(tmp_path_factory):
             row | tag | {"split": split, "labels": [NAMES[scene]], "scores": [0.9], "reason": "off topic"}
         )
     # Of the three photos that the set leaves out, one is audited, and one has only the teacher's score.
-    rows[-1] |= {"reason": "no class", "model": "siglip", "labels": [], "scores": []}
+    rows[-1] |= {"reason": "no class", "labels": [], "scores": []}
     return rows
 
 
@@ -87,6 +87,7 @@ def untrained(tmp_path_factory, posts, spark):
     audited += [{"post_id": "post77", "label": label, "kept": True} for label in ("forest", "Beach")]
     with lease(lake):
         fill(lake, posts=posts, images=posts, dataset=posts, labels=posts, audit_sample=audited)
+        fill(lake, pixel_evidence=posts[-1:])
     return lake
 
 
