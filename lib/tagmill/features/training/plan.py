@@ -57,7 +57,7 @@ class Plan:
 
 def make_plan(lake: Lake, settings: TrainSettings, version: int) -> Plan:
     """Choose the classes, and write the pretrained weights and the snapshot into the lake."""
-    classes, class_photos = _classes(lake, settings)
+    classes, class_photos = choose_classes(lake, settings)
     depth, network, pretrained = _share_pretrained(lake, settings)
     teacher_photos = choose_teacher_photos(lake.connect(), classes.names, settings.teacher_photos)
     folder, shards = _snapshot(lake, classes, settings.side, teacher_photos)
@@ -94,7 +94,7 @@ def tuning_budget(settings: TrainSettings, depth: int, on_gpus: bool) -> tuple[i
     return min(blocks, most), 60 * minutes or math.inf
 
 
-def _classes(lake: Lake, settings: TrainSettings) -> tuple[Classes, dict[str, int]]:
+def choose_classes(lake: Lake, settings: TrainSettings) -> tuple[Classes, dict[str, int]]:
     """The classes that have training photos, and how many."""
     with lake.connect() as db:
         labels = f"SELECT unnest(labels) AS label {_TRAINING}"
@@ -106,8 +106,10 @@ def _classes(lake: Lake, settings: TrainSettings) -> tuple[Classes, dict[str, in
             f"A model needs training photos of two classes or more, and `dataset` has them of {len(photos)}. "
             "`tagmill dataset` says why photos were left out; name the classes with --classes FILE."
         )
-    is_single = single_share >= SINGLE_SHARE if settings.task == "auto" else settings.task == "single"
     above = tuple(tuple(parents.get(name) or ()) for name in photos)
+    # A softmax would have a class compete with its own parent.
+    seems_single = single_share >= SINGLE_SHARE and not any(above)
+    is_single = seems_single if settings.task == "auto" else settings.task == "single"
     return Classes(tuple(photos), is_single, above), photos
 
 
