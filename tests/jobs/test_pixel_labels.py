@@ -92,6 +92,21 @@ def test_the_stored_labeller_uses_photos_by_night_and_loses_a_withdrawn_one(pict
     assert known_photos() == before - 1
 
 
+def test_a_post_with_another_photo_loses_the_labels_of_the_first_by_night(pictured, tagmill, tmp_path):
+    label(pictured)
+    assert verdicts(pictured, 4)["car"] == "seen in the photo"
+    (tmp_path / "day.csv").write_text("post_id,user_id,tags,image\n4,ed,,https://photos.example/other.jpg\n")
+    assert tagmill("ingest", tmp_path / "day.csv", "--same-site").status == 0
+    pictured.replace(
+        IMAGES,
+        pa.Table.from_pylist(
+            [{"post_id": "4", "embedding": list(AXES["dog"]), "model": "axes"}], IMAGES.arrow
+        ),
+    )
+    assert "0 new posts, 1 changed" in tagmill("relabel").out
+    assert verdicts(pictured, 4).keys() & {"car", "dog"} == {"dog"}
+
+
 def test_pixels_drop_wrong_tags_and_add_missing_labels(pictured, request):
     pictured.replace(
         CLASSES,

@@ -15,7 +15,8 @@ from tagmill.lake.store import Lake, select_schema
 from tagmill.lake.tables import POSTS
 from tagmill.spark.threads import ROWS_A_PARTITION
 
-POST_COLUMNS = ["post_id", "user_id", "tags", "typed_tags", "subject", "image"]
+DIGESTED = ["post_id", "user_id", "tags", "image"]
+POST_COLUMNS = [*DIGESTED, "typed_tags", "subject"]
 _SEEN_FILES = "labelled-files"  # the data files of `posts` in which every post is labelled
 
 _CHANGED = """
@@ -28,8 +29,9 @@ _CHANGED = """
 def digest_posts(posts: pa.Table) -> pa.Table:
     """The rows of `_labelled_posts`, as a fit leaves them. Counts, dates and captions change no label."""
     tags = pc.binary_join(posts["tags"].cast(pa.list_(pa.string())), "\n")
+    photo = pc.replace_substring_regex(posts["image"], "^.*/", "")  # its folder moves with the lake
     text = pc.binary_join_element_wise(
-        posts["post_id"], posts["user_id"], tags, "\0", null_handling="replace"
+        posts["post_id"], posts["user_id"], tags, photo, "\0", null_handling="replace"
     )
     none = pa.nulls(len(posts), pa.int32())
     return pa.table([posts["post_id"], hash_strings(text), none, none], LABELLED_POSTS.names)
@@ -42,7 +44,7 @@ def begin_fit(lake: Lake) -> None:
 
 
 def finish_fit(lake: Lake) -> None:
-    lake.replace(LABELLED_POSTS, lake.scan(POSTS, POST_COLUMNS[:3]).map(digest_posts))
+    lake.replace(LABELLED_POSTS, lake.scan(POSTS, DIGESTED).map(digest_posts))
     mark_files_seen(lake)
 
 
