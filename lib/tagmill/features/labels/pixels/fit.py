@@ -53,8 +53,9 @@ def label_with_pixels(
     label: Callable[[Batches, Labeller], Batches],
 ) -> bool:
     """Write `labels` and `pixel_evidence`, unless there is no embedding or no label to look for."""
-    if not (model := _find_model(lake)):
+    if not (name := find_image_model(lake)):
         return False
+    model = _load_model(name)
     with cached(_with_photos(lake, tagged, schema)) as posts:
         if not (labeller := fit_pixels(posts, lake.rows(IMAGES), by_tags, evidence, naming, model, config)):
             return False
@@ -108,11 +109,13 @@ def _choose_targets(catalogue: Catalogue, evidence: Evidence, photos: np.ndarray
     return most_used(photos * is_wanted, TARGET_POSTS)[:most]
 
 
-def _find_model(lake: Lake) -> Siglip | None:
-    """The model that embedded the lake's photos, if any did."""
+def find_image_model(lake: Lake) -> str:
+    """The name of the model that embedded the lake's photos; empty if none did."""
     query = "SELECT min(model) FROM images SEMI JOIN posts USING (post_id)"
-    if not (name := lake.connect().sql(query).fetchall()[0][0]):
-        return None
+    return lake.connect().sql(query).fetchall()[0][0] or ""
+
+
+def _load_model(name: str) -> Siglip:
     if not has_vision():
         raise InputError(
             "Using the lake's photos needs the [vision] extra. In tagmill's checkout, run `make install`; "

@@ -11,6 +11,7 @@ from tagmill.features.labels.classes import Naming
 from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.evidence import Lists
 from tagmill.features.labels.labeller import Labeller
+from tagmill.features.labels.pixels.fit import find_image_model
 from tagmill.features.labels.pixels.scores import PixelLabeller
 from tagmill.features.labels.spec import CLASSES, JOB, LABELLER_FOLDER, RULES
 from tagmill.features.labels.stored.build import Build
@@ -31,8 +32,6 @@ from tagmill.pipeline.fingerprints import job_settings
 from tagmill.settings import Settings
 from tagmill.settings.texts import TEXT_SETTINGS
 
-_IMAGE_MODEL = "SELECT min(model) FROM images SEMI JOIN posts USING (post_id)"
-
 
 def store_labeller(lake: Lake, config: Settings, labeller: Labeller, naming: Naming, lists: Lists) -> None:
     """As the newest build, which goes live when `labels` is published. It names no post and no owner."""
@@ -51,7 +50,7 @@ def store_labeller(lake: Lake, config: Settings, labeller: Labeller, naming: Nam
             posts=lake.rows(POSTS),
             single_share=float((uses == 1).sum() / max(uses.sum(), 1)),
             recipe=recipe_digest(lake, config),
-            image_model=lake.connect().sql(_IMAGE_MODEL).fetchall()[0][0] if uses_photos else "",
+            image_model=find_image_model(lake) if uses_photos else "",
             owner_shards=shards,
             rules=_load_rules(lake),
         )
