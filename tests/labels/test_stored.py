@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from msgspec.structs import astuple
@@ -116,6 +117,14 @@ def test_pandas_keeps_its_index_and_takes_gaps(labeller):
 def test_a_frame_that_cannot_be_read_is_refused_with_the_cause(labeller, posts, words):
     with pytest.raises(InputError, match=words):
         labeller.label_frame(posts)
+
+
+def test_a_polars_frame_and_a_record_batch_get_the_rows_of_a_table(labeller):
+    posts = pa.table({"post_id": [1, 2], "tags": [["cake", "instagood"], None], "text": [None, "#car"]})
+    expected = labeller.label_frame(posts).to_pylist()
+    assert {row["tag"] for row in expected} >= {"cake", "instagood", "car"}
+    assert labeller.label_frame(pl.from_arrow(posts)).to_dicts() == expected
+    assert labeller.label_frame(posts.to_batches()[0]).to_pylist() == expected
 
 
 def test_a_spark_frame_gets_the_same_rows(scenes, labeller, spark):

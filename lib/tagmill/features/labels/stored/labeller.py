@@ -88,23 +88,23 @@ class StoredLabeller:
         return answers
 
     def label_frame(self, posts: Any, keep: Sequence[str] | None = None, with_unsure: bool = False) -> Any:
-        """The labels of a pandas, Arrow or Spark frame of posts, as a frame of the same kind.
+        """The labels of a pandas, Arrow, Polars or Spark frame of posts, as a frame of the same kind.
 
         Each row has its post's columns `keep`, which is `post_id` by default, and then FRAME_COLUMNS.
         """
+        if type(posts).__module__.startswith("polars.") and hasattr(posts, "lazy"):
+            import polars
+
+            return polars.from_arrow(self.label_frame(posts.lazy().collect().to_arrow(), keep, with_unsure))
         if not hasattr(posts, "columns"):
-            raise InputError(f"Give a pandas, Arrow or Spark frame, not {type(posts).__name__}.")
+            raise InputError(f"Give a pandas, Arrow, Polars or Spark frame, not {type(posts).__name__}.")
         is_arrow = isinstance(posts, pa.Table | pa.RecordBatch)
         names = list(posts.schema.names if is_arrow else posts.columns)
         require_tags(names)
         keep = _kept_columns(keep, names, is_optional=hasattr(posts, "index") and hasattr(posts, "iloc"))
         used = list(dict.fromkeys([*keep, *(name for name in COLUMNS if name in names)]))
         if is_arrow:
-            return self._label_table(
-                pa.table(posts) if isinstance(posts, pa.Table) else pa.Table.from_batches([posts]),
-                keep,
-                with_unsure,
-            )
+            return self._label_table(pa.table(posts), keep, with_unsure)
         if hasattr(type(posts), "mapInArrow"):
             return self._label_spark(posts.select([f"`{name}`" for name in used]), keep, with_unsure)
         return self._label_pandas(posts[used], keep, with_unsure)
