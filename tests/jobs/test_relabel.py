@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 import tagmill as api
@@ -63,6 +64,28 @@ def test_new_posts_are_labelled_with_no_spark_and_no_old_file_is_touched(fitted,
         True,
     ]
     assert "Nothing has changed" in tagmill("run", "--no-refit").out
+
+
+def test_a_night_from_python_takes_frames_and_loses_no_tag(fitted, capsys):
+    others = shown(fitted, ROWS.format("NOT LIKE 'new%'"))
+    odd = ["#ＢｉｇDog", "İstanbul", "Straße", "new york", "c++", "🐶", "猫", "a#b", "ǅ", "x" * 900, "½"]
+    for post, tags in {"new1": ["Poodles", "instagood"], "new2": odd, "new3": []}.items():
+        day = pd.DataFrame({"post_id": [post], "tags": [tags]})
+        lake = api.run(day, fitted.root, {"ingest.same_site": True}, refit=False)
+        assert "1 new posts, 0 changed" in capsys.readouterr().out
+    assert kept(fitted, "new1") >= {"poodle", "dog"}
+    assert shown(fitted, ROWS.format("NOT LIKE 'new%'")) == others
+    of_posts, of_labels = (
+        set(lake.sql(f"SELECT post_id, {tags}").fetchall())
+        for tags in ("unnest(tags) FROM posts", "tag FROM labels WHERE tag NOT NULL")
+    )
+    assert of_labels == of_posts
+
+
+def test_python_refuses_a_night_before_any_fit(tmp_path):
+    with pytest.raises(api.InputError, match="has no labeller"):
+        api.run(pd.DataFrame({"post_id": ["1"], "tags": ["dog"]}), tmp_path / "lake", refit=False)
+    assert not (tmp_path / "lake/posts").exists()
 
 
 def test_no_job_of_a_night_brings_a_fit_with_it():
