@@ -125,6 +125,9 @@ class Cues(NamedTuple):
             UNSUPPORTED,
         )
         candidates = lexicon.false_friends.languages_of(vocabulary["tag"])
+        meant_in = _meant_in(vocabulary, candidates, of_tag, names, reader)
+        # A false friend with several meanings is no cue, or each would count against the others.
+        points_to[tag[(meant_in != 0) & (meant_in != by_tag(tag, meant_in)[tag])]] = 0
         return Cues(
             points_to.astype(np.int32),
             by_tag(tag, rival),
@@ -141,7 +144,7 @@ class Cues(NamedTuple):
             (opposed & ~own) * is_thing,
             second.astype(np.int32),
             whole["region"][tag] * is_thing,
-            _meant_in(vocabulary, candidates, of_tag, names, reader),
+            meant_in,
         )
 
     def as_places(self, readings: np.ndarray) -> Cues:
