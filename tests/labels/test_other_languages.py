@@ -7,6 +7,10 @@ POSTS = [
     "pain injury hospital",
     "chat chaton",
     "chat message phone",
+    "bebek anne oyuncak",
+    "bebek itik sawah",
+    "lesbiana bandera",
+    "ゲイ 黒人 うつ病",
     "perro playa siguemeytesigo",
     "강아지스타그램 맞팔 서울",
 ]
@@ -22,6 +26,9 @@ def test_each_post_gets_english_labels_in_the_sense_of_its_language(lake, tagmil
     assert "bread" not in labels["pain", "injury"]
     assert labels["chat", "chaton"] == ["cat", "kitten"]
     assert "cat" not in labels["chat", "message"]
+    assert labels["bebek", "anne"] == ["baby", "mother", "toy"]
+    assert "baby" not in labels["bebek", "itik"]
+    assert (labels["lesbiana", "bandera"], labels["ゲイ", "黒人"]) == (["flag"], ["person"])
     assert labels["perro", "playa"] == ["beach", "dog"]
     assert labels["강아지스타그램", "맞팔"] == ["dog"]
     assert ("perro",) in query(lake, "SELECT tag FROM labels WHERE label = 'dog'")

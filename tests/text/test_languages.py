@@ -1,10 +1,14 @@
 """Tags in other languages, read with no lake."""
 
+from dataclasses import replace
+from importlib.resources import files
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from tagmill.algorithms.bags import Bags
+from tagmill.text.corpus_words import CorpusWords
 from tagmill.text.false_friends import settle
 from tagmill.text.hashtags import normalise
 from tagmill.text.languages import LANGUAGES, NO_LANGUAGE, from_codes
@@ -69,6 +73,30 @@ def test_a_word_is_found_as_people_type_it(read, tag, label):
 )
 def test_kinds_follow(read, tag, kind):
     assert read(tag)["kind"] == kind
+
+
+def test_every_listed_sensitive_word_is_sensitive_in_a_corpus_of_its_language(reader):
+    lines = (
+        (files("tagmill.text") / "translations" / "everyday_sensitive.txt").read_text("utf-8").splitlines()
+    )
+    rows = [line.split("|") for line in lines if not line.startswith("#")]
+    missed = []
+    for language in range(1, len(LANGUAGES)):
+        tags = [normalise(word).replace(" ", "") for row in rows for word in row[language].split(",") if word]
+        found = replace(reader, learnt=CorpusWords(language=language)).are_sensitive(pa.array(tags))
+        missed += [(LANGUAGES[language], tag) for tag in np.array(tags)[~found]]
+    assert not missed
+
+
+def test_a_sensitive_word_is_not_cut_out_of_a_longer_tag_nor_found_by_chance(reader, read):
+    assert read("mujerembarazada")["labels"] == ["woman"]
+    assert not reader.are_sensitive(pa.array(["イエロー", "ピエロ", "게이트", "ракета", "gitarre"])).any()
+
+
+def test_a_translation_is_never_an_english_slur(read):
+    assert [(read(tag)["labels"], read(tag)["kind"]) for tag in ("ニグロ", "bougnoule")] == [
+        (["slur"], "sensitive")
+    ] * 2
 
 
 def test_a_place_takes_its_english_name_unless_the_tag_says_more(read):

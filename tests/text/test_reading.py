@@ -39,7 +39,8 @@ KINDS = {
     "camera or app": "nikond90 50mm vscocam iphoneography canon400d d80",
     "place": "paris nyc visitnorway newyork igersitalia münchen china",
     "date": "2019 monday march2020 20190704 mothersday",
-    "sensitive": "gay instagay lgbt porn muslim judaism bible condom hispanic autism breastcancer kike",
+    "sensitive": "gay instagay lgbt porn muslim judaism bible condom hispanic autism breastcancer kike "
+    "schizophrenia dementia downsyndrome dalit",
     None: "church mosque hijab pansy taco japanese crazy flooding fujian "
     "turkey nice bath reading sun summer sunset instadog life sharpeioftheday",
 }

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 
-from tagmill.text.builtin_lists import listed
+from tagmill.text.builtin_lists import listed, listed_lines
 from tagmill.text.lexicon_builder import wordnet as wn
 from tagmill.text.lexicon_builder.senses import PHOTOGENIC
 
-OFFENSIVE_USAGES = ("ethnic_slur.1", "obscenity.2", "disparagement.1")
+SLUR_USAGES = ("ethnic_slur.1", "disparagement.1")
+OFFENSIVE_USAGES = (*SLUR_USAGES, "obscenity.2")
 # The share of a word's uses that makes it sensitive, and that makes an animal's name a word for people.
 SENSITIVE_SHARE, PEOPLE_SHARE = 0.6, 0.08
 # Said of people more often than WordNet knows.
@@ -42,6 +43,14 @@ def find_sensitive(wordnet: wn.WordNet) -> set[str]:
     words = {word for word in words if len(word) > 2 and not word.endswith("ing")}
     found = {word for word in words if is_sensitive(wordnet.senses[word])}
     return (found - listed("seen") - listed("harmless")) | listed("sensitive")
+
+
+def find_slurs(wordnet: wn.WordNet, sensitive: set[str]) -> set[str]:
+    """Those of the sensitive words that insult people in their first sense."""
+    usages = set(map(wordnet.noun, SLUR_USAGES))
+    first = {word: senses[0].synset for word in sensitive if (senses := wordnet.senses.get(word))}
+    marked = {word for word, synset in first.items() if not usages.isdisjoint(wordnet.synsets[synset].usages)}
+    return marked.union(listed_lines("sensitive")[-1])
 
 
 def find_animal_words(wordnet: wn.WordNet) -> set[str]:

@@ -15,6 +15,7 @@ from tagmill.text.entries import VISIBLE, Role, Trait, key_of
 from tagmill.text.languages import ENGLISH, HEAD_FIRST, LANGUAGES, LATIN_SCRIPT, UNSPACED
 from tagmill.text.lexicon_builder.names import FAME
 from tagmill.text.lexicon_builder.roles import FOREIGN_MARGIN, Entry
+from tagmill.text.lexicon_builder.sensitive import find_slurs
 from tagmill.text.lexicon_builder.sources import Sources, read_zipfs
 from tagmill.text.lexicon_builder.word_forms import inflections, language_of_script, respellings
 from tagmill.text.splitter import SHORT_WORD, WORD
@@ -31,7 +32,7 @@ SYLLABLE = 5.0  # the most for an untranslated syllable, or two particles would 
 CLAIM = 1.3  # by which another language must use a word more, to take it from English
 NAME_LANGUAGES = 4  # an untranslated word that so many languages use is a name
 CITY = 100_000
-STOP, NEGATION = "the", "without"
+STOP, NEGATION, SLUR = "the", "without", "slur"
 _TYPES = {"language": np.uint8, "cost": np.float32, "meaning": np.uint8, "gloss": np.int32}
 
 
@@ -52,6 +53,7 @@ class English:
         self.sensitive = {
             row["name"] for row in rows if row["trait"] in (Trait.SENSITIVE, Trait.SENSITIVE_IN_ENGLISH)
         }
+        self.slurs = find_slurs(sources.wordnet, self.sensitive)
 
     def role(self, key: str) -> Role:
         return self.entries[key].role if key in self.entries else Role.UNKNOWN
@@ -106,7 +108,12 @@ def build_translations(english: English) -> tuple[dict[str, pa.Table], pa.Table]
     zipfs = {language: read_zipfs(language, "small") for language in LANGUAGES[1:]}
     everyday, cities = _read_everyday(), _name_cities(english, zipfs)
     languages = {
-        LANGUAGES.index(language): _words(language, zipfs[language], cities[language], everyday[language])
+        LANGUAGES.index(language): _words(
+            language,
+            zipfs[language],
+            cities[language] | _read_compiled(language, english),
+            everyday[language],
+        )
         for language in zipfs
     }
     in_use = Counter(word for language in LATIN_SCRIPT for word in zipfs[language])
@@ -153,7 +160,7 @@ def build_translations(english: English) -> tuple[dict[str, pa.Table], pa.Table]
 
 
 def _words(
-    language: str, zipfs: dict[str, float], cities: dict[str, str], everyday: dict[str, str]
+    language: str, zipfs: dict[str, float], compiled: dict[str, str], everyday: dict[str, str]
 ) -> dict[str, Word]:
     """By key. What is listed beats an inflection, and an inflection beats a respelling."""
     shortest = 1 if language in UNSPACED else CHANCE_LETTERS
@@ -163,7 +170,7 @@ def _words(
         if len(word) >= shortest and _is_plain(word)
     }
     listed = {}
-    for phrase, english in (cities | dict(_read(language)) | everyday).items():
+    for phrase, english in (compiled | everyday).items():
         key, is_written = key_of(phrase), phrase in everyday
         zipf = max(zipfs.get(phrase.casefold(), 0), WRITTEN if is_written else UNLISTED)
         # A phrase may spell another word.
@@ -236,10 +243,15 @@ def _read(name: str) -> Iterator[tuple[str, str]]:
         yield from ((word, english) for word in words.split(", "))
 
 
+def _read_compiled(language: str, english: English) -> dict[str, str]:
+    """Dictionaries give slurs for milder words too, and no post may be shown with one that it lacks."""
+    return {word: SLUR if gloss in english.slurs else gloss for word, gloss in _read(language)}
+
+
 def _read_everyday() -> dict[str, dict[str, str]]:
     """By language, each word's English. The first row that has a word wins."""
     found: dict[str, dict[str, str]] = {language: {} for language in LANGUAGES[1:]}
-    for line in _lines("everyday"):
+    for line in _lines("everyday") + _lines("everyday_sensitive"):
         english, *cells = unicodedata.normalize("NFKC", line).split("|")
         for words, cell in zip(found.values(), cells, strict=True):
             for word in filter(None, cell.split(",")):
