@@ -150,6 +150,14 @@ def test_bait_is_not_among_the_common_tags_or_an_events_usual_ones(serve, lake):
     assert event["related"][0]["bait"] == ["followme", "livethedream", "nikon", "wow"]
 
 
+def test_an_event_offers_a_sensitive_tag_only_to_someone_who_begins_it(serve, lake):
+    fill(lake, posts=[{"post_id": post, "tags": ["fair", "instagay", "tent"]} for post in "ab"])
+    site = serve()
+    assert site.get("event", name="fair")["tags"] == ["tent"]
+    assert tags_of(site.post("suggest", event="fair", tags=["tent"])) == []
+    assert tags_of(site.post("suggest", event="fair", prefix="In")) == ["instagay"]
+
+
 def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
     fill(
         lake,

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array
 
 from tagmill.errors import InputError
 from tagmill.recommend import EVENT_METHODS
 from tagmill.text.entries import key_of
 from tagmill.text.hashtags import normalise
+from tagmill.text.lexicon import load_lexicon
+from tagmill.text.reading import TagReader
 
 Ranking: TypeAlias = list[tuple[str, float]]  # the best first
 
@@ -76,6 +80,19 @@ class EventSuggester:
             return ranking
         lists = [[tag for tag, _ in ranking], [tag for tag in self._article if tag not in typed]]
         return merge(lists, in_all="-and-" in method) if self._article else []
+
+    def offer(self, tags: Iterable[str] = (), method: str = "default", prefix: str = "") -> Ranking:
+        """What of that list a person sees: the tags that `prefix` begins, or else all but sensitive ones."""
+        ranking = self.suggest(tags, method)
+        if prefix := normalise(prefix):
+            return [(tag, score) for tag, score in ranking if tag.startswith(prefix)]
+        return [(tag, score) for tag, score in ranking if tag not in self._sensitive]
+
+    @cached_property
+    def _sensitive(self) -> set[str]:
+        listed = (tag for ranking in self._lists.values() for tag, _ in ranking)
+        tags = pa.array({*self._terms, *listed}, pa.string())
+        return set(tags.filter(pa.array(TagReader(load_lexicon()).are_sensitive(tags))).to_pylist())
 
     def _tfidf(self, typed: list[int]) -> np.ndarray:
         """TF-IDF(N): Σ_j C[i, j] / C[j, j] × ln(messages / C[i, i])."""

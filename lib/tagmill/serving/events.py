@@ -71,7 +71,7 @@ def show_event(view: View, query: EventQuery) -> Row:
     name, title, posts, texts, suggester = _find_event(view, query.name)
 
     def first(method: str, count: int) -> list[str]:
-        return [tag for tag, _ in suggester.suggest([], method)[:count]]
+        return [tag for tag, _ in suggester.offer([], method)[:count]]
 
     event: Row = {
         "name": name,
@@ -97,11 +97,10 @@ def suggest_tags(view: View, query: SuggestQuery) -> Row:
     for field in ("post_id", "user_id", "contexts", "embedding", "descriptive", "diverse"):
         if getattr(query, field):
             raise InputError(f"An event's suggestions come from its text alone, so they take no {field}.")
-    ranking = _find_event(view, query.event or "").suggester.suggest(query.tags or [], query.method)
-    begun = [
-        {"tag": tag, "score": score} for tag, score in ranking if tag.startswith(normalise(query.prefix))
-    ]
-    return {"suggestions": begun[: query.k]}
+    ranking = _find_event(view, query.event or "").suggester.offer(
+        query.tags or [], query.method, query.prefix
+    )
+    return {"suggestions": [{"tag": tag, "score": score} for tag, score in ranking[: query.k]]}
 
 
 def _related(view: View, posts: list[Row], own: set[str]) -> list[Row]:

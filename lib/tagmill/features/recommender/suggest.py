@@ -73,9 +73,9 @@ def _suggest_for_event(arguments: Namespace) -> None:
     )
     if not tags:
         raise InputError(f"There is no text for {printable(event)}. Give it to `tagmill event-tags` first.")
-    ranking = EventSuggester(event, tags, index).suggest(split_tags(arguments.tags), arguments.method)
-    begun = [row for row in ranking if row[0].startswith(normalise(arguments.prefix))]
-    print_rows(["tag", "score"], begun[: arguments.k], arguments.format)
+    typed = split_tags(arguments.tags)
+    ranking = EventSuggester(event, tags, index).offer(typed, arguments.method, arguments.prefix)
+    print_rows(["tag", "score"], ranking[: arguments.k], arguments.format)
 
 
 def _answer_all(suggester: Suggester, lines: Iterable[bytes], source: str, options: dict[str, Any]) -> None:
