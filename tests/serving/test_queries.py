@@ -158,6 +158,18 @@ def test_an_event_offers_a_sensitive_tag_only_to_someone_who_begins_it(serve, la
     assert tags_of(site.post("suggest", event="fair", prefix="In")) == ["instagay"]
 
 
+def test_the_command_withholds_an_events_sensitive_tags_too(lake, tagmill):
+    row = {"event": "fair", "method": "default", "score": 1}
+    fill(lake, event_tags=[row | {"tag": "lesbian", "rank": 1}, row | {"tag": "tent", "rank": 2}])
+
+    def offered(*options):
+        return [
+            row["tag"] for row in tagmill("suggest", "--event", "fair", "--format", "json", *options).rows
+        ]
+
+    assert (offered(), offered("--prefix", "le")) == (["tent"], ["lesbian"])
+
+
 def test_an_event_has_the_default_tags_and_its_posts_in_a_ring(serve, lake):
     fill(
         lake,
