@@ -69,6 +69,8 @@ def test_a_word_is_found_as_people_type_it(read, tag, label):
         ("турция", "place"),
         ("🇹🇷", "place"),
         ("homosexualidad", "sensitive"),
+        ("🏳️‍🌈", "sensitive"),
+        ("🤰🏽", "sensitive"),
     ],
 )
 def test_kinds_follow(read, tag, kind):
@@ -118,7 +120,7 @@ def test_a_negated_word_gives_no_label(read):
 
 
 def test_names_and_english_words_are_not_translated(reader):
-    tags = pa.array(["hublot", "bondi", "unesco", "pain", "chat", "kind", "pie", "👩‍🚒"])
+    tags = pa.array(["hublot", "bondi", "unesco", "pain", "chat", "kind", "pie", "👩‍🚒", "👩🏽‍🚒", "🐕‍🦺"])
     assert reader.read(tags)["english"].null_count == len(tags)
 
 

@@ -40,7 +40,7 @@ KINDS = {
     "place": "paris nyc visitnorway newyork igersitalia münchen china",
     "date": "2019 monday march2020 20190704 mothersday",
     "sensitive": "gay instagay lgbt porn muslim judaism bible condom hispanic autism breastcancer kike "
-    "schizophrenia dementia downsyndrome dalit",
+    "schizophrenia dementia downsyndrome dalit blackman",
     None: "church mosque hijab pansy taco japanese crazy flooding fujian "
     "turkey nice bath reading sun summer sunset instadog life sharpeioftheday",
 }

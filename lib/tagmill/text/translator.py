@@ -24,7 +24,7 @@ AS_LIKELY = 1.5  # the tag may also be in any language that costs at most this m
 CHANCE_LETTERS = 3  # a word this short turns up by chance in one that was cut because it is unknown
 FIRST_UNSPACED_BYTE = 0xE3  # UTF-8 starts kana, Chinese characters and Hangul with this byte or a higher one
 _HEAD_FIRST = np.isin(LANGUAGES, HEAD_FIRST)
-_EMOJI = regex.compile(r"\p{Regional_Indicator}{2}|.")
+_EMOJI = regex.compile(r"\p{Regional_Indicator}{2}|.(?:\p{Emoji_Modifier}?\u200d.)*")
 
 
 class Meaning(IntEnum):
@@ -121,7 +121,7 @@ class Translator:
 
     def name_emoji(self, tag: str) -> str | None:
         """What a tag of emoji alone pictures. Emoji that are joined into one are not their parts."""
-        names = [] if "\u200d" in tag else [self._emoji_names.get(sign) for sign in _EMOJI.findall(tag)]
+        names = map(self._emoji_names.get, _EMOJI.findall(tag.replace("\ufe0f", "")))
         return " and ".join(dict.fromkeys(filter(None, names))) or None
 
     @cached_property
