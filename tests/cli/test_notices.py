@@ -38,3 +38,10 @@ def outdated(lake, spark, config, tagmill, tmp_path):
 def test_the_set_and_the_model_are_out_of_date_once_a_post_comes(outdated, tagmill):
     assert "Out of date" not in tagmill("run", "--no-refit").out
     assert outdated("new,zed,#dog,false\n", "--no-refit") == {"dataset", "train"}
+
+
+def test_they_are_so_too_when_one_of_their_photos_has_left_them(outdated):
+    assert outdated("new,zed,#dog,false\n1,bob,#beagle,true\n", "--set", "topics.count=4") == {
+        "dataset",
+        "train",
+    }

@@ -2,7 +2,8 @@ import shutil
 
 import pyarrow as pa
 
-from tagmill.features.labels.spec import OVERRIDES
+from tagmill.features.labels.spec import LABELS, OVERRIDES
+from tagmill.features.labels.votes import as_labels, with_relatives
 from tests.corpora import query
 from tests.scenes import labelled_scenes
 
@@ -43,3 +44,22 @@ def test_votes_beat_the_tags_and_the_users_word_beats_the_votes(spark, lake, tag
     assert verdicts(1, "beagle") == {("beagle", "owner", True, "keep list")}
     assert verdicts(4, "tree") == {("tree", "crowd", True, "crowd vote")}
     assert query(lake, others) == before
+
+
+def test_a_vote_for_a_class_gives_its_parents_and_one_against_it_takes_its_children():
+    meanings = pa.table({"tag": ["dogs", "animal"], "label": ["Dog", "Animal"], "can_drop": [True, True]})
+    labels = with_relatives(meanings, {"Animal": [], "Dog": ["Animal"], "Cat": ["Animal"]})
+    votes = [("for", "dogs", 0.9), ("against", "dogs", 0.1), ("none", "animal", 0.2), ("some", "animal", 0.8)]
+    scores = pa.Table.from_pylist(
+        [{"post_id": post, "tag": tag, "score": score, "kept": score > 0.5} for post, tag, score in votes]
+    )
+    rows = as_labels(scores, scores.select(["post_id"]), labels, LABELS.arrow).to_pylist()
+    assert {(row["post_id"], row["label"], row["kept"]) for row in rows} == {
+        ("for", "Dog", True),
+        ("for", "Animal", True),
+        ("against", "Dog", False),
+        ("none", "Animal", False),
+        ("none", "Dog", False),
+        ("none", "Cat", False),
+        ("some", "Animal", True),
+    }

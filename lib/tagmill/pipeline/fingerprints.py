@@ -63,22 +63,25 @@ def ran_on_newest_tables(lake: Lake, job: Job) -> bool:
 def is_out_of_date(lake: Lake, job: str) -> bool:
     """Whether the job's tables, as `lake` shows them, were computed from other rows than it shows."""
     stored = read_cache(lake, f"job-{job}")
+    return _has_changed(lake, stored.get("reads", {})) and not _has_changed(lake, stored.get("writes", {}))
 
-    def is_same(role: str) -> bool:
-        return all(lake.fingerprint(TABLES[name]) == then for name, then in stored.get(role, {}).items())
 
+def _has_changed(lake: Lake, fingerprints: dict[str, str | None]) -> bool:
     try:
-        return not is_same("reads") and is_same("writes")
+        return any(lake.fingerprint(TABLES[name]) != then for name, then in fingerprints.items())
     except InputError:  # a table that cannot be read refuses only the queries that use it
         return False
 
 
 def stale_jobs(lake: Lake) -> list[Job]:
-    """The jobs that have run and are out of date, or that read the tables of such a job."""
+    """The jobs whose input has changed since they ran, and those that read the tables of such a job.
+
+    Their own tables are not compared, as a withdrawal changes those too.
+    """
     stale: list[Job] = []
     for job in JOBS.values():
-        if not job.takes_files and read_cache(lake, f"job-{job.name}"):
+        if not job.takes_files and not job.without_refit and (stored := read_cache(lake, f"job-{job.name}")):
             follows = any(table in job.reads for earlier in stale for table in earlier.writes)
-            if follows or is_out_of_date(lake, job.name):
+            if follows or _has_changed(lake, stored["reads"]):
                 stale.append(job)
     return stale

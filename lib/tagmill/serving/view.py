@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +35,8 @@ class View:
         return getattr(self, table.name)
 
     def with_edits_of(self, lake: Lake, tables: Iterable[Table] = EDITED_TABLES) -> View:
-        return replace(self, **{table.name: self.edited(table).as_in(lake) for table in tables})
+        newer: dict[str, Any] = {table.name: self.edited(table).as_in(lake) for table in tables}
+        return replace(self, **newer)
 
     def connect(self) -> DuckDBPyConnection:
         """A cursor with the views of verdicts.py, which have the edits in them."""

@@ -230,9 +230,9 @@ def _search(
             node, spans_space = 0, False
             for end in range(start + 1, size + 1):
                 if node < len(shortcuts):
-                    node = np.int64(shortcuts[node, text[base + end - 1]])
+                    node = int(shortcuts[node, text[base + end - 1]])
                 else:
-                    child, stop = np.int64(first_child[node]), np.int64(end_child[node])
+                    child, stop = int(first_child[node]), int(end_child[node])
                     while child < stop and byte[child] != text[base + end - 1]:
                         child += 1
                     node = child if child < stop else 0
@@ -244,7 +244,7 @@ def _search(
                 for word in range(first_word[entries[node]], first_word[entries[node] + 1]):
                     if spans_space and not is_phrase[word]:
                         continue
-                    own = np.int64(language_of[word])
+                    own = int(language_of[word])
                     for language in range(max(own, 1), own + 1 if own != ENGLISH else count):
                         spent = best[start, language] + cut + cost_of[word]
                         if spent < best[end, language]:

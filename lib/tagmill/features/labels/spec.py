@@ -166,7 +166,7 @@ LABELLED_POSTS = table(
     "One row per post that `labels` covers. By it, `run --no-refit` tells the new and the changed posts.",
     Result(post="post_id", step=f"{__package__}.stored.removal:withdraw_posts"),
     post_id=("string", "The post."),
-    digest=("bigint", "A hash of its id, owner and tags as they were labelled; null while they are."),
+    digest=("bigint", "A hash of its id, owner, tags and photo as they were labelled; null while they are."),
     tags=("int", "How many tags it has, if it was labelled since the fit; otherwise null."),
     unseen_tags=("int", "How many of those the fit had not seen."),
 )

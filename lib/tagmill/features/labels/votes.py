@@ -3,7 +3,7 @@
 Voters saw the photo, which no other evidence did, so only the user's lists and corrections override them.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from tagmill.text.user_lists import is_listed
 
 ABOVE_VOTES = (CORRECTED, RULE, KEEP_LIST, STOP_LIST)
 _KEY = ["post_id", "label"]
+_TREE = pa.schema({"child": pa.string(), "parent": pa.string()})
 
 
 def default_scores(vote_scores: pa.Table) -> pa.Table:
@@ -51,12 +52,31 @@ def within_lists(
     return labels.append_column("can_drop", [np.asarray(labels["alone"]) & ~listed(keep)]).filter(wanted)
 
 
+def with_relatives(labels: pa.Table, parents: Mapping[str, Sequence[str]]) -> pa.Table:
+    """A vote for a class is also one for its parents, and a vote against it is one against its children."""
+    pairs = [{"child": child, "parent": parent} for child, above in parents.items() for parent in above]
+    tree = pa.Table.from_pylist(pairs, _TREE)
+    upwards = labels.join(tree, "label", "child", join_type="inner")
+    downwards = labels.filter(labels["can_drop"]).join(tree, "label", "parent", join_type="inner")
+
+    def meaning(rows: pa.Table, label: str, can_keep: bool, can_drop: np.ndarray | bool) -> pa.Table:
+        rights = {"can_keep": can_keep, "can_drop": can_drop}
+        columns = {name: np.broadcast_to(value, len(rows)) for name, value in rights.items()}
+        return pa.table({"tag": rows["tag"], "label": rows[label]} | columns)
+
+    own = meaning(labels, "label", True, np.asarray(labels["can_drop"]))
+    return pa.concat_tables(
+        [own, meaning(upwards, "parent", True, False), meaning(downwards, "child", False, True)]
+    )
+
+
 def as_labels(scores: pa.Table, posts: pa.Table | None, labels: pa.Table, schema: pa.Schema) -> pa.Table:
     """A row of `labels` for each of the lake's `posts` and label that was voted on."""
     if posts is None:
         return schema.empty_table()
     scores = scores.filter(pc.is_in(scores["post_id"], posts["post_id"]))
-    voted = scores.join(labels, "tag", join_type="inner").filter(pc.field("kept") | pc.field("can_drop"))
+    counts = pc.if_else(pc.field("kept"), pc.field("can_keep"), pc.field("can_drop"))
+    voted = scores.join(labels, "tag", join_type="inner").filter(counts)
     best = voted.group_by(_KEY).aggregate([("score", "max"), ("kept", "any")])
     columns = {field.name: pa.nulls(len(best), field.type) for field in schema}
     columns |= {name: best[name] for name in _KEY}
@@ -98,6 +118,7 @@ def label_with_votes(
     tags = set(scores.flatMap(lambda rows: rows["tag"].unique().to_pylist()).collect())
     classes = [wanted.label for wanted in naming.classes]
     labels = within_lists(meanings(tags, tag_labels, naming.label_for), lists.stop, lists.keep, classes)
+    labels = with_relatives(labels, {wanted.label: wanted.parents for wanted in naming.classes})
 
     in_lake = cogroup(scores, lake.scan(POSTS, ["post_id"]), by_post, parts)
     voted = in_lake.map(lambda pair: as_labels(*pair, labels, LABELS.arrow))

@@ -82,7 +82,7 @@ class _Comparison:
         shipped, counts = self._rankings(TAGMILL, self._shipped, classes), self.truth[:, classes].any(1)
 
         def measures(times: np.ndarray) -> dict[tuple[str, str], float]:
-            values = {}
+            values: dict[tuple[str, str], float] = {}
             for method, ranked in rankings.items():
                 found = dict(zip(MEASURES, measure(ranked, times), strict=False))
                 found["accuracy"] = times @ (self._is_right[method] & counts) / max(times @ counts, 1)

@@ -77,8 +77,8 @@ def _name_synsets(wordnet: Path) -> tuple[dict[str, str], Counter[str]]:
         if (synset := f"{line[:8]}-n") in first:
             # Its first word, unless SemCor uses another more. A lesser name is too often slang.
             leading = line.split()[4].lower().replace("_", " ")
-            count, lemma = max(first[synset], key=lambda pair: (pair[0], pair[1] == leading))
-            if count or lemma == leading:
+            most, lemma = max(first[synset], key=lambda pair: (pair[0], pair[1] == leading))
+            if most or lemma == leading:
                 names[synset] = lemma
     return names, uses
 

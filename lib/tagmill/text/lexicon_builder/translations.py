@@ -117,7 +117,8 @@ def build_translations(english: English) -> tuple[dict[str, pa.Table], pa.Table]
         for language in zipfs
     }
     in_use = Counter(word for language in LATIN_SCRIPT for word in zipfs[language])
-    glosses, meanings, rows = {"": 0}, {}, defaultdict(list)
+    glosses, rows = {"": 0}, defaultdict(list)
+    meanings: dict[str, Meaning] = {}
     for language, words in ({ENGLISH: dict(english.loans())} | languages).items():
         for key, word in words.items():
             is_foreign = language != ENGLISH and not english.keeps(key, word)

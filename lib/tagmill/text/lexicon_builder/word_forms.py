@@ -4,6 +4,7 @@ import gzip
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice, product
 
@@ -26,7 +27,7 @@ ENDINGS = {
     "ar": "ة>ات >ات",
     "hi": "ा>े >ों ी>ियां ी>ियाँ",
 }
-RESPELLINGS = {
+RESPELLINGS: dict[str, Sequence[Mapping[int, str | int | None]]] = {
     "de": [str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss"}), str.maketrans({"ß": "ss"})],
     "fr": [str.maketrans({"œ": "oe"})],
     "tr": [str.maketrans("ı", "i")],  # what lower-casing makes of a capital I

@@ -99,7 +99,8 @@ class PixelModel:
         others = np.zeros(tags.shape)
         if self.has_one_class:  # a softmax over the classes, as the log-odds that it adds
             filed = by_tags.is_filed
-            others[filed] = -np.log(np.exp(NO_CLASS) + np.exp(sum(odds)[filed]) @ self.texts.are_unrelated)
+            alone = np.exp(sum(each[filed] for each in odds))
+            others[filed] = -np.log(np.exp(NO_CLASS) + alone @ self.texts.are_unrelated)
         return PixelEvidence(*odds, cosines.round(3), share.round(2), by_tags.score, _shown(others))  # type: ignore[call-arg]
 
 
