@@ -64,6 +64,12 @@ def test_the_corpus_decides_only_where_the_post_does_not(senses):
     assert senses("bologna lunch", *landmarks)["bologna"][0] == 0
 
 
+def test_a_scene_is_meant_beside_a_place_or_another_scene(senses):
+    assert senses("weddingbalikpapan")["wedding"][0] == senses("sunrisenairobi")["sunrise"][0] == 0
+    assert senses("atardecerenlaplaya")["sunset"][0] == senses("rainintheforest")["rain"][0] == 0
+    assert senses("beachyoga")["beach"][0] < 0
+
+
 def test_a_colour_is_as_doubtful_as_its_noun(senses):
     found = senses("purpleshark crypto bitcoin")
     assert found["purple"][0] == found["shark"][0] < DOUBTFUL

@@ -154,6 +154,7 @@ def test_an_event_offers_a_sensitive_tag_only_to_someone_who_begins_it(serve, la
     fill(lake, posts=[{"post_id": post, "tags": ["fair", "instagay", "tent"]} for post in "ab"])
     site = serve()
     assert site.get("event", name="fair")["tags"] == ["tent"]
+    assert site.get("event", name="fair", new="true")["related"][0]["tags"] == ["fair", "tent"]
     assert tags_of(site.post("suggest", event="fair", tags=["tent"])) == []
     assert tags_of(site.post("suggest", event="fair", prefix="In")) == ["instagay"]
 

@@ -8,15 +8,13 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 from scipy.sparse import csr_array
 
 from tagmill.errors import InputError
 from tagmill.recommend import EVENT_METHODS
+from tagmill.recommend.sensitive import sensitive_among
 from tagmill.text.entries import key_of
 from tagmill.text.hashtags import normalise
-from tagmill.text.lexicon import load_lexicon
-from tagmill.text.reading import TagReader
 
 Ranking: TypeAlias = list[tuple[str, float]]  # the best first
 
@@ -91,8 +89,7 @@ class EventSuggester:
     @cached_property
     def _sensitive(self) -> set[str]:
         listed = (tag for ranking in self._lists.values() for tag, _ in ranking)
-        tags = pa.array({*self._terms, *listed}, pa.string())
-        return set(tags.filter(pa.array(TagReader(load_lexicon()).are_sensitive(tags))).to_pylist())
+        return sensitive_among([*self._terms, *listed])
 
     def _tfidf(self, typed: list[int]) -> np.ndarray:
         """TF-IDF(N): Σ_j C[i, j] / C[j, j] × ln(messages / C[i, i])."""

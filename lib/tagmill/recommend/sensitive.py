@@ -1,4 +1,6 @@
-"""Which of an index's tags are sensitive."""
+"""Which tags are sensitive, and so are not offered unasked."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -13,3 +15,8 @@ def find_sensitive(names: Names, counts: Counts) -> list[int]:
     tags = pa.LargeStringArray.from_buffers(len(names.ranks), *map(pa.py_buffer, (names.offsets, names.text)))
     shared = np.flatnonzero(counts.is_shared)
     return shared[TagReader(load_lexicon()).are_sensitive(tags.take(shared))].tolist()
+
+
+def sensitive_among(tags: Iterable[str]) -> set[str]:
+    distinct = pa.array(set(tags), pa.string())
+    return set(distinct.filter(pa.array(TagReader(load_lexicon()).are_sensitive(distinct))).to_pylist())

@@ -11,6 +11,7 @@ from tagmill.errors import InputError
 from tagmill.features.events.membership import subjects_of
 from tagmill.lake.queries import Row
 from tagmill.recommend.events import EventSuggester, ranked
+from tagmill.recommend.sensitive import sensitive_among
 from tagmill.serving.errors import HttpError
 from tagmill.serving.posts import as_cards
 from tagmill.serving.schemas import EventQuery, SuggestQuery
@@ -112,8 +113,10 @@ def _related(view: View, posts: list[Row], own: set[str]) -> list[Row]:
 
     best = sorted(posts, key=merit, reverse=True)[:RELATED]
     bait = _bait_among(view.snapshot, (tag for post in best for tag in post["tags"]))
+    sensitive = sensitive_among(tag for post in best for tag in post["tags"]) - own
     rows = [
-        {key: post[key] for key in ("post_id", "tags", "views")}
+        {key: post[key] for key in ("post_id", "views")}
+        | {"tags": [tag for tag in post["tags"] if tag not in sensitive]}
         | {"bait": sorted(bait.intersection(post["tags"]))}
         for post in best
     ]

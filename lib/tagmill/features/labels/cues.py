@@ -124,6 +124,11 @@ class Cues(NamedTuple):
             [0, UNSUPPORTED_THING, UNSUPPORTED_SCENE],
             UNSUPPORTED,
         )
+        # Beside a place or another scene, a scene is meant: weddingbali, sunsetonthebeach.
+        is_scene = unsupported == UNSUPPORTED_SCENE
+        beside = np.flatnonzero(by_tag(tag, is_scene)[word_tag] & (of_word["own"] & SCENES == 0)[word])
+        is_other = ~_are_places_or_padding(distinct.take(word[beside]), reader)
+        unsupported[is_scene & (by_tag(word_tag[beside], is_other) == 0)[tag]] = 0
         candidates = lexicon.false_friends.languages_of(vocabulary["tag"])
         meant_in = _meant_in(vocabulary, candidates, of_tag, names, reader)
         # A false friend with several meanings is no cue, or each would count against the others.
@@ -160,6 +165,16 @@ def in_english(vocabulary: pa.Table) -> pa.ListArray:
     return pc.coalesce(translated.cast(words.type), words).combine_chunks()
 
 
+def _are_places_or_padding(words: pa.Array, reader: TagReader) -> np.ndarray:
+    spelled = words.dictionary_encode()
+    is_place = is_listed(reader.read(spelled.dictionary)["kind"], ["place"])
+    return (is_place | _are_padding(spelled.dictionary))[spelled.indices.to_numpy()]
+
+
+def _are_padding(words: pa.Array) -> np.ndarray:
+    return is_listed(words, frozenset().union(*map(listed, PADDING)))
+
+
 def _meant_in(
     vocabulary: pa.Table, candidates: np.ndarray, of_tag: Bags, names: pa.Array, reader: TagReader
 ) -> np.ndarray:
@@ -185,7 +200,7 @@ def _find_parts(
         return is_colour | (reader.lexicon.domains_of(spelled)["is_adjective"] > 0)
 
     tag, lemma = of_tag.rows, of_tag.ids
-    is_telling = ~is_listed(distinct, frozenset().union(*map(listed, PADDING)))
+    is_telling = ~_are_padding(distinct)
     telling = words.keep(is_telling[words.ids])
     is_phrase = words.sizes[tag] >= PHRASE_WORDS + label_words - 1
     cut = np.flatnonzero(telling.sizes[tag] > label_words)
