@@ -101,7 +101,7 @@ def test_nothing_to_label(lake, spark, posts, method):
 
 @pytest.mark.parametrize("copies", [1, 300], ids=["one post", "one owner's library"])
 def test_one_owner_gets_labels(lake, spark, copies):
-    store_posts(lake, [("ann", ["beagles", "hund", "instagood"])] * copies)
+    store_posts(lake, [("ann", ["beagles", "koira", "instagood"])] * copies)
     run(lake, "labels")
     kept = query(lake, "SELECT label FROM labels WHERE kept AND post_id = '0' ORDER BY 1")
-    assert {"beagle", "hund"} <= {label for (label,) in kept} <= {"beagle", "hund", "dog", "animal"}
+    assert {"beagle", "koira"} <= {label for (label,) in kept} <= {"beagle", "koira", "dog", "animal"}

@@ -35,7 +35,8 @@ def learn_tag_rates(examples: Examples) -> tuple[TagRates, np.ndarray]:
     Leaving out only the owner would not do: a tag's rate would then fall exactly where its owner did well.
     """
     tags = pa.array(list_values(examples.posts["tags"])).dictionary_encode()
-    keys, bags = tags.dictionary.to_numpy(), Bags.of_sizes(list_sizes(examples.posts["tags"]), tags.indices)
+    keys = tags.dictionary.to_numpy()
+    bags = Bags.of_sizes(list_sizes(examples.posts["tags"]), tags.indices.to_numpy())
     rows = bags.rows
     encoded = pa.array(pair_keys(examples.owners[rows], bags.ids)).dictionary_encode()
     pairs, pair_of_use = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
