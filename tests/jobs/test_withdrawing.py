@@ -260,17 +260,17 @@ def test_a_withdrawal_that_is_killed_at_any_commit_is_finished_by_the_next(step,
 def test_after_the_ingest_nothing_shows_the_post_and_a_run_gives_clean_tables(tagmill, lake, tmp_path, spark):
     header = "post_id,user_id,subject,tags,private\n"
     others = "".join(f"p{n},owner{n % 7},s{n % 2},#dog #puppy #cat{n % 3},no\n" for n in range(40))
-    (tmp_path / "a.csv").write_text(f"{header}p-secret,zelda,s0,#okapiparty #dog,no\n{others}")
-    (tmp_path / "b.csv").write_text(f"{header}p-secret,zelda,s0,#okapiparty #dog,yes\n")
+    (tmp_path / "a.csv").write_text(f"{header}p-secret,zelda,s0,#okapi #dog,no\n{others}")
+    (tmp_path / "b.csv").write_text(f"{header}p-secret,zelda,s0,#okapi #dog,yes\n")
     assert tagmill("run", tmp_path / "a.csv", "--set", "cooccurrence.min_posts=1").status == 0
-    assert "p-secret" in tagmill("search", "okapiparty").out
+    assert "p-secret" in tagmill("search", "okapi").out
     assert tagmill("ingest", tmp_path / "b.csv", "--no-publish").status == 0
 
     shown = [name for name, table in TABLES.items() if not table.is_internal]
     page = (lake.root / "report.html").read_text()
     for text in (page, str(contents(lake, shown)), str(contents(published(lake), shown))):
         assert "puppy" in text and not any(secret in text for secret in ("p-secret", "zelda", "okapi"))
-    assert tagmill("explain", "--post", "p-secret").status == tagmill("explain", "okapiparty").status == 2
+    assert tagmill("explain", "--post", "p-secret").status == tagmill("explain", "okapi").status == 2
     assert tagmill("evaluate", "topics").status == 0
     assert "p-secret" not in tagmill("search", "dog", "-k", 100).out
 
