@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tagmill.spec.commands import EVERYDAY, UPKEEP, USES, Commands, count, positive
+from tagmill.spec.commands import LABELLING, UPKEEP, USES, Commands, count, positive
 from tagmill.spec.registry import FEATURES, JOBS, TABLES
 from tagmill.spec.table import Input
 
@@ -107,17 +107,21 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tagmill",
         usage="tagmill COMMAND [options]",
-        description="Turn tagged photos into clean labels, in Delta tables.",
+        description="Turn tagged photos into clean labels, a training set and a model.\n"
+        "Start with `tagmill demo`. `tagmill COMMAND --help` lists a command's options.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = Commands(parser, JOBS)
     run = commands.add(
-        EVERYDAY, "run", "tagmill.cli.jobs:run", "the main job: from files of posts to labels and a report"
+        LABELLING,
+        "run",
+        "tagmill.cli.jobs:run",
+        "the main job: read posts, label them and write a report",
     )
     run.add_argument(
         "--no-refit", action="store_true", help="label only new and changed posts, as last fitted"
     )
-    sql = commands.add(EVERYDAY, "sql", "tagmill.cli.sql:sql", "query the tables", quick=True)
+    sql = commands.add(LABELLING, "sql", "tagmill.cli.sql:sql", "query the tables with SQL", quick=True)
     sql.add_argument("query", metavar="QUERY")
     for feature in FEATURES:
         feature.add_commands(commands)

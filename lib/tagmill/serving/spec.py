@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from tagmill.features.training.spec import add_stale_option
 from tagmill.locations import locate
 from tagmill.spec import Feature
-from tagmill.spec.commands import EVERYDAY, SUGGESTING, Commands, count, positive
+from tagmill.spec.commands import SUGGESTING, USES, Commands, count, positive
 from tagmill.spec.settings import Count
 
 
@@ -31,7 +31,7 @@ def _add_commands(commands: Commands) -> None:
     add_stale_option(serve, "serve")
 
     search = commands.add(
-        EVERYDAY, "search", f"{__package__}.commands:search", "find posts by words or by a photo", quick=True
+        USES, "search", f"{__package__}.commands:search", "find posts by words or by a photo", quick=True
     )
     search.set_defaults(takes_minus_words=True)
     search.add_argument("words", nargs="*", metavar="WORD", help="-WORD leaves out the posts that have it")

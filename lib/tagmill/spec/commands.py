@@ -13,10 +13,17 @@ from typing import Any
 from tagmill.locations import locate
 from tagmill.spec.job import Job
 
-EVERYDAY, STAGES, CHECKING, UPKEEP = "everyday commands", "one stage of `run`", "checking", "upkeep"
-TRAINING, SUGGESTING, USES = "from photos to a model", "suggesting tags", "more uses of a lake"
+# The headings of --help, in their order.
+LABELLING = "from posts to labels"
+SELECTING = "from labels to a training set"
+TRAINING = "from a training set to a model"
+SUGGESTING = "suggesting tags"
+USES = "other uses of a lake"
 CROWD = "working with a crowd"
-GROUPS = (EVERYDAY, TRAINING, SUGGESTING, USES, STAGES, CROWD, CHECKING, UPKEEP)
+STAGES = "single stages of `run`"
+CHECKING = "checking"
+UPKEEP = "maintenance"
+GROUPS = (LABELLING, SELECTING, TRAINING, SUGGESTING, USES, CROWD, STAGES, CHECKING, UPKEEP)
 
 
 class _CommandParser(argparse.ArgumentParser):
@@ -39,7 +46,7 @@ class Commands:
             parser_class=_CommandParser,
         )
         self._lines: dict[str, list[str]] = {group: [] for group in GROUPS}
-        evaluate = self.add(CHECKING, "evaluate", "", "score results by the published protocols")
+        evaluate = self.add(CHECKING, "evaluate", "", "score results against right answers or held-out posts")
         self._evaluations = evaluate.add_subparsers(dest="what", metavar="WHAT", required=True)
 
     def __getitem__(self, name: str) -> argparse.ArgumentParser:

@@ -12,7 +12,7 @@ from tagmill.features.tags.spec import VOCABULARY
 from tagmill.lake.tables import POSTS
 from tagmill.locations import locate
 from tagmill.spec import Feature, Section
-from tagmill.spec.commands import TRAINING, Commands, count, positive
+from tagmill.spec.commands import SELECTING, Commands, count, positive
 from tagmill.spec.job import Job
 from tagmill.spec.settings import Count, Positive, Share
 from tagmill.spec.table import Input, Result, table
@@ -124,7 +124,7 @@ JOB = Job(
 
 def _add_commands(commands: Commands) -> None:
     summary = "choose clean photos of each class, split them and export them"
-    dataset = commands.add(TRAINING, "dataset", f"{__package__}.commands:dataset", summary)
+    dataset = commands.add(SELECTING, "dataset", f"{__package__}.commands:dataset", summary)
     add_classes_option(dataset)
     add_fetch_option(dataset)
     add = dataset.add_argument

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tagmill.lake.tables import POSTS
 from tagmill.spec import Feature
-from tagmill.spec.commands import TRAINING, Commands
+from tagmill.spec.commands import SELECTING, Commands
 from tagmill.spec.job import Job
 from tagmill.spec.table import Input, Result, table
 
@@ -68,7 +68,7 @@ def has_work(lake: Lake, config: Settings) -> bool:
 
 
 def _add_commands(commands: Commands) -> None:
-    fetch = commands.add_job(TRAINING, FETCH)
+    fetch = commands.add_job(SELECTING, FETCH)
     fetch.set_defaults(**{"fetch.requested": True})
     fetch.add_argument(
         "--again",

@@ -8,7 +8,7 @@ from tagmill.features.fetch.spec import CANDIDATES, DOWNLOADS, add_fetch_option
 from tagmill.lake.tables import POSTS
 from tagmill.locations import WEB_URL
 from tagmill.spec import Feature
-from tagmill.spec.commands import TRAINING, Commands
+from tagmill.spec.commands import SELECTING, Commands
 from tagmill.spec.job import Job
 from tagmill.spec.settings import Count, Share
 from tagmill.spec.table import Result, table
@@ -99,7 +99,7 @@ JOB = Job(
 
 
 def _add_commands(commands: Commands) -> None:
-    commands.add_job(TRAINING, JOB, f"{__package__}.commands:images").add_argument(
+    commands.add_job(SELECTING, JOB, f"{__package__}.commands:images").add_argument(
         "--no-model",
         dest="images.model",
         action="store_const",

@@ -1,4 +1,4 @@
-"""The score's model: three logistic regressions over named features. docs/labels.md describes each feature.
+"""The score's model: three logistic regressions over named features. docs/scoring.md describes each feature.
 
 `python -m benchmarks.refit_score` fits their weights to people's verdicts, and writes `learned_weights.py`.
 """

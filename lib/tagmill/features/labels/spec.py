@@ -12,7 +12,7 @@ from tagmill.features.tags.spec import POST_TAG_IDS, STOPHASHTAGS, TAG_HITS, VOC
 from tagmill.features.topics.spec import TOPICS, WORD_VECTORS
 from tagmill.lake.tables import POSTS
 from tagmill.spec import Feature, Section
-from tagmill.spec.commands import CHECKING, EVERYDAY, STAGES, Commands, count, positive
+from tagmill.spec.commands import LABELLING, SELECTING, STAGES, Commands, count, positive
 from tagmill.spec.job import Job
 from tagmill.spec.settings import Count, Share
 from tagmill.spec.table import Input, Result, table
@@ -255,8 +255,8 @@ def _add_commands(commands: Commands) -> None:
 
     commands.add_job(STAGES, RELABEL)
 
-    summary = "label tags or a caption, as the lake's last fit would"
-    label = commands.add(EVERYDAY, "label", f"{__package__}.stored.commands:label", summary)
+    summary = "label one new post, from its tags or its caption"
+    label = commands.add(LABELLING, "label", f"{__package__}.stored.commands:label", summary)
     add = label.add_argument
     add("tags", nargs="*", metavar="TAG", help="a post's tags")
     add("--text", metavar="CAPTION", help="or its caption, with hashtags")
@@ -266,28 +266,28 @@ def _add_commands(commands: Commands) -> None:
     add("--queries", metavar="FILE", help="answer a JSON object a line; - is standard input")
     add("--status", action="store_true", help="when it was fitted, and how far the lake has drifted since")
 
-    summary = "show why a tag, or a post's tags, stay or go"
-    explain = commands.add(EVERYDAY, "explain", f"{__package__}.explain:explain", summary, quick=True)
+    summary = "show why a tag, or each label of a post, was kept or dropped"
+    explain = commands.add(LABELLING, "explain", f"{__package__}.explain:explain", summary, quick=True)
     about = explain.add_mutually_exclusive_group(required=True)
     about.add_argument("tag", nargs="?", metavar="TAG")
     about.add_argument("--post", metavar="ID")
     explain.add_argument("--all", action="store_true", help="with --post, also the unlikely inferred labels")
 
     summary = "show how a file of classes is read, and count each one's posts"
-    classes = commands.add(EVERYDAY, "classes", f"{__package__}.class_preview:preview", summary)
+    classes = commands.add(LABELLING, "classes", f"{__package__}.class_preview:preview", summary)
     classes.add_argument("file", type=Path, metavar="FILE", help="as for --classes")
 
     summary = "list the photos that seem misfiled, the likeliest first"
     handler = f"{__package__}.pixels.suspects:suspects"
-    suspects = commands.add(CHECKING, "suspects", handler, summary, quick=True)
+    suspects = commands.add(SELECTING, "suspects", handler, summary, quick=True)
     suspects.add_argument("--below", type=float, metavar="SCORE", help="those under this score, kept or not")
 
-    summary = "store corrections, which always win"
-    override = commands.add(EVERYDAY, "override", f"{__package__}.commands:override", summary)
+    summary = "store your own corrections to labels"
+    override = commands.add(LABELLING, "override", f"{__package__}.commands:override", summary)
     override.add_argument("file", type=Path, metavar="FILE", help="a table of post_id or tag, label, kept")
 
     summary = "measure precision on a random sample, and calibrate the scores"
-    audit = commands.add(CHECKING, "audit", f"{__package__}.audit.commands:audit", summary)
+    audit = commands.add(LABELLING, "audit", f"{__package__}.audit.commands:audit", summary)
     step = audit.add_mutually_exclusive_group()
     step.add_argument("file", nargs="?", type=Path, metavar="FILE", help="verdicts: post_id, label, kept")
     step.add_argument("--size", type=positive, metavar="N", help="draw this many labels to check")

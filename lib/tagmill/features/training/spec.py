@@ -218,7 +218,7 @@ def _add_commands(commands: Commands) -> None:
     evaluation.add_argument("--by-class", action="store_true", help="add rows for each class")
 
     demo = commands.add(
-        TRAINING, "demo-photos", f"{__package__}.commands:demo", "from generated photos to predictions"
+        TRAINING, "demo-photos", f"{__package__}.commands:demo", "train and try a model on generated photos"
     )
     add_classes_option(demo)
     demo.set_defaults(lake="demo-photos-lake")
