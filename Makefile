@@ -4,8 +4,11 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11
 CORE_TESTS := $(addprefix tests/,crowd graph labels lake sources tags text topics test_bags.py) \
 	$(patsubst %,tests/jobs/test_%.py,ingest labels main_job voted_labels votes)
+LONG_TESTS := $(addprefix tests/,jobs serving cluster airflow api cli lake dataset training vision stores \
+	test_install.py test_spark4.py)
+IN_PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: install demo demo-photos test lint stress test-cluster test-stores test-yarn test-stores-short test-airflow test-install test-spark4 benchmark lock
+.PHONY: install demo demo-photos test test-long lint stress test-cluster test-stores test-yarn test-stores-short test-airflow test-install test-spark4 benchmark lock
 
 .venv/ready: pyproject.toml requirements/lock.txt
 	$(PYTHON) -m venv .venv
@@ -54,7 +57,10 @@ demo-photos: install
 	$(BIN)/tagmill demo-photos
 
 test: .venv/prepared
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL) $(addprefix --ignore ,$(LONG_TESTS))
+
+test-long: install
+	$(BIN)/pytest $(IN_PARALLEL) $(LONG_TESTS)
 
 stress: .venv/ready
 	$(BIN)/pytest -m stress --ignore tests/cluster --ignore tests/stores --ignore tests/airflow --ignore tests/test_install.py

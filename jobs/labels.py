@@ -18,7 +18,7 @@ from tagmill.features.labels.classes import Naming, load_naming
 from tagmill.features.labels.corrections import Corrections
 from tagmill.features.labels.evidence import Evidence, Lists, gather_evidence, join_by_tag
 from tagmill.features.labels.fit import fit_method, take_sample
-from tagmill.features.labels.folders import find_class_folders, with_folder_tags
+from tagmill.features.labels.folders import load_class_folders, with_folder_tags
 from tagmill.features.labels.labeller import Labeller, Method, label_posts
 from tagmill.features.labels.pixels.fit import label_with_pixels
 from tagmill.features.labels.pixels.suspects import describe_suspects
@@ -65,7 +65,7 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
     tags = join_by_tag(tags, lake.load(STOPHASHTAGS, ["tag", "score", "is_stop"]))
     tags = join_by_tag(tags, lake.load(TAG_HITS))
     naming = load_naming(lake, config, tags)
-    for others in (added, find_class_folders(lake.connect(), naming)):
+    for others in (added, load_class_folders(lake, naming)):
         tags = extend_vocabulary(tags, others["tag"], naming.reader)
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
@@ -116,7 +116,7 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
         lake.replace(LABELS, label(posts, labeller))
         if lake.rows(PIXEL_EVIDENCE):
             lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
-    if lake.keeps_models:
+    if lake.is_stored:
         store_labeller(lake, config, final, naming, lists)
         finish_fit(lake)
     return {"classes": len(naming.classes), "unmatched_classes": catalogue.unmatched_classes()}

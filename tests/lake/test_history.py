@@ -84,7 +84,7 @@ def test_since_adds_the_earlier_tables(tagmill, times):
 
 
 def test_a_time_before_the_history_is_refused_with_the_oldest(tagmill, times):
-    printed = tagmill("changes")
+    printed = tagmill("changes", "--since", "2020-01-01")
     assert (printed.status, times[0] in printed.err) == (2, True)
     assert "is not a time" in tagmill("sql", "FROM posts", "--as-of", "last night").err
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class MemoryLake(Lake):
     """Tables in Spark's cache, or on the driver where a job made them there."""
 
-    keeps_models = False
+    is_stored = False
 
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark

@@ -51,7 +51,7 @@ KEEP_LOG = PostCommitHookProperties(cleanup_expired_logs=False)
 class Lake:
     """Reads see each table's newest version or, given `versions`, exactly those tables and versions."""
 
-    keeps_models = True  # whether it has a folder for them
+    is_stored = True  # whether it has a folder, for its models and for DuckDB
     is_forgetting = False  # whether the command is `forget`, whose jobs must fetch nothing new
 
     def __init__(self, root: Path, spark: SparkSettings, versions: Mapping[str, int] | None = None) -> None:

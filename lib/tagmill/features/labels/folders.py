@@ -37,11 +37,16 @@ def find_class_folders(db: DuckDBPyConnection, naming: Naming, posts: str = "pos
     return pa.Table.from_pylist(rows, FOLDER_TAGS)
 
 
+def load_class_folders(lake: Lake, naming: Naming) -> pa.Table:
+    """Those of all the lake's posts. The posts of a DataFrame came from no folder."""
+    return find_class_folders(lake.connect(), naming) if lake.is_stored else FOLDER_TAGS.empty_table()
+
+
 def with_folder_tags(
     lake: Lake, tagged: Batches, schema: pa.Schema, naming: Naming, tags: pa.Array
 ) -> Batches:
     """The `tagged` posts, which have this schema, and the photos of class folders with their tags."""
-    if not len(folders := find_class_folders(lake.connect(), naming)):
+    if not len(folders := load_class_folders(lake, naming)):
         return tagged
     parts = count_tasks(lake.rows(POSTS), lake.spark.sparkContext.defaultParallelism)
     ids = pa.table({"folder": folders["folder"], "tag_id": pc.index_in(folders["tag"], tags)})

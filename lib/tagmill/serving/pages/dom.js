@@ -100,7 +100,7 @@ function inNextRow(from, others) {
 export function endlessGrid(first, fetchFrom, draw) {
   const grid = rove(h("div.grid")), seen = new Set();
   const button = h("button.more", { onclick: load }, "Show more");
-  const end = new IntersectionObserver(([entry]) => entry.isIntersecting && load(), { rootMargin: "300px" });
+  const end = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && load(), { rootMargin: "300px" });
   let offset = 0, loading = false;
   function show({ posts, more }) {
     offset += posts.length;
