@@ -37,7 +37,7 @@ class Drift(NamedTuple):
             )
         if self.refit_because:
             return [*lines, f"Refit now, with a plain `tagmill run`: {'; '.join(self.refit_because)}."]
-        return [*lines, f"No refit is due. One will be after {self.posts_until_refit:,} more posts."]
+        return [*lines, f"No refit is due. Posts to go until one is: {self.posts_until_refit:,}"]
 
 
 def measure_drift(lake: Lake, config: Settings) -> Drift:
