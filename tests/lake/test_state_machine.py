@@ -110,8 +110,11 @@ class Days(RuleBasedStateMachine):
 
     @invariant()
     def readers_see_what_was_published_and_nothing_private(self):
+        """A post that is public again may show its published version before its new one is published."""
         shown = open_lake(self.lake).sql("SELECT post_id, tags FROM posts ORDER BY 1").fetchall()
-        assert shown == sorted(self.visible(self.shown).items())
+        is_back = self.visible(self.public).keys() & {post for post, _ in shown} & self.shown.keys()
+        expected = self.visible(self.shown) | {post: [f"day{self.shown[post]}"] for post in is_back}
+        assert shown == sorted(expected.items())
 
     def read(self, table, columns):
         """As another engine does."""
@@ -129,3 +132,13 @@ Days.TestCase.settings = settings(
     suppress_health_check=list(HealthCheck),
 )
 TestDays = Days.TestCase
+
+
+def test_a_refused_day_withdraws_a_post_that_only_its_own_rows_make_public_again(request):
+    days = Days()
+    request.addfinalizer(days.teardown)
+    days.first_day()
+    days.refused_day(rows := [("b", 2, True), ("b", 6, False)])
+    assert days.read("posts", "post_id") == [["a"]]
+    days.ingest(rows, publishing=True)
+    assert days.read("posts", "post_id, tags") == [["a", ["day1"]], ["b", ["day6"]]]

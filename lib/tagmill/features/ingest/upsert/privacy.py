@@ -159,8 +159,10 @@ def _compare(states: pa.Table, is_refused: bool = False) -> _Part:
     marks = states.filter(states["mark"])
     public = states.filter(pc.and_not(pc.is_in(states["id_hash"], marks["id_hash"].unique()), states["mark"]))
     given = ~pc.field("stored")
-    if is_refused:  # its privacy column may be a misread one, which must not keep its own posts out for good
-        is_held = np.isin(marks["id_hash"].to_numpy(), _hashes(public, ~given))
+    if is_refused:
+        public = public.filter(~given)  # these will not be stored, so they overrule no mark
+        # Its privacy column may be a misread one, which must not keep its own posts out for good.
+        is_held = np.isin(marks["id_hash"].to_numpy(), public["id_hash"].to_numpy())
         marks = marks.filter(is_held | ~are_flagged(marks, "unclear"))
     cancels = given & pc.coalesce(~pc.field("takedown"), pc.scalar(False))
     cancelled, marks = _hashes(marks, cancels), marks.filter(~cancels)
