@@ -36,7 +36,7 @@ def tagged_posts(lake: Lake, added: pa.Table, tags: pa.Array) -> tuple[Batches, 
 
 def extend_vocabulary(tags: pa.Table, added: pa.ChunkedArray, reader: TagReader) -> pa.Table:
     """`tags`, and after them the added ones that no owner has used. They count for nothing in any fit."""
-    new = pc.unique(added.filter(pc.invert(pc.is_in(added, tags["tag"])))).sort()
+    new = pc.unique(added.filter(pc.invert(pc.is_in(added, tags["tag"])))).sort() if len(added) else added
     if not len(new):
         return tags
     read, zeros = reader.read(new), np.zeros(len(new), np.int32)

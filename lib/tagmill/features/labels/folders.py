@@ -39,7 +39,9 @@ def find_class_folders(db: DuckDBPyConnection, naming: Naming, posts: str = "pos
 
 def load_class_folders(lake: Lake, naming: Naming) -> pa.Table:
     """Those of all the lake's posts. The posts of a DataFrame came from no folder."""
-    return find_class_folders(lake.connect(), naming) if lake.is_stored else FOLDER_TAGS.empty_table()
+    if not (naming.classes and lake.is_stored):
+        return FOLDER_TAGS.empty_table()
+    return find_class_folders(lake.connect(), naming)
 
 
 def with_folder_tags(
