@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pyarrow as pa
-
 from tagmill.cli import submit
 from tagmill.features.tags.spec import POST_TAG_IDS, VOCABULARY
 from tagmill.features.tags.vocabulary import (
@@ -17,7 +15,7 @@ from tagmill.features.tags.vocabulary import (
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
 from tagmill.settings import Settings
-from tagmill.spark.batches import distribute, map_with
+from tagmill.spark.batches import cached, distribute, map_with
 from tagmill.text.user_lists import read_word_lists
 from tagmill.text.vocabulary import count_strings, fit_reader
 
@@ -35,8 +33,9 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     typed = usual_spellings(tags, count_strings(lake.scan(POSTS, ["typed_tags"]), "typed_tags"))
     vocabulary = tabulate(counts, owners, typed, tagged_posts)
     parts, reader = distribute(lake.spark.sparkContext, vocabulary), fit_reader(vocabulary, lists)
-    vocabulary = pa.concat_tables(map_with(parts, add_words, reader).collect())
-    lake.replace(VOCABULARY, settle_false_friends(vocabulary, lake.scan(POST_TAG_IDS, ["tag_ids"]), reader))
+    with cached(map_with(parts, add_words, reader)) as read:
+        tag_ids = lake.scan(POST_TAG_IDS, ["tag_ids"])
+        lake.replace(VOCABULARY, settle_false_friends(vocabulary, read, tag_ids, reader))
     return {"tags": len(tags), "tagged_posts": tagged_posts}
 
 

@@ -18,10 +18,12 @@ KEPT = "SELECT DISTINCT post_id, label FROM labels WHERE kept AND origin = 'owne
 BY_SPARK_CONNECT = """
 import json, sys, tagmill
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.session import SparkSession as Client
 
-builder = SparkSession.builder.remote("local[1]").config("spark.ui.enabled", "false")
-builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
-spark = builder.config("spark.connect.grpc.binding.port", sys.argv[2]).getOrCreate()
+options = {"spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin", "spark.ui.enabled": "false"}
+options |= {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": sys.argv[2]}
+server = SparkSession.builder.master("local[1]").config(map=options).getOrCreate()
+spark = Client(f"sc://127.0.0.1:{sys.argv[2]}")
 posts = spark.createDataFrame([("1", ["poodle", "instagood"])], "post_id string, tags array<string>")
 labels = tagmill.open_lake(sys.argv[1]).labeller().label_frame(posts)
 print(json.dumps([type(labels).__module__, [row.label for row in labels.where("kept").collect()]]))
@@ -37,7 +39,7 @@ def run_there(script, *arguments):
     environment = {name: value for name, value in os.environ.items() if "SPARK" not in name}
     environment |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": str(PYTHON)}
     command = [PYTHON, "-c", script, *map(str, arguments)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -62,17 +62,18 @@ def add_words(vocabulary: pa.Table, reader: TagReader) -> pa.Table:
     return pa.table(vocabulary.columns + reading.columns, vocabulary.column_names + reading.column_names)
 
 
-def settle_false_friends(vocabulary: pa.Table, post_tag_ids: Batches, reader: TagReader) -> pa.Table:
-    """The vocabulary with each false friend read in the language of most of its posts.
+def settle_false_friends(
+    vocabulary: pa.Table, read: Batches, post_tag_ids: Batches, reader: TagReader
+) -> Batches:
+    """`read`, the vocabulary with its words, with each false friend read in the language of most of its posts.
 
     It also gets its labels in any other language that many of them are in, and then each post chooses.
     """
     candidates = reader.lexicon.false_friends.languages_of(vocabulary["tag"])
-    spoken, friends = from_codes(vocabulary["languages"]), np.flatnonzero(candidates)
-    if not len(friends):
-        return vocabulary
+    if not len(friends := np.flatnonzero(candidates)):
+        return read
     shape, tags = (len(friends), len(LANGUAGES)), vocabulary["tag"].take(friends)
-    sets = spoken, candidates
+    sets = sum_with(read, _spoken_in, len(vocabulary), lambda: np.zeros(0)), candidates
     posts = sum_with(whole_partitions(post_tag_ids), _count_languages, sets, lambda: np.zeros(shape, int))
     usual = np.where(posts.any(axis=1), posts.argmax(axis=1), reader.learnt.language)
     reading = reader.read(tags, languages=usual)
@@ -82,12 +83,25 @@ def settle_false_friends(vocabulary: pa.Table, post_tag_ids: Batches, reader: Ta
         if kinds[at] is None and other["kind"] is None:
             labels[at] = list(dict.fromkeys(labels[at] + other["labels"]))
 
-    rows = np.arange(len(vocabulary))
-    rows[friends] = len(vocabulary) + np.arange(len(friends))
-    columns = {name: reading[name] for name in reading.column_names}
-    columns["labels"] = pa.array(labels, reading["labels"].type)
-    settled = pa.table({name: vocabulary[name].take(friends) for name in vocabulary.column_names} | columns)
-    return pa.concat_tables([vocabulary, settled]).take(rows)
+    columns = {name: vocabulary[name].take(friends) for name in vocabulary.column_names}
+    columns |= {name: reading[name] for name in reading.column_names}
+    return map_with(
+        read, _with_rows, pa.table(columns | {"labels": pa.array(labels, reading["labels"].type)})
+    )
+
+
+def _spoken_in(read: pa.Table, tag_count: int) -> np.ndarray:
+    """By tag id, its set of languages; none for the tags of other parts."""
+    spoken = np.zeros(tag_count, np.int32)
+    spoken[read["tag_id"].to_numpy()] = from_codes(read["languages"])
+    return spoken
+
+
+def _with_rows(read: pa.Table, settled: pa.Table) -> pa.Table:
+    """`read`, in which `settled` replaces the rows that have its ids."""
+    places = pc.index_in(read["tag_id"], settled["tag_id"]).fill_null(-1).to_numpy()
+    rows = np.where(places < 0, np.arange(len(read)), len(read) + places)
+    return pa.concat_tables([read, settled]).take(rows)
 
 
 def _count_languages(posts: pa.Table, sets: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
