@@ -27,6 +27,7 @@ spark = Client(f"sc://127.0.0.1:{sys.argv[2]}")
 posts = spark.createDataFrame([("1", ["poodle", "instagood"])], "post_id string, tags array<string>")
 labels = tagmill.open_lake(sys.argv[1]).labeller().label_frame(posts)
 print(json.dumps([type(labels).__module__, [row.label for row in labels.where("kept").collect()]]))
+spark.stop()
 """
 
 pytestmark = pytest.mark.skipif(

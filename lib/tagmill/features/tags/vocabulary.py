@@ -65,7 +65,7 @@ def add_words(vocabulary: pa.Table, reader: TagReader) -> pa.Table:
 def settle_false_friends(
     vocabulary: pa.Table, read: Batches, post_tag_ids: Batches, reader: TagReader
 ) -> Batches:
-    """`read`, the vocabulary with its words, with each false friend read in the language of most of its posts.
+    """`read`, the vocabulary with its words, with each false friend in the language of most of its posts.
 
     It also gets its labels in any other language that many of them are in, and then each post chooses.
     """
