@@ -123,7 +123,7 @@ def test_drift_adds_up_over_nights_and_names_why_to_refit(fitted, night, tagmill
     def day(first, tags):
         return "post_id,tags\n" + "".join(f"n{post},{tags}\n" for post in range(first, first + 50))
 
-    assert "after 11 more posts" in night(day(0, "#dog #leash")).out
+    assert "Posts to go until one is: 11\n" in night(day(0, "#dog #leash")).out
     assert "over 10% of the posts" in night(day(50, " ".join(f"#ski{number}" for number in range(18)))).out
     (tmp_path / "stop.txt").write_text("dog")
     [status] = tagmill(
