@@ -24,6 +24,16 @@ from tagmill.text.strings import Strings, offsets_of
 ABOUT_LOOKS = domains("people fashion beauty fitness")  # beside such a word, a chick is a person: fitchick
 EMOJI_RUN = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u200d\ufe0f]+")
 TAGS_FOR_LANGUAGE = 2000  # the most widely used tags decide the corpus's usual language
+READ_COLUMNS = pa.schema(
+    {
+        "words": pa.list_(pa.string()),
+        "labels": pa.list_(pa.string()),
+        "kind": pa.string(),
+        "visibility": pa.float32(),
+        "english": pa.string(),
+        "languages": pa.list_(pa.string()),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,8 @@ class TagReader:
 
         A tag that is a false friend is read in its one of `languages`, or else in the corpus's usual one.
         """
+        if not len(tags):  # the steps below take milliseconds even then
+            return READ_COLUMNS.empty_table()
         tags, dictionary = _one_array(tags), self._dictionary
         understood = self._understand(self._with_signs_named(tags), typed, languages)
         terms = dictionary.join(understood.in_english)
@@ -102,7 +114,8 @@ class TagReader:
                 "visibility": pa.array(visibility, mask=np.isnan(visibility)),
                 "english": understood.english,
                 "languages": to_codes(understood.languages),
-            }
+            },
+            READ_COLUMNS,
         )
 
     def are_sensitive(self, tags: pa.StringArray) -> np.ndarray:

@@ -166,15 +166,9 @@ def in_english(vocabulary: pa.Table) -> pa.ListArray:
 
 
 def _are_places_or_padding(words: pa.Array, reader: TagReader) -> np.ndarray:
-    if not len(words):  # reading no words takes as long as labelling three posts
-        return np.zeros(0, bool)
     spelled = words.dictionary_encode()
     is_place = is_listed(reader.read(spelled.dictionary)["kind"], ["place"])
     return (is_place | _are_padding(spelled.dictionary))[spelled.indices.to_numpy()]
-
-
-def _first_labels(words: pa.Array, reader: TagReader) -> pa.Array:
-    return pc.list_element(reader.read(words)["labels"], 0) if len(words) else words
 
 
 def _are_padding(words: pa.Array) -> np.ndarray:
@@ -211,7 +205,7 @@ def _find_parts(
     is_phrase = words.sizes[tag] >= PHRASE_WORDS + label_words - 1
     cut = np.flatnonzero(telling.sizes[tag] > label_words)
     last, places = np.unique(telling.ids[telling.offsets[tag[cut] + 1] - 1], return_inverse=True)
-    last_labels = _first_labels(distinct.take(last), reader).take(places)
+    last_labels = pc.list_element(reader.read(distinct.take(last))["labels"], 0).take(places)
     is_last = np.asarray(pc.equal(last_labels, names.take(lemma[cut]))) | (label_words[cut] > 1)
     part = np.full(len(tag), Part.WHOLE, np.uint8)
     others = telling.keep(~are_adjectives(distinct)[telling.ids]).sizes[tag[cut]] - label_words[cut]

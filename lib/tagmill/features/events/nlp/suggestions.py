@@ -142,7 +142,7 @@ def _default(messages: AnnotatedTexts, article: AnnotatedTexts, reader: TagReade
     both = ((term, in_messages[term], in_article[term]) for term in forms.values())
     best = dict(ranked((term, m + a / 2 + (m * a) ** 0.5) for term, m, a in both))
     in_use = set(messages.terms.spelled.filter(pa.array(messages.terms.is_tag)).to_pylist())
-    kinds = reader.read(pa.array(best.keys(), pa.string()))["kind"].to_pylist() if best else []
+    kinds = reader.read(pa.array(best.keys(), pa.string()))["kind"].to_pylist()
     return ranked(
         (term, score if term in in_use else score * rarity(term))
         for (term, score), kind in zip(best.items(), kinds, strict=True)
