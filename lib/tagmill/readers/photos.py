@@ -1,6 +1,7 @@
 """Photo files: their endings, opening one without decoding it, and its EXIF."""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -19,6 +20,7 @@ from tagmill.readers.records import RawPost, place
 PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
 HEIC_START = rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"
 MAX_PIXELS = 1_000_000_000
+_limit_lock = threading.Lock()  # Pillow's limit on pixels is global, and threads open photos
 _CLOCK = re.compile(
     r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
 )
@@ -64,11 +66,9 @@ def _degrees(parts: Any, hemisphere: Any) -> float | None:
 
 @contextmanager
 def opened(file: Path | IO[bytes]) -> Iterator[Image.Image]:
-    # Pillow's limit guards decoding, and would refuse a panorama's header. It refuses at twice the figure.
-    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2
     with warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(file, formats=_formats())
+            image = _read_header(file)
         except UnidentifiedImageError:
             if not has_extra("heic") and _is_heic(file):
                 photo = file if isinstance(file, Path) else "A photo"
@@ -79,10 +79,18 @@ def opened(file: Path | IO[bytes]) -> Iterator[Image.Image]:
             raise ValueError("it is not a photo, or its start is damaged") from None
         except Exception as error:
             raise ValueError(cause(error)) from None
-        finally:
-            Image.MAX_IMAGE_PIXELS = usual
         with image:
             yield image
+
+
+def _read_header(file: Path | IO[bytes]) -> Image.Image:
+    # Pillow's limit guards decoding, and would refuse a panorama's header. It refuses at twice the figure.
+    with _limit_lock:
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2
+        try:
+            return Image.open(file, formats=_formats())
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
 
 
 def _is_heic(file: Path | IO[bytes]) -> bool:

@@ -1,12 +1,15 @@
 import csv
+import io
 import shutil
 import struct
+import threading
 from collections import Counter
 from datetime import datetime
 
 import pytest
 from PIL import Image
 
+from tagmill.readers.photos import opened
 from tests.sources.exports.reading import CASES
 
 KEYWORDS = CASES / "embedded_keywords/input"
@@ -111,3 +114,32 @@ def test_iptc_keywords_that_do_not_state_their_encoding(encoding, read, tmp_path
         jpeg[:2] + b"\xff\xed" + struct.pack(">H", len(block) + 2) + block + jpeg[2:]
     )
     assert read(tmp_path).posts["a"].tags == ["café"]
+
+
+def test_threads_that_open_photos_leave_pillows_limit_as_it_was(monkeypatch):
+    """The second starts while the first is reading a header, and ends after it."""
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10_000_000)
+    photo, second_is_reading = (KEYWORDS / "IMG_0003.JPG").read_bytes(), threading.Event()
+
+    class Second(io.BytesIO):
+        def read(self, *size):
+            second_is_reading.set()
+            first.join()
+            return super().read(*size)
+
+    class First(io.BytesIO):
+        def read(self, *size):
+            if second.ident is None:
+                second.start()
+                second_is_reading.wait(0.2)
+            return super().read(*size)
+
+    def open_and_close(file):
+        with opened(file):
+            pass
+
+    first, second = (threading.Thread(target=open_and_close, args=[kind(photo)]) for kind in (First, Second))
+    first.start()
+    first.join()
+    second.join()
+    assert Image.MAX_IMAGE_PIXELS == 10_000_000
