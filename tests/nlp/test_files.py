@@ -66,3 +66,8 @@ def test_a_bad_file_is_refused_with_its_cause(saved, read, name, content, cause)
 
 def test_an_article_in_windows_1252(saved):
     assert read_article(saved("a.txt", "A café’s roof.".encode("cp1252"))) == "A café’s roof."
+
+
+@pytest.mark.parametrize("section", ["<![foo[ x ]]>", "<![ endif]>", "<!--[if IE]>old<![endif]-->"])
+def test_a_malformed_marked_section_is_a_comment_as_in_a_browser(saved, section):
+    assert read_article(saved("a.html", f"<p>A storm.{section}<p>It rained.")) == "A storm.\nIt rained."

@@ -101,7 +101,8 @@ class _Paragraphs(HTMLParser):
     @classmethod
     def of(cls, page: str) -> list[str]:
         parser = cls()
-        parser.feed(page)
+        # The parser raises on a marked section that it does not know. A browser takes any for a comment.
+        parser.feed(page.replace("<![", "<! ["))
         parser.close()
         return list(map("".join, parser.found))
 
