@@ -125,3 +125,13 @@ def test_without_the_extra_heic_is_not_taken_for_a_damaged_photo(read, tmp_path,
         read(tmp_path)
     with pytest.raises(InputError, match=r"\[heic\] extra"):
         decode_photo(data, 48)
+
+
+@pytest.mark.parametrize("content", ['{"photoTakenTime": ', "[" * 100_000], ids=["cut short", "too deep"])
+def test_a_damaged_takeout_sidecar_costs_only_its_photo(content, read, tmp_path):
+    add_photos(tmp_path, "Coast/a.jpg", "Coast/b.jpg")
+    (tmp_path / "Coast/a.jpg.supplemental-metadata.json").write_text(content)
+    add_sidecar(tmp_path / "Coast/b.jpg.supplemental-metadata.json", description="#crab")
+    damaged, whole = read(tmp_path).rows
+    assert damaged.reason.startswith("the file cannot be read")
+    assert whole.text == "#crab"

@@ -72,7 +72,7 @@ def _read_profiles(roots: Sequence[Path]) -> list[Account]:
 def _read_profile(file: Path) -> Account:
     try:
         users = msgspec.json.decode(small(file).read_text("utf-8-sig"), type=Profile).profile_user
-    except (*DAMAGE, msgspec.DecodeError, RecursionError):
+    except DAMAGE:
         return Account(private=None)
     fields = {
         unescaped(label).lower().replace("’", "'"): str(field.value)

@@ -9,6 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from tagmill.errors import cause
 from tagmill.readers.limits import MB, REJECTED_CHARACTERS
 from tagmill.readers.records import WHOLE_FILE, RawPost, RejectedRow
@@ -18,7 +20,8 @@ Row = RawPost | RejectedRow
 
 PART_BYTES = 32 * MB
 SMALL_FILE_BYTES = 16 << 10  # what opening a file is counted as, so a part holds 2,048 files at most
-DAMAGE = (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error)
+# Only recent releases of msgspec make its DecodeError a ValueError.
+DAMAGE = (OSError, EOFError, ValueError, RecursionError, msgspec.DecodeError, lzma.LZMAError, zlib.error)
 
 
 class Reading(NamedTuple):
