@@ -80,6 +80,10 @@ def with_schema(table: pa.Table, schema: pa.Schema, /, **given: Any) -> pa.Table
     return pa.table(columns, schema)
 
 
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, column)
+
+
 def filter_rows(table: pa.Table, wanted: np.ndarray) -> pa.Table:
     """As `Table.filter`, which would copy also the batches that are kept whole."""
     batches = table.to_batches()

@@ -22,7 +22,7 @@ from tagmill.features.ingest.clean.images import image_paths
 from tagmill.features.ingest.clean.tags import tag_lists
 from tagmill.features.ingest.spec import IngestSettings
 from tagmill.features.ingest.understanding import UnreadValues
-from tagmill.features.ingest.versions import VERSIONS, as_marks, content_ids
+from tagmill.features.ingest.versions import VERSIONS, as_marks, content_ids, with_column
 from tagmill.locations import is_local, locate
 from tagmill.readers import dates, values
 from tagmill.readers.columns import PRIVACY, is_takedown_list, numbered_fields
@@ -91,7 +91,7 @@ def clean(
     owners = _private_rows({name: fields[name] for name in fields.keys() & {"private_owner"}}, count)[0]
     flags = {"is_private": private | is_unclear, "owner_is_private": owners, "unclear": is_unclear & ~private}
     for name, flag in flags.items():
-        posts = _with(posts, name, pa.array(flag))
+        posts = with_column(posts, name, pa.array(flag))
     if settings.private and not is_list:
         private, is_unclear, unclear = np.zeros(count, bool), np.zeros(count, bool), {}
     has_id = np.array(posts["post_id"].is_valid(), bool)
@@ -184,7 +184,7 @@ def _totals(posts: pa.Table) -> list[int]:
 
 def _identified(posts: pa.Table, prefix: str) -> pa.Table:
     unnamed = posts["post_id"].is_null().combine_chunks()
-    posts = _with(posts, "made_id", unnamed)
+    posts = with_column(posts, "made_id", unnamed)
     if posts["post_id"].null_count:
         contents = posts.filter(unnamed)
         if pc.any(posts["one_tag"]).as_py():
@@ -192,14 +192,14 @@ def _identified(posts: pa.Table, prefix: str) -> pa.Table:
             telling = [posts[name] for name in ("image", "text", "taken_at", "uploaded_at")]
             joined = any_given(telling, len(posts))
             no_tags = pa.scalar([], posts["tags"].type)
-            contents = _with(posts, "tags", pc.if_else(joined, no_tags, posts["tags"])).filter(unnamed)
-            posts = _with(posts, "made_id", pc.and_not(unnamed, pa.array(joined)))
+            contents = with_column(posts, "tags", pc.if_else(joined, no_tags, posts["tags"])).filter(unnamed)
+            posts = with_column(posts, "made_id", pc.and_not(unnamed, pa.array(joined)))
         made = content_ids(contents)
-        posts = _with(
+        posts = with_column(
             posts, "post_id", pc.replace_with_mask(posts["post_id"].combine_chunks(), unnamed, made)
         )
     for name in ("post_id", "former_id", "user_id") if prefix else ():
-        posts = _with(posts, name, pc.binary_join_element_wise(prefix, posts[name], ""))
+        posts = with_column(posts, name, pc.binary_join_element_wise(prefix, posts[name], ""))
     return posts
 
 
@@ -227,7 +227,3 @@ def _modified(file: str) -> float:
             status = os.stat(path) if is_local(path) else locate(path).stat()  # noqa: PTH116  # Path is slow
             return min(status.st_mtime, time.time())
     return 0.0
-
-
-def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
-    return table.set_column(table.schema.get_field_index(name), name, column)

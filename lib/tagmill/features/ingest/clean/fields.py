@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.features.ingest.clean.tags import listed_across
+from tagmill.features.ingest.versions import with_column
 from tagmill.readers import limits
 from tagmill.readers.columns import numbered_fields
 
@@ -64,5 +65,5 @@ def placed(posts: pa.Table) -> pa.Table:
     """Half a position is none, and so is 0, 0, which sites write for none."""
     known = pc.greater(pc.add(pc.abs(posts["latitude"]), pc.abs(posts["longitude"])), 0)
     for name in ("latitude", "longitude"):
-        posts = posts.set_column(posts.column_names.index(name), name, pc.if_else(known, posts[name], None))
+        posts = with_column(posts, name, pc.if_else(known, posts[name], None))
     return posts

@@ -13,7 +13,7 @@ from tagmill.features.ingest.exports import photo_metadata
 from tagmill.features.ingest.exports.documents import shaped
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.features.ingest.exports.text import blocks, head, small
+from tagmill.features.ingest.exports.text import head, small_text
 from tagmill.readers.photos import PHOTO
 from tagmill.readers.records import RawPost, Written, place
 
@@ -77,7 +77,7 @@ def claim(listing: Listing) -> list[Reading]:
 
 
 def read(file: Path, sidecar: Path) -> Iterator[Row]:
-    facts = shaped(json.decode(b"".join(blocks(small(sidecar))).decode("utf-8-sig")), Sidecar)
+    facts = shaped(json.decode(small_text(sidecar)), Sidecar)
     if facts.trashed:
         return
     # The same photo lies in its year's folder and in each of its albums.

@@ -19,6 +19,7 @@ from tagmill.readers.records import RawPost
 from tagmill.readers.tag_cells import split_cell
 
 OWN_COLUMNS = {"key", "url", "status", "error_message"}
+SHARD_BYTES = 4 << 20  # what reading one is counted as: its photos are not read
 ENCODINGS = ("jpg", "png", "webp")  # what its --encode_format can be
 
 
@@ -42,7 +43,7 @@ def claim(listing: Listing) -> Iterator[Reading]:
             listing.take_under([folder], r"\d+_stats\.json|\d+\.(?:tar|tfrecord|json|txt|jpg|png|webp)")
             rows = partial(read, run=listing.place(folder))
             yield from (
-                Reading(listing.local_site("img2dataset"), shard, rows, 4 << 20)
+                Reading(listing.local_site("img2dataset"), shard, rows, SHARD_BYTES)
                 for shard in listing.take(shards)
             )
 

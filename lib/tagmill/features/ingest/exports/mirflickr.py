@@ -6,7 +6,7 @@ from pathlib import Path
 from tagmill.features.ingest.exports.fields import first_file
 from tagmill.features.ingest.exports.listing import Listing
 from tagmill.features.ingest.exports.part import Reading, Row
-from tagmill.features.ingest.exports.text import blocks, small
+from tagmill.features.ingest.exports.text import small_text
 from tagmill.readers.records import RawPost
 
 SITE = "mirflickr"  # its ids are its own, not Flickr's
@@ -28,7 +28,7 @@ def claim(listing: Listing) -> Iterator[Reading]:
 
 def read(file: Path) -> Iterator[Row]:
     number = file.stem[len("tags") :]
-    lines = b"".join(blocks(small(file))).decode("utf-8-sig").splitlines()
+    lines = small_text(file).splitlines()
     tags = [line.strip() for line in lines if line.strip()]
     yield RawPost(
         row=1, post_id=number, tags=tags, image=first_file([file.parent.parent.parent / f"im{number}.jpg"])

@@ -47,6 +47,10 @@ def head(file: Path) -> str:
         return ""
 
 
+def small_text(file: Path) -> str:
+    return b"".join(blocks(small(file))).decode("utf-8-sig")
+
+
 def small(file: Path) -> Path:
     """A file of one photo's tags, once it is known to be small enough to read whole."""
     if file.stat().st_size > SIDE_FILE_BYTES:

@@ -83,7 +83,7 @@ def _in_either_order(posts: pa.Table, prefix: str) -> pa.Table:
     stored = with_schema(
         stored_versions(posts, 0),
         VERSIONS,
-        user_id=pc.utf8_slice_codeunits(posts["user_id"], len(prefix), 2**31),
+        user_id=_without_prefix(posts["user_id"], prefix),
     )
     dates = {name: swap_day_and_month(stored[name]) for name in ("taken_at", "uploaded_at")}
     return pa.concat_tables(
@@ -119,15 +119,19 @@ def _with_excluded_ids(versions: pa.Table, prefix: str, earlier: EarlierIds) -> 
     """A row that was forgotten or marked under the id of format version 1 gets that id, and so stays out."""
     made = versions["made_id"].to_numpy() & ~are_marks(versions)
     rows = versions.filter(made)
-    owners = pc.utf8_slice_codeunits(rows["user_id"], len(prefix), 2**31)
+    owners = _without_prefix(rows["user_id"], prefix)
     digests = content_ids(with_schema(rows, _KEYED, user_id=owners), with_counts=True)
     former = number_copies(
         with_schema(rows, _KEYED, post_id=pc.binary_join_element_wise(prefix, digests, ""))
     )
     excluded = earlier.forgotten.covers(former.select(["post_id"]))
     excluded |= np.isin(hash_ids(former, with_source=True), earlier.marked) & ~are_flagged(rows, "is_private")
-    excluded &= ~pc.equal(digests, pc.utf8_slice_codeunits(rows["post_id"], len(prefix), 2**31)).to_numpy()
+    excluded &= ~pc.equal(digests, _without_prefix(rows["post_id"], prefix)).to_numpy()
     renamed = with_schema(
         rows.filter(excluded), _KEYED, post_id=former["post_id"].filter(excluded), made_id=False
     )
     return pa.concat_tables([versions.filter(~made), rows.filter(~excluded), renamed])
+
+
+def _without_prefix(ids: pa.ChunkedArray, prefix: str) -> pa.ChunkedArray:
+    return pc.utf8_slice_codeunits(ids, len(prefix), 2**31)

@@ -18,6 +18,7 @@ from tagmill.features.ingest.versions import (
     filter_rows,
     swap_day_and_month,
     unequal,
+    with_column,
 )
 from tagmill.readers import limits
 
@@ -86,7 +87,7 @@ def _join_tag_rows(versions: pa.Table) -> pa.Table:
         if lengths.max() > limits.TAGS_A_POST:
             post_id = rows["post_id"][np.searchsorted(post, lengths.argmax())]
             raise InputError(f"Post {post_id} has over {limits.TAGS_A_POST:,} tags. Is that column its id?")
-        joined = joined.set_column(joined.schema.get_field_index(name), name, merged.take(post[kept]))
+        joined = with_column(joined, name, merged.take(post[kept]))
     return pa.concat_tables([_with_tags_of(versions.filter(~partial), joined), joined])
 
 
@@ -95,7 +96,7 @@ def _with_tags_of(versions: pa.Table, joined: pa.Table) -> pa.Table:
     places = pc.if_else(versions["caption_only"], pc.index_in(versions["post_id"], joined["post_id"]), None)
     for name in ("tags", "typed_tags"):
         lists = pc.coalesce(joined[name].take(places), versions[name])
-        versions = versions.set_column(versions.schema.get_field_index(name), name, lists)
+        versions = with_column(versions, name, lists)
     return versions
 
 
