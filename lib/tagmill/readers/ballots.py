@@ -66,7 +66,7 @@ def find_files(paths: Sequence[str | Path], lake: Path | None = None) -> list[Pa
 
 
 def open_answers(path: Path, usual: Mapping[str, str], named: Mapping[str, str]) -> Sheet:
-    sheet = open_sheet(path, lambda names: len(match_names(names, usual, named)))
+    sheet = open_sheet(path, usual, named)
     return Annotations(sheet) if isinstance(sheet, Objects) and Annotations.are_in(sheet) else sheet
 
 

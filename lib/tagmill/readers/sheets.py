@@ -1,7 +1,7 @@
 """Any table file as named columns of text, through the readers that ingest uses."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from tagmill.readers.delimited import Delimited
 from tagmill.readers.excel import Workbook
 from tagmill.readers.formats import format_of
 from tagmill.readers.json_posts import JsonDocument
+from tagmill.readers.layouts import match_names
 from tagmill.readers.parquet import Parquet, open_checked
 from tagmill.readers.rows import BATCH_ROWS, Rows, python_fields
 from tagmill.readers.values import TOTALS
@@ -50,7 +51,12 @@ class Sheet(Protocol):
     def split(self) -> Sequence["Sheet"]: ...
 
 
-def open_sheet(path: Path, score: HeaderScore) -> Sheet:
+def open_sheet(path: Path, usual: Mapping[str, str], named: Mapping[str, str]) -> Sheet:
+    """Its header is the row in which `match_names` finds the most fields."""
+
+    def score(names: Sequence[str]) -> int:
+        return len(match_names(names, usual, named))
+
     kind = format_of(path)
     if kind in ("json", "delimited") and not streams.read_head(path).removeprefix(BOM_UTF8).strip():
         raise InputError(f"{path}: the file is empty.")

@@ -65,7 +65,7 @@ class SavedPages:
         indexes = (file for file in self.files if file.name.lower() == INDEX and file.parent == self.root)
         if not (index := min(indexes, default=None)):
             return
-        for rows in open_sheet(index, lambda names: len(match_names(names, _USUAL_NAMES, {}))).pages():
+        for rows in open_sheet(index, _USUAL_NAMES, {}).pages():
             found = match_names(list(rows.columns), _USUAL_NAMES, {})
             require(index, list(rows.columns), found, list(_USUAL_NAMES), "Call that column {}")
             cells = zip(rows[found["url"]].to_pylist(), rows[found["file"]].to_pylist(), strict=True)

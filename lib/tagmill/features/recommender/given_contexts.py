@@ -54,7 +54,7 @@ class ContextFile:
     def open(path: Path, named: Mapping[str, str]) -> ContextFile:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give --contexts one table.")
-        sheet = open_sheet(path, lambda names: len(match_names(names, _USUAL, named)))
+        sheet = open_sheet(path, _USUAL, named)
         if (page := next(sheet.pages(), None)) is None:
             raise InputError(f"{path}: has no rows to read.")
         found = match_names(list(page.columns), _USUAL, named)

@@ -65,7 +65,7 @@ def read_article(path: Path) -> str:
 
 
 def _table_rows(path: Path) -> Iterator[pa.Table]:
-    for page in open_sheet(path, lambda names: len(match_names(names, _USUAL_NAMES, {}))).pages():
+    for page in open_sheet(path, _USUAL_NAMES, {}).pages():
         found = match_names(list(page.columns), _USUAL_NAMES, {})
         require(path, list(page.columns), found, ["text"], "Call that column {}")
         columns = {name: pa.nulls(len(page.numbers), pa.string()) for name in MESSAGES.names}
