@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.single_pass import single_pass_groups
+from tagmill.features.events.joins import join_batches
 from tagmill.features.events.links import find_links
-from tagmill.features.events.membership import joined
 from tagmill.features.events.pages import BANNERS
 from tagmill.features.events.spec import PAGE_IMAGES
 from tagmill.features.images.spec import IMAGES
@@ -76,12 +76,12 @@ class Photos:
                     "duplicate_group", _hashes(rows)
                 )
             )
-        shown = joined(posts.map(lambda rows: rows.select(_POSTED)), readable, "post_id", parts)
+        shown = join_batches(posts.map(lambda rows: rows.select(_POSTED)), readable, "post_id", parts)
         return shown.map(partial(_own, self.config.events.min_side))
 
     def _on_pages(self, posts: Batches, parts: int) -> Batches:
         links = posts.map(partial(find_links, columns=_POSTED))
-        shown = joined(
+        shown = join_batches(
             links, self._accepted(["page", "image", "content", "phash", "kind", "sharpness"]), "page", parts
         )
         group = _hashes if self._by_hash else _files

@@ -18,7 +18,7 @@ from tagmill.lake.queries import Row
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
 from tagmill.spark.batches import Batches, cached, cogroup, map_with
-from tagmill.spark.joins import by_post, by_text, owner_keys
+from tagmill.spark.joins import by_post, owner_keys
 from tagmill.text.hashtags import normalise
 
 POST_COLUMNS = ["post_id", "user_id", "text", "tags", "uploaded_at"]
@@ -52,20 +52,6 @@ def store_names(lake: Lake, settings: EventSettings, existing: Collection[str]) 
 
 # This feature joins and counts in Arrow. With `gather_events` in Spark SQL, the job took 27% more CPU time
 # (27.4 s against 21.6 s on 100,000 generated posts, without the entity model), most of it to start SQL.
-def join(left: pa.Table, right: pa.Table, key: str) -> pa.Table:
-    """An inner join that takes columns of any type, which Arrow's does not."""
-    left_keys = pa.table({key: left[key], "left": np.arange(len(left))})
-    right_keys = pa.table({key: right[key], "right": np.arange(len(right))})
-    pairs = left_keys.join(right_keys, key, join_type="inner", use_threads=False)
-    own, other = left.take(pairs["left"]), right.drop_columns(key).take(pairs["right"])
-    return pa.table(own.columns + other.columns, own.column_names + other.column_names)
-
-
-def joined(left: Batches, right: Batches, key: str, parts: int) -> Batches:
-    pairs = cogroup(left, right, by_text(key), parts).filter(lambda pair: pair[1] is not None)
-    return pairs.map(lambda pair: join(*pair, key))
-
-
 @contextmanager
 def gather_events(lake: Lake, parts: int, settings: EventSettings) -> Iterator[tuple[Batches, pa.Table]]:
     """A row for each post and event, and each `event` with its number of `posts`, the largest first.

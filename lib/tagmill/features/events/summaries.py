@@ -22,7 +22,8 @@ from tagmill.features.events.event import (
 )
 from tagmill.features.events.image_occurrences import Photos, key_of
 from tagmill.features.events.image_ranks import pick_default
-from tagmill.features.events.membership import join, named_events
+from tagmill.features.events.joins import join_tables
+from tagmill.features.events.membership import named_events
 from tagmill.features.events.message_scores import text_keys
 from tagmill.features.events.nlp.messages import Names, Terms
 from tagmill.features.events.spec import EventSettings
@@ -77,7 +78,9 @@ def summarise_events(
 
 def _default_images(candidates: list[Row], embeddings: Batches, parts: int, top: int) -> list[Row]:
     rows = [row | {"key": key_of(row), "place": place} for place, row in enumerate(candidates)]
-    found = map_with(embeddings, lambda some, wanted: join(wanted, some, "key"), pa.Table.from_pylist(rows))
+    found = map_with(
+        embeddings, lambda some, wanted: join_tables(wanted, some, "key"), pa.Table.from_pylist(rows)
+    )
     return repartition(found, by_text("event"), parts).flatMap(partial(_pick, top)).collect()
 
 
