@@ -11,14 +11,13 @@ from tagmill.features.training.registry import find_model
 from tagmill.lake.queries import Row
 from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
-from tagmill.serving.schemas import PHOTO_BYTES, AnnotateQuery
+from tagmill.serving.schemas import AnnotateQuery
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
-from tagmill.serving.uploads import TOO_LARGE
+from tagmill.serving.uploads import check_size
 
 
 def annotate(live: LiveLake, query: AnnotateQuery) -> Row:
-    if len(query.photo) > PHOTO_BYTES:
-        raise HttpError(413, TOO_LARGE)
+    check_size(query.photo)
     settings = live.config.annotate
     try:
         require_extra("predict")

@@ -10,8 +10,8 @@ from tagmill.errors import InputError
 from tagmill.features.labels.stored.manifest import NoLabeller, read_manifest
 from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
-from tagmill.serving.schemas import PHOTO_BYTES, Health, LabelQuery
-from tagmill.serving.uploads import TOO_LARGE
+from tagmill.serving.schemas import Health, LabelQuery
+from tagmill.serving.uploads import check_size
 from tagmill.serving.workers import Workers
 from tagmill.vision.analysis import embed_photo
 
@@ -50,8 +50,7 @@ def check_health(live: LiveLake) -> Health:
 
 
 def _embed(lake_root: Path, photo: bytes) -> list[float] | None:
-    if len(photo) > PHOTO_BYTES:
-        raise HttpError(413, TOO_LARGE)
+    check_size(photo)
     try:
         model = read_manifest(lake_root).image_model
     except NoLabeller as error:

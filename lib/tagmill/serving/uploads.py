@@ -94,10 +94,14 @@ def save(live: LiveLake, post: NewPost) -> Row:
     return {"post_id": row["post_id"]}
 
 
-def _check(photo: bytes) -> str:
-    """Refuse what is too large or cannot be read. Returns the name of its format."""
+def check_size(photo: bytes) -> None:
     if len(photo) > PHOTO_BYTES:
         raise HttpError(413, TOO_LARGE)
+
+
+def _check(photo: bytes) -> str:
+    """Refuse what is too large or cannot be read. Returns the name of its format."""
+    check_size(photo)
     try:
         decode_photo(photo, 1)
         with open_photo(photo) as file:

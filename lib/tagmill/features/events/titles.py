@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from tagmill.algorithms.bags import list_sizes
 from tagmill.features.events.message_scores import best
 from tagmill.features.events.nlp.messages import Messages, Names, Terms
-from tagmill.features.events.nlp.words import IN_WORD, split_words
+from tagmill.features.events.nlp.words import IN_WORD, have_language, split_words
 
 TITLE_MESSAGES = 2_000  # the most shared
 LEAST_WORDS = 11  # a shorter sentence's weight is divided by this many, so that a fragment does not win
@@ -24,7 +24,7 @@ def find_title(messages: Messages, event_counts: np.ndarray) -> str | None:
     texts = messages.texts.take(worded[event_counts[worded] == event_counts[worded].min()])
     sentences = pc.split_pattern(pc.replace_substring_regex(texts, _SENTENCE_END, "\\1\n"), "\n").flatten()
     weights = sentence_weights(sentences)
-    is_prose = pc.match_substring_regex(sentences, r"(?:^| )[^# ]*\pL\pL").to_numpy(zero_copy_only=False)
+    is_prose = have_language(sentences)
     return sentences[int(best(np.where(is_prose, weights, -1), 1)[0])].as_py()
 
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from tagmill.contexts.places import on_sphere
-
-EARTH_KM = 6_371
+from tagmill.contexts.places import EARTH_KM, on_sphere
 
 
 def in_degrees(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

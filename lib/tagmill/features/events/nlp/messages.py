@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagmill.algorithms.bags import Bags, list_sizes
-from tagmill.features.events.nlp.words import as_tags, plain, split_words
+from tagmill.features.events.nlp.words import as_tags, have_language, plain, split_words
 from tagmill.spark.batches import hash_text
 from tagmill.text.builtin_lists import listed
 
@@ -57,7 +57,7 @@ class Messages:
     @cached_property
     def has_language(self) -> np.ndarray:
         """Whether each says more than its hashtags."""
-        return pc.match_substring_regex(self.texts, r"(?:^| )[^# ]*\pL\pL").to_numpy(zero_copy_only=False)
+        return have_language(self.texts)
 
     def with_language(self, most: int) -> list[str]:
         """The most shared texts that have words besides hashtags."""

@@ -1,5 +1,6 @@
 """Cleaning and tokenising messages, a whole Arrow column at a time and without Spark."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +21,11 @@ def plain(texts: pa.Array) -> pa.Array:
     texts = pc.utf8_slice_codeunits(texts.fill_null(""), 0, LONGEST_TEXT)
     texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, _NO_LANGUAGE, " "), _NEGATED, "not")
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), " ")
+
+
+def have_language(texts: pa.Array) -> np.ndarray:
+    """Whether each plain text says more than its hashtags."""
+    return pc.match_substring_regex(texts, r"(?:^| )[^# ]*\pL\pL").to_numpy(zero_copy_only=False)
 
 
 def quoted(text: str | None, tags: list[str] | None) -> str:
