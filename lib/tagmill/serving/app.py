@@ -51,7 +51,7 @@ def build_app(live: LiveLake, token: str, preload: bool = False) -> ASGIApp:
     """With `preload`, the labeller is opened at the start, and not for the first request."""
     # Each kind of work has threads of its own, so none waits behind another, and memory stays bounded.
     reading, filling, drawing, storing, analysing = map(CapacityLimiter, (3, 2, 2, 1, 1))
-    workers = Workers("tagmill.serving.index", live.lake.root, live.config.serve.workers)
+    workers = Workers("tagmill.serving.suggest_worker", live.lake.root, live.config.serve.workers)
     labellers = labelling.label_workers(live.lake.root)
 
     @asynccontextmanager
