@@ -166,7 +166,7 @@ def _has_no_words(cells: Sequence[Any]) -> bool:
 
 
 def _database_columns(columns: Mapping[str, Sequence[Any]]) -> dict[str, Kind]:
-    """A database stamps each row with `created_at` and `user_id`, beside the post's own time and owner."""
+    """A database adds `created_at` and `user_id` to each row, beside the post's own time and owner."""
 
     def named_as(field: str) -> Iterator[Sequence[Any]]:
         return (cells for name, cells in columns.items() if _field_of(name) == field)

@@ -152,7 +152,7 @@ def _candidates(free: Mapping[str, Kind | None]) -> dict[str, list[str]]:
             fits = kind not in _UNSUITED.get(field, ())
         elif field in PRIVACY:
             fits = kind != Kind.LIST
-        else:  # values that were not seen speak neither for a name nor against it
+        else:  # without a sample of its values, a column is judged by its name alone
             fits = kind in _SUITED[field] or (kind is None and field != "source" and name not in _BARE_WORDS)
         if fits:
             candidates.setdefault(field, []).append(name)

@@ -27,7 +27,7 @@ _AROUND_OWNER = ("info", "data", "result", "legacy", "privacy")
 _TAG_NAMES = frozenset(map(plain_name, USUAL_NAMES["tags"].split()))
 
 
-class Heir(dict[str, Any]):
+class NestedPost(dict[str, Any]):
     """A post with the columns that it inherits from the objects around it."""
 
     inherited: dict[str, tuple[str, Any]]  # by field: the column's name and its value
@@ -163,7 +163,7 @@ class PostFinder:
             ours, theirs = set(fields.values()), set(self._fields_of(posts[0]).values())
             return ours <= theirs or theirs <= ours or self._are_tagged(posts)
 
-        inherited = self._bequest(value)
+        inherited = self._inheritable_columns(value)
         return [_with_inherited(post, inherited) for posts in filter(is_like_best, pages) for post in posts]
 
     def _is_branch(self, value: Object) -> bool:
@@ -200,9 +200,13 @@ class PostFinder:
         if len(outer) >= len(self._fields_of(post)) and not _is_profile(envelope):
             return None
         inherited = {field: (name, rest[name]) for field, name in outer.items() if field not in PRIVACY}
-        return [_with_inherited(post, ({} if _is_profile(envelope) else inherited) | self._bequest(envelope))]
+        return [
+            _with_inherited(
+                post, ({} if _is_profile(envelope) else inherited) | self._inheritable_columns(envelope)
+            )
+        ]
 
-    def _bequest(self, parent: Object) -> dict[str, tuple[str, Any]]:
+    def _inheritable_columns(self, parent: Object) -> dict[str, tuple[str, Any]]:
         """The owner and privacy of a page or profile, and the columns of it that --column names."""
         found: dict[str, tuple[str, Any]] = {}
         for path, about in _owner_objects(parent, "", 0):
@@ -250,15 +254,15 @@ def _privacy(mark: str | None, field: str) -> bool | str | None:
 def _with_inherited(post: Any, inherited: dict[str, tuple[str, Any]]) -> Any:
     if not inherited or not isinstance(post, dict):
         return post
-    heir = Heir(post)
-    nearer = post.inherited if isinstance(post, Heir) else {}
-    heir.inherited = inherited | nearer
-    return heir
+    nested = NestedPost(post)
+    nearer = post.inherited if isinstance(post, NestedPost) else {}
+    nested.inherited = inherited | nearer
+    return nested
 
 
-def with_inherited_fields(own: Object, heir: Heir) -> Object:
+def with_inherited_fields(own: Object, nested: NestedPost) -> Object:
     """A post's own fields win, but nothing in it can make a private profile's post public."""
-    inherited = {field: value for field, (_, value) in heir.inherited.items()}
+    inherited = {field: value for field, (_, value) in nested.inherited.items()}
     fields = inherited | {field: value for field, value in own.items() if value is not None}
     for field in filter(inherited.__contains__, PRIVACY):
         mark = inherited[field]

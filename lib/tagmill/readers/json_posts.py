@@ -18,7 +18,7 @@ from tagmill.readers.column_names import LIKELY_NAMES
 from tagmill.readers.columns import Header, could_be_field, has_privacy, match_columns, require_columns
 from tagmill.readers.former_columns import with_former_columns
 from tagmill.readers.json_nesting import (
-    Heir,
+    NestedPost,
     PostFinder,
     leaves,
     member,
@@ -56,8 +56,8 @@ class JsonColumns:
             if any(member(post, name.split(".")) is not None for post in posts):
                 paths.setdefault(name, tuple(name.split(".")))
         kinds = column_kinds({name: [members.get(path) for members in found] for name, path in paths.items()})
-        heirs = [post for post in posts if isinstance(post, Heir)]
-        inherited = {field: name for heir in heirs for field, (name, _) in heir.inherited.items()}
+        nested_posts = [post for post in posts if isinstance(post, NestedPost)]
+        inherited = {field: name for nested in nested_posts for field, (name, _) in nested.inherited.items()}
         names = [*paths, *(name for name in inherited.values() if name in named.values())]
         chosen = (
             require_columns(file, names, named, kinds)
@@ -199,7 +199,7 @@ def json_rows(items: Iterable[Item | RejectedRow], layout: JsonColumns) -> Itera
             members = ((name, member(post, path)) for name, path in layout.deep.items())
             flat = flat | {name: value for name, value in members if value is not None}
         fields = {field: flat[key] for field, key in keys_of_fields(tuple(flat))}
-        return with_inherited_fields(fields, post) if fields and type(post) is Heir else fields
+        return with_inherited_fields(fields, post) if fields and type(post) is NestedPost else fields
 
     items = iter(items)
     while batch := list(islice(items, BATCH_ROWS // 4)):

@@ -107,11 +107,11 @@ def suggest_tags(view: View, query: SuggestQuery) -> Row:
 def _related(view: View, posts: list[Row], own: set[str]) -> list[Row]:
     """Photos first, and the most viewed first. Where views tie or are unknown, by shared tags."""
 
-    def merit(post: Row) -> tuple[bool, int, float]:
+    def sort_key(post: Row) -> tuple[bool, int, float]:
         shared = len(own.intersection(post["tags"])) / max(len(own.union(post["tags"])), 1)
         return post["has_photo"], post["views"] or 0, shared
 
-    best = sorted(posts, key=merit, reverse=True)[:RELATED]
+    best = sorted(posts, key=sort_key, reverse=True)[:RELATED]
     bait = _bait_among(view.snapshot, (tag for post in best for tag in post["tags"]))
     sensitive = sensitive_among(tag for post in best for tag in post["tags"]) - own
     rows = [

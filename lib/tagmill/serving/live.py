@@ -82,12 +82,12 @@ class LiveLake:
         self._sorter.start()
 
     def _watch(self, done: Event) -> None:
-        told = ""
+        logged = ""
         while not done.wait(REFRESH_SECONDS):
             try:
                 self.index.refresh()
                 self.refresh()
-                told = ""
+                logged = ""
             except Exception as error:  # a store that is away for a while must not end the watching
-                if str(error) != told:
-                    _log.warning("Still showing the lake as it was: %s", told := str(error))
+                if str(error) != logged:
+                    _log.warning("Still showing the lake as it was: %s", logged := str(error))

@@ -113,7 +113,7 @@ class _Task:
         # What failed before goes last, or it could make us give up on its host again before the rest.
         failed = pc.not_equal(requests["status"].fill_null(statuses.POSTPONED), statuses.POSTPONED)
         order = [("host", "ascending"), ("redirects", "descending"), ("failed", "ascending")]
-        self._errands = requests.take(pc.sort_indices(requests.append_column("failed", failed), order))
+        self._requests = requests.take(pc.sort_indices(requests.append_column("failed", failed), order))
         self._started = np.zeros(len(requests), bool)
         self._redirected: list[dict[str, Any]] = []
         self._lock = threading.Lock()
@@ -123,11 +123,11 @@ class _Task:
         while rows := self._next(self._rows):
             while (row := self._next(rows)) is not None:
                 self._started[row] = True
-                self._run(self._errands.slice(row, 1).to_pylist()[0])
+                self._run(self._requests.slice(row, 1).to_pylist()[0])
 
     def left(self) -> pa.Table:
         redirected = pa.Table.from_pylist(self._redirected, REQUESTS)
-        return pa.concat_tables([self._errands.filter(~self._started), redirected])
+        return pa.concat_tables([self._requests.filter(~self._started), redirected])
 
     def _next(self, items: Iterator[Any]) -> Any:
         with self._lock:
@@ -135,9 +135,9 @@ class _Task:
 
     def _host_queues(self) -> Iterator[Iterator[int]]:
         """Each host's rows, once for each thread that may share them: redirects first, then long queues."""
-        sizes = pc.value_counts(self._errands["host"]).field("counts").to_numpy()
+        sizes = pc.value_counts(self._requests["host"]).field("counts").to_numpy()
         starts = np.cumsum(sizes) - sizes
-        for host in np.lexsort((-sizes, -self._errands["redirects"].to_numpy()[starts])):
+        for host in np.lexsort((-sizes, -self._requests["redirects"].to_numpy()[starts])):
             rows = iter(range(starts[host], starts[host] + sizes[host]))
             yield from [rows] * min(sizes[host], self._settings.host_connections)
 

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from tagmill.features.ingest.plan import Plan
     from tagmill.features.ingest.staged_input import StagedInput
 
-_MOST = 0.5
+_LIMIT = 0.5  # the share of rows or files that may be unreadable
 # A few bad rows say little of a small input. Many of them, at this share, show a broken feed.
-_SOME, _FEW_ROWS = 0.1, 20
+_STRICT_LIMIT, _FEW_ROWS = 0.1, 20
 
 
 def find_refusal(incoming: StagedInput, plan: Plan, config: Settings) -> InputError | None:
@@ -48,7 +48,7 @@ def find_faults(
 ) -> Iterator[str]:
     """Messages that say what is wrong and which setting accepts it. They name no file and quote no row."""
     if settings.max_rejected == "auto":
-        file_limit, row_limit = _MOST, _SOME if rejected > _FEW_ROWS else _MOST
+        file_limit, row_limit = _LIMIT, _STRICT_LIMIT if rejected > _FEW_ROWS else _LIMIT
     else:
         file_limit = row_limit = float(settings.max_rejected)
     for unread, given, limit, unit in (

@@ -94,7 +94,7 @@ def run_experiments(
 
 @cache
 def _load_libraries() -> None:
-    """Before any clock starts, so that no method is timed for it."""
+    """Import and compile them before any method is timed."""
     for module in ("lightgbm", "sklearn.linear_model"):
         import_module(module)
     compile_from_now_on()

@@ -94,13 +94,13 @@ def quantise(graph: onnx.GraphProto) -> None:
         steps = np.maximum(np.abs(weights).max(0) / LARGEST_WEIGHT, np.finfo(np.float32).tiny)
         stored[name].CopyFrom(numpy_helper.from_array(np.rint(weights / steps).astype(np.int8), name))
         graph.initializer.append(numpy_helper.from_array(steps.astype(np.float32), f"{name}_steps"))
-        small, step, zero, whole, real, scale = (f"{product}_{part}" for part in range(6))
+        quantised, step, zero, integers, floats, scale = (f"{product}_{part}" for part in range(6))
         nodes += [
-            make_node("DynamicQuantizeLinear", [rows], [small, step, zero]),
-            make_node("MatMulInteger", [small, name, zero], [whole]),
-            make_node("Cast", [whole], [real], to=TensorProto.FLOAT),
+            make_node("DynamicQuantizeLinear", [rows], [quantised, step, zero]),
+            make_node("MatMulInteger", [quantised, name, zero], [integers]),
+            make_node("Cast", [integers], [floats], to=TensorProto.FLOAT),
             make_node("Mul", [step, f"{name}_steps"], [scale]),
-            make_node("Mul", [real, scale], [product]),
+            make_node("Mul", [floats, scale], [product]),
         ]
     graph.ClearField("node")
     graph.node.extend(nodes)

@@ -12,7 +12,7 @@ from tagmill.readers.columns import SMALLER_IMAGE, STILL, numbered_fields
 from tagmill.readers.rows import Rows
 
 ROWS_COMPARED = 200_000
-_GLANCE = 1_000  # cells that rule out most files
+_FIRST_CELLS = 1_000  # are checked before the rest, as they rule out most files
 _VIDEO_ENDING = r"\.(?:mp4|mov|webm|m4v)"
 _VIDEO = rf"(?i){_VIDEO_ENDING}(?:\?|$)|^video$"
 _FILE_END = rf"(?:{IMAGE_ENDING}|{_VIDEO_ENDING})(?:\?[^\s;|,]*)?"
@@ -83,10 +83,11 @@ def _may_be_tag_rows(fields: Mapping[str, pa.Array]) -> bool:
     if numbered_fields(fields) or ("tag_list" in fields and len(fields["tag_list"].drop_null())):
         return False
     cells = fields["tags"]
-    if 2 * _count_spaced(cells[:_GLANCE]) > _GLANCE:
+    if 2 * _count_spaced(cells[:_FIRST_CELLS]) > _FIRST_CELLS:
         return False
     return not any(
-        pc.any(pc.match_substring_regex(some, _SEVERAL_TAGS)).as_py() for some in (cells[:_GLANCE], cells)
+        pc.any(pc.match_substring_regex(some, _SEVERAL_TAGS)).as_py()
+        for some in (cells[:_FIRST_CELLS], cells)
     )
 
 
