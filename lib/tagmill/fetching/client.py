@@ -123,7 +123,8 @@ class Fetcher:
         status = statuses.status_of(code)
         if status in statuses.TRANSIENT:
             asked = retry_after(headers.get("Retry-After", ""))
-            host.pause(asked or min(self._settings.backoff, self._settings.max_wait) * (code == 429))
+            usual = min(self._settings.backoff, self._settings.max_wait) if code == 429 else 0
+            host.pause(asked or usual)
         robots, settings = headers.getlist("X-Robots-Tag"), self._settings
         if status == statuses.FETCHED and is_disallowed(robots, settings.user_agent, settings.opt_outs):
             status = statuses.OPTED_OUT

@@ -68,7 +68,10 @@ class _Worker:
     def ask(self, line: bytes) -> asyncio.Future[bytes]:
         """The line that answers it, or nothing if the process ends first."""
         self.waiting.append(asyncio.get_running_loop().create_future())
-        (self._writer.write if self._writer else self._unsent.append)(line)
+        if self._writer:
+            self._writer.write(line)
+        else:
+            self._unsent.append(line)
         return self.waiting[-1]
 
     async def _listen(self, command: list[str]) -> None:

@@ -24,9 +24,8 @@ GRAPH_METHODS = ("hits-plain", "hits", "folkrank", "trust")
 
 
 class Fitted(NamedTuple):
-    predict: Callable[
-        [BallotBatch], tuple[np.ndarray, np.ndarray]
-    ]  # each option's score, and whether it is kept
+    # Each option's score, and whether it is kept.
+    predict: Callable[[BallotBatch], tuple[np.ndarray, np.ndarray]]
     reliability: np.ndarray
 
 

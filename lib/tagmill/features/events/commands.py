@@ -42,7 +42,7 @@ def events(arguments: Namespace) -> None:
         _check_events(lake, named_events(config.events))
     if config.events.pages:
         SavedPages(config.events.pages, lake.root)  # refuses a wrong folder before the photos are analysed
-    run_in(lake, config, jobs_for(arguments, "events", then=["report"] * has_report), arguments)
+    run_in(lake, config, jobs_for(arguments, "events", then=["report"] if has_report else []), arguments)
     if not has_report:
         print("`tagmill report` shows the summaries on a page.", file=sys.stderr)
 

@@ -28,7 +28,10 @@ _ROWS_READ = 200_000  # at least, so that a small input is seen whole
 
 
 def ingest(arguments: Namespace) -> None:
-    (dry_run if arguments.dry_run else stage)(arguments)
+    if arguments.dry_run:
+        dry_run(arguments)
+    else:
+        stage(arguments)
 
 
 def dry_run(arguments: Namespace) -> None:

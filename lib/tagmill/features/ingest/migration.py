@@ -158,7 +158,9 @@ def _with_todays_ids(posts: pa.Table) -> pa.Table:
         made_id=True,
         row=pc.if_else(pc.equal(copies, ""), "1", copies),
     )
-    return versions.append_column("digest", digests).filter(pc.equal(content_ids(content, True), digests))
+    return versions.append_column("digest", digests).filter(
+        pc.equal(content_ids(content, with_counts=True), digests)
+    )
 
 
 def _kept_ids(versions: pa.Table) -> pa.Table:

@@ -33,7 +33,8 @@ def parse_offset(text: str) -> int | None:
         raise InputError(
             f"{text!r} is no offset from UTC. Give hours and minutes, as in --utc-offset=-05:00."
         )
-    return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0))
+    minutes = int(match[2]) * 60 + int(match[3] or 0)
+    return -minutes if match[1] == "-" else minutes
 
 
 def format_offset(minutes: int) -> str:

@@ -34,8 +34,11 @@ def find_matches(view: View, query: Query, method: str, example: Example | None)
     uses_photos = method == "photos" or (
         method == "default" and embedded_with(view.snapshot) is not None and has_vision()
     )
+    texts = [term.text for term in query.excluded]
+    if query.wanted:
+        texts.append(query.text)
     fits = None
-    if uses_photos and (texts := [term.text for term in query.excluded] + [query.text] * bool(query.wanted)):
+    if uses_photos and texts:
         fits = fit_texts(view.snapshot, [in_english(view.snapshot, text) for text in texts])
 
     if example and not query.wanted:
