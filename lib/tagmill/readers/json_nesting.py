@@ -200,11 +200,9 @@ class PostFinder:
         if len(outer) >= len(self._fields_of(post)) and not _is_profile(envelope):
             return None
         inherited = {field: (name, rest[name]) for field, name in outer.items() if field not in PRIVACY}
-        return [
-            _with_inherited(
-                post, ({} if _is_profile(envelope) else inherited) | self._inheritable_columns(envelope)
-            )
-        ]
+        if _is_profile(envelope):
+            inherited = {}
+        return [_with_inherited(post, inherited | self._inheritable_columns(envelope))]
 
     def _inheritable_columns(self, parent: Object) -> dict[str, tuple[str, Any]]:
         """The owner and privacy of a page or profile, and the columns of it that --column names."""
