@@ -49,6 +49,12 @@ def test_a_second_frame_is_not_taken_for_the_first(tmp_path):
     assert sorted(lake.pandas("posts").post_id) == ["1", "2"]
 
 
+def test_an_empty_list_is_a_value_as_it_is_for_set(tmp_path):
+    for tags in (["explore"], []):
+        lake = api.run(TABLE, tmp_path, {"popularity.late_tags": tags})
+        assert lake.settings.popularity.late_tags == tags
+
+
 def test_image_paths_start_from_the_photos_folder_and_stay_in_it(tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for path in (photos / "a.jpg", tmp_path / "b.jpg"):

@@ -14,7 +14,7 @@ from tagmill.errors import InputError, input_error_in
 from tagmill.locations import locate
 from tagmill.readers.files import absolute
 from tagmill.readers.frames import NAME
-from tagmill.settings import InputFrame, given_values
+from tagmill.settings import InputFrame
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     paths = {"lake": lake, "config": config, "classes": classes}
     options = [f"--{name}={path}" for name, path in paths.items() if path is not None]
     arguments = build_parser().parse_args(["run", *options, *([] if refit else ["--no-refit"])])
-    vars(arguments).update(given_values(None, settings))
+    arguments.set_values = settings or {}
     given = [posts] if isinstance(posts, str | os.PathLike) else [] if posts is None else posts
     if isinstance(given, list | tuple) and all(isinstance(path, str | os.PathLike) for path in given):
         if photos is not None:

@@ -62,7 +62,9 @@ def open_reader(arguments: Namespace) -> "TagReader":
 
 def _given(arguments: Namespace) -> dict[str, Any]:
     changes: dict[str, Any] = {key: _as_value(text) for key, text in arguments.set}
-    options = vars(arguments)  # an option that stands for a setting has the setting's name
+    options = vars(arguments)
+    changes |= options.get("set_values", {})  # from `tagmill.run`, whose values need no parsing
+    # An option that stands for a setting has the setting's name. It is None or [] where it was not given.
     changes |= {name: value for name, value in options.items() if "." in name and value not in (None, [])}
     if options.get("column"):
         changes["ingest.columns"] = dict(arguments.column)
