@@ -39,6 +39,14 @@ def test_a_cluster_gets_the_jobs_extras_and_a_connector_only_for_a_store():
     assert "s3+vision.tar" in stored["spark.archives"]
 
 
+@pytest.mark.parametrize("option", [["--config", "own.toml"], ["--config=own.toml"]])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_store_that_only_the_settings_name_gets_its_connector(tmp_path, monkeypatch, option, encoding):
+    monkeypatch.chdir(tmp_path)
+    Path("own.toml").write_text('words.stop = "s3://lists/stop.txt"  # café', encoding)
+    assert properties(["--master", "yarn"], ["hits", *option])["spark.jars"] == "delta.jar,s3.jar"
+
+
 def test_options_beat_profiles_which_beat_the_sites_defaults(tmp_path, monkeypatch):
     (tmp_path / "spark-defaults.conf").write_text("spark.executor.cores 9\nspark.yarn.queue = night\n")
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))

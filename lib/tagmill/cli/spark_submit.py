@@ -145,8 +145,10 @@ def _given(listed: dict[str, str | None]) -> dict[str, str]:
 
 
 def _settings_files(command: Sequence[str]) -> list[str]:
-    files = [Path(after) for word, after in pairwise(command) if word == "--config"]
-    return [file.read_text("utf-8") for file in files if file.is_file()]
+    """The text of each --config file. The job itself reports one that is missing or is not UTF-8."""
+    words = [part for word in command for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    paths = [Path(after) for word, after in pairwise(words) if word == "--config"]
+    return [path.read_text("utf-8", "replace") for path in paths if path.is_file()]
 
 
 def _extras(
