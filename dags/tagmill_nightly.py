@@ -188,7 +188,8 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
     ) as dag:
         day = "{{ day_input(dag_run) }}"
         # Ingest applies the quality gate's limits, so it needs those that were given to `publish`.
-        limits = [word for word in settings["arguments"].get("publish", []) if word.startswith("publish.")]
+        words = [word.removeprefix("--set=") for word in settings["arguments"].get("publish", [])]
+        limits = [word for word in words if word.startswith("publish.")]
         own = {INGEST: [day, *(f"--set={limit}" for limit in limits)]}
         tasks = {
             job: submit(job.name, job.name, *own.get(job, []), "--no-publish", doc_md=job.summary)

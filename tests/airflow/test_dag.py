@@ -21,7 +21,7 @@ config = "own.toml"
 spark = { spark.executor.cores = 2, "spark.speculation" = true }
 spark_by_job.topics = { "spark.executor.cores" = 4 }
 arguments.ingest = ["--source", "flickr"]
-arguments.publish = ["--set", "publish.min_posts=9"]
+arguments.publish = ["--set", "publish.min_posts=9", "--set=publish.max_rejected=0.5"]
 """
 
 
@@ -69,7 +69,7 @@ def test_the_dag_follows_the_declarations_and_its_settings(airflow, tmp_path):
     assert set(own["after"]) == {"turn", "ingest", "gate", "vocabulary", "stophashtags", "topics", "publish"}
     assert own["inputs"] == [f"{tmp_path}/in/2026/02", f"{tmp_path}/in/2026/01"]
     assert own["arguments"]["ingest"][-4:] == ["--config", str(tmp_path / "own.toml"), "--source", "flickr"]
-    assert "--set=publish.min_posts=9" in own["arguments"]["ingest"]
+    assert {"--set=publish.min_posts=9", "--set=publish.max_rejected=0.5"} <= {*own["arguments"]["ingest"]}
     assert own["conf"]["gate"] == {"spark.executor.cores": "2", "spark.speculation": "true"}
     assert own["conf"]["topics"]["spark.executor.cores"] == "4"
     assert list(own["assets"]) == ["publish"] and "s3://photos/lake/topics" in own["assets"]["publish"]
