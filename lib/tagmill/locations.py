@@ -24,7 +24,7 @@ WEB_URL = "(?i)^https?://"
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SHORT_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)")  # Hadoop's hdfs:/x and file:/x
 _AZURE_AUTHORITY = re.compile(r"([a-z0-9$-]+)(?:@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows\.net)?")
-_REQUESTS_AT_ONCE = 16
+REQUESTS_AT_ONCE = 16
 
 
 def locate(where: str | Path) -> Path:
@@ -159,7 +159,7 @@ def list_sizes(folder: Path) -> dict[str, int]:
 def upload_tree(folder: Path, prefix: Path) -> None:
     """Copy a local folder's files to a store, many at a time."""
     files = [file for file in folder.rglob("*") if file.is_file()]
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         list(pool.map(lambda file: _copy(file, prefix / file.relative_to(folder)), files))
 
 
@@ -176,5 +176,5 @@ def remove_tree(folder: Path) -> None:
     elif remote.store.has_folders:
         remote.fs.rm(remote.path, recursive=True)
     else:
-        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             list(pool.map(lambda file: file.unlink(missing_ok=True), remote.files()))

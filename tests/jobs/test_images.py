@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from tagmill.features.fetch.spec import DOWNLOADS
-from tagmill.features.images import photo_files
+from tagmill.features.images import skip_checks
 from tagmill.features.images.photo_files import FILES, identify_files, read_again, stat_file
 from tagmill.features.images.spec import DRAFTS, IMAGES
 from tagmill.vision.siglip import has_vision
@@ -196,10 +196,10 @@ def test_many_files_are_checked_by_tasks_with_the_drivers_result(
     ingest, lake, config, spark, tmp_path, monkeypatch
 ):
     ingest(gone="gone.jpg", a=b"one", b=b"two", url="https://example.invalid/1", none="")
-    on_driver = photo_files._stat_files(lake)
-    monkeypatch.setattr(photo_files, "DRIVER_FILES", 2)
-    monkeypatch.setattr(photo_files, "_map_files", None)  # only in this process
-    assert photo_files._stat_files(lake) == on_driver and on_driver.found == 2
-    assert photo_files.is_needed(lake, config)
+    on_driver = skip_checks._stat_files(lake)
+    monkeypatch.setattr(skip_checks, "DRIVER_FILES", 2)
+    monkeypatch.setattr(skip_checks, "map_files", None)  # only in this process
+    assert skip_checks._stat_files(lake) == on_driver and on_driver.found == 2
+    assert skip_checks.is_needed(lake, config)
     (tmp_path / "b.jpg").write_bytes(b"edited")
-    assert photo_files._stat_files(lake).digest != on_driver.digest
+    assert skip_checks._stat_files(lake).digest != on_driver.digest

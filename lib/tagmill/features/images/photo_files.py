@@ -1,15 +1,11 @@
-"""The posts' photo files: where each is, whether it has changed, and so whether `images` has work.
-
-The runner calls `is_needed` and `watch`, which use no model, and Spark only for many photos.
-"""
+"""The posts' photo files: where each is, whether it has changed, and whether it may be analysed."""
 
 import hashlib
 import stat
-import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,22 +13,18 @@ import pyarrow.compute as pc
 from tagmill.errors import InputError
 from tagmill.features.fetch.spec import DOWNLOADS
 from tagmill.features.images.spec import DRAFTS, IMAGES, NOT_ANALYSED, NOT_ASKED, NOT_FETCHED
-from tagmill.features.images.waiting import has_begun, leaves_waiting, scan_chosen
+from tagmill.features.images.waiting import scan_chosen
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
-from tagmill.locations import WEB_URL, is_local, locate
+from tagmill.locations import REQUESTS_AT_ONCE, WEB_URL, is_local, locate
 from tagmill.settings import Settings
 from tagmill.spark.batches import Batches, cogroup
 from tagmill.spark.joins import by_text, mark_posts
-from tagmill.vision.siglip import has_vision, identify
+from tagmill.vision.siglip import has_vision
 
-# The most that the driver checks itself: either takes about as long as starting Spark.
-DRIVER_FILES, DRIVER_OBJECTS = 200_000, 5_000
 MOST_BYTES = 256 << 20
-REQUESTS_AT_ONCE = 16
 PHOTOS_WORTH_KEEPING = 20  # fewer are analysed again in moments
 FILES = pa.schema((name, pa.string()) for name in ("post_id", "image", "stamp", "content", "error"))
-_FILES = f"FROM posts WHERE NOT regexp_matches(image, '{WEB_URL}')"
 
 Result = TypeVar("Result")
 
@@ -61,14 +53,14 @@ def identify_files(photos: pa.Table, seen: pa.Table | None, trust_seen: bool = F
         chosen = {*files.filter(files["is_chosen"])["image"].to_pylist(), *(image for image, _ in known)}
         found |= dict.fromkeys(set(files["image"].to_pylist()) - chosen, FileStatus(error=NOT_ANALYSED))
     images = sorted(set(files["image"].to_pylist()) - found.keys())
-    found |= dict(zip(images, _map_files(partial(_identify, known), images), strict=True))
+    found |= dict(zip(images, map_files(partial(_identify, known), images), strict=True))
     rows = [
         row | found.get(row["image"], FileStatus(error=row["error"]))._asdict() for row in photos.to_pylist()
     ]
     return pa.Table.from_pylist(rows, FILES)
 
 
-def _map_files(visit: Callable[[str], Result], images: Sequence[str]) -> list[Result]:
+def map_files(visit: Callable[[str], Result], images: Sequence[str]) -> list[Result]:
     """Visit the files, many at once if that means waiting for an object store."""
     if all(map(is_local, images)):
         return list(map(visit, images))
@@ -162,16 +154,6 @@ def require_earlier_files(lake: Lake, files: Batches, most_missing: float) -> No
         )
 
 
-def is_needed(lake: Lake, config: Settings) -> bool:
-    """False for a lake without usable photos, and where the user has turned the job off."""
-    if config.images.analyse == "always" or holds_removed_posts(lake):
-        return True
-    if config.images.analyse == "never" or (not has_begun(lake) and leaves_waiting(lake, config)):
-        return False
-    fetched = lake.exists(DOWNLOADS) and _any(lake, "FROM downloads WHERE file IS NOT NULL")
-    return lake.exists(IMAGES) or fetched or _has_files(lake)
-
-
 def may_analyse(lake: Lake, config: Settings) -> bool:
     """`forget` only deletes, so it must not wait for new photos to be analysed."""
     return config.images.analyse != "never" and has_vision() and not lake.is_forgetting
@@ -181,56 +163,8 @@ def holds_removed_posts(lake: Lake) -> bool:
     """Whether results may be left of posts that are gone. Those must go, whatever the settings say."""
     if lake.is_forgetting and any((lake.root / DRAFTS).glob("*")):
         return True
-    return lake.exists(IMAGES) and _any(lake, "FROM images ANTI JOIN posts USING (post_id)")
+    return lake.exists(IMAGES) and has_rows(lake, "FROM images ANTI JOIN posts USING (post_id)")
 
 
-def watch(lake: Lake, config: Settings) -> list[Any]:
-    """What the job's result depends on, besides tables and settings."""
-    analysing = may_analyse(lake, config)
-    if (
-        analysing
-        and lake.exists(IMAGES)
-        and _any(lake, "FROM images WHERE content IS NULL AND stamp IS NOT NULL")
-    ):
-        return [uuid.uuid4().hex]  # a transient failure is always retried
-    digest = _stat_files(lake).digest if analysing and config.images.watch_files else 0
-    return [analysing, identify(config.images.model), digest, leaves_waiting(lake, config)]
-
-
-class _Stamps(NamedTuple):
-    found: int
-    digest: int  # a sum, which has no order
-
-
-def _has_files(lake: Lake) -> bool:
-    first = lake.connect().sql(f"SELECT image {_FILES} LIMIT 1").fetchall()
-    return bool(first) and bool(stat_file(first[0][0]).stamp or _stat_files(lake).found)
-
-
-def _stat_files(lake: Lake) -> _Stamps:
-    """Check the file of every post: in Spark's tasks, unless there are few."""
-    db = lake.connect()
-    [(files, objects)] = db.sql(
-        f"SELECT count(*), count(*) FILTER (contains(image, '://')) {_FILES}"
-    ).fetchall()
-    if files > DRIVER_FILES or objects > DRIVER_OBJECTS:
-        parts = lake.scan(POSTS, ["image"]).map(_stamp_posts).collect()
-    else:
-        parts = [_stamp([image for (image,) in db.sql(f"SELECT image {_FILES}").fetchall()])]
-    return _Stamps(sum(part.found for part in parts), sum(part.digest for part in parts))
-
-
-def _stamp_posts(posts: pa.Table) -> _Stamps:
-    images = posts["image"]
-    return _stamp(images.filter(pc.invert(pc.match_substring_regex(images, WEB_URL))).to_pylist())
-
-
-def _stamp(images: Sequence[str]) -> _Stamps:
-    stamps = [status.stamp for status in _map_files(stat_file, images)]
-    files = (repr(file).encode() for file in zip(images, stamps, strict=True))
-    digests = (hashlib.blake2b(file, digest_size=8).digest() for file in files)
-    return _Stamps(sum(map(bool, stamps)), sum(map(int.from_bytes, digests)))
-
-
-def _any(lake: Lake, query: str) -> bool:
+def has_rows(lake: Lake, query: str) -> bool:
     return bool(lake.connect().execute(f"SELECT 1 {query} LIMIT 1").fetchall())

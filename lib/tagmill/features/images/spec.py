@@ -92,8 +92,8 @@ JOB = Job(
     on_request=True,
     extras=("vision",),
     models=f"{__name__}:models",
-    needed_if="tagmill.features.images.photo_files:is_needed",
-    watches="tagmill.features.images.photo_files:watch",
+    needed_if="tagmill.features.images.skip_checks:is_needed",
+    watches="tagmill.features.images.skip_checks:watch",
     notice="tagmill.features.images.waiting:describe_waiting",
 )
 
