@@ -32,13 +32,18 @@ def vacuum_tables(lake: Lake, days: int) -> list[dict[str, Any]]:
     for table in tables:  # before anything is written, as the disk may be full
         _delete_files(DeltaLog(lake.root, table), days, shown.version(table))
     for table in tables:
-        if table in LOGS or lake.fingerprint(table) == shown.fingerprint(table):
+        if _is_published(lake, shown, table):
             cluster(lake, table)
             for files in _small_files(lake, table):
                 rows = pa.concat_tables(read_file(file, table.arrow) for file in files)
                 lake.swap(table, files, rows, same_rows=True)
         erase_history(lake, table, days)
     return [row | _measure(lake, table) for row, table in zip(report, tables, strict=True)]
+
+
+def _is_published(lake: Lake, shown: Lake, table: Table) -> bool:
+    """Whether readers have the table's newest rows."""
+    return table in LOGS or lake.fingerprint(table) == shown.fingerprint(table)
 
 
 def _measure(lake: Lake, table: Table, suffix: str = "") -> dict[str, Any]:
@@ -52,7 +57,7 @@ def erase_history(lake: Lake, table: Table, days: int) -> None:
     # The newest log entry is kept, so it must be ours: another engine's holds a predicate and statistics.
     if not any(DATA_VERSION in action for _, action in log.actions(log.versions[-1])):
         lake.swap(table, [], table.arrow.empty_table(), same_rows=True)
-    if is_published := table in LOGS or lake.fingerprint(table) == shown.fingerprint(table):
+    if is_published := _is_published(lake, shown, table):
         publish(lake, [table])
     log = DeltaLog(lake.root, table)
     first = _delete_files(log, days, None if is_published else shown.version(table))

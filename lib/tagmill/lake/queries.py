@@ -11,9 +11,6 @@ Row = dict[str, Any]
 
 
 def query_rows(db: DuckDBPyConnection, query: str, *values: object) -> list[Row]:
-    return fetch(db.execute(query, values))
-
-
-def fetch(result: DuckDBPyConnection) -> list[Row]:
+    result = db.execute(query, values)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

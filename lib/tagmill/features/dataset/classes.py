@@ -57,9 +57,14 @@ def count_photos(lake: Lake) -> dict[str, int]:
     return dict(lake.connect().sql(query).fetchall())
 
 
-def fair_classes(lake: Lake, settings: DatasetSettings) -> list[str]:
+def fair_nouns(lake: Lake, settings: DatasetSettings) -> list[str]:
     """McParlane's choice: the nouns among the tags with the most owners."""
-    nouns = fair_labels(lake.load(VOCABULARY, ["tag_id", "owners", "labels", "kind"]), settings.fair_tags)
+    return fair_labels(lake.load(VOCABULARY, ["tag_id", "owners", "labels", "kind"]), settings.fair_tags)
+
+
+def fair_classes(lake: Lake, settings: DatasetSettings) -> list[str]:
+    """Those of `fair_nouns` that have enough photos."""
+    nouns = fair_nouns(lake, settings)
     query = """
         SELECT coalesce(map($3, $4)[label], label) AS class
         FROM labels SEMI JOIN (FROM images WHERE error IS NULL) USING (post_id)

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagmill.errors import InputError
+from tagmill.errors import InputError, cause
 from tagmill.features.dataset.classes import count_photos
 from tagmill.features.dataset.filters import scan_posts
 from tagmill.features.dataset.jpeg import strip
@@ -181,9 +181,8 @@ def _read(image: str) -> bytes:
     try:
         return strip(locate(image).read_bytes())
     except (OSError, BrokenPhoto) as error:
-        cause = getattr(error, "strerror", None) or error
         raise InputError(
-            f"{image} cannot be exported: {cause}. Restore or remove it, and try again."
+            f"{image} cannot be exported: {cause(error)}. Restore or remove it, and try again."
         ) from None
 
 

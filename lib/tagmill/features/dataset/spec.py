@@ -1,7 +1,7 @@
 """A clean, fair training set."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -148,7 +148,7 @@ def _add_commands(commands: Commands) -> None:
         "--licences",
         "--licenses",
         dest="dataset.licences",
-        choices=["any", "shareable", "commercial", "open", "public-domain"],
+        choices=get_args(Licences),
         help="use only photos that are known to be licensed so",
     )
     add("--new-splits", action="store_true", help="forget which split each photo has had")

@@ -12,18 +12,18 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from msgspec.structs import replace
 
+from tagmill.features.dataset.classes import fair_nouns
 from tagmill.features.dataset.quotas import OwnerRules
 from tagmill.features.dataset.rows import choose_photos
 from tagmill.features.fetch.spec import CANDIDATES
 from tagmill.features.images.spec import IMAGES, WAITING
 from tagmill.features.labels.spec import CLASSES
-from tagmill.features.tags.spec import VOCABULARY
 from tagmill.lake.locks import lease
 from tagmill.lake.store import Lake
 from tagmill.settings import Settings
 from tagmill.spec.job import Job
 from tagmill.spec.registry import JOBS
-from tagmill.text.fair_classes import VISUAL_SYNONYMS, fair_labels
+from tagmill.text.fair_classes import VISUAL_SYNONYMS
 from tagmill.text.licences import uses_allowed
 from tagmill.vision.siglip import has_vision
 
@@ -128,8 +128,7 @@ def _spellings(lake: Lake, config: Settings) -> dict[str, str]:
     """The class that each label counts for."""
     if named := lake.load(CLASSES)["label"].to_pylist():
         return {name: name for name in named}
-    vocabulary = lake.load(VOCABULARY, ["tag_id", "owners", "labels", "kind"])
-    nouns = {noun: noun for noun in fair_labels(vocabulary, config.dataset.fair_tags)}
+    nouns = {noun: noun for noun in fair_nouns(lake, config.dataset)}
     return nouns | {label: noun for label, noun in VISUAL_SYNONYMS.items() if noun in nouns}
 
 

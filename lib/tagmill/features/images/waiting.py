@@ -29,9 +29,11 @@ def leaves_waiting(lake: Lake, config: Settings) -> bool:
     """Whether the job keeps to the candidates and the photos that it has looked at before."""
     if config.images.analyse == "always":
         return False
-    return count_waiting(lake)[0] > (
-        0 if config.images.analyse == "candidates" else config.images.most_unasked
-    )
+    return count_waiting(lake)[0] > _most_unasked(config)
+
+
+def _most_unasked(config: Settings) -> int:
+    return 0 if config.images.analyse == "candidates" else config.images.most_unasked
 
 
 def has_begun(lake: Lake) -> bool:
@@ -55,7 +57,7 @@ def describe_waiting(lake: Lake, config: Settings) -> list[str]:
     if config.images.analyse not in ("auto", "candidates"):
         return []
     files, urls = count_waiting(lake)
-    if files + urls <= (0 if config.images.analyse == "candidates" else config.images.most_unasked):
+    if files + urls <= _most_unasked(config):
         return []
     measured = lake.connect().sql(_MEASURED_RATE).fetchall()
     rate = measured[0][0] if measured else USUAL_RATE
