@@ -163,12 +163,12 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         publish = submit(name, "publish", *(job.name for job in writers), outlets=assets)
         waits = find_dependencies(writers)
         for job in writers[1:]:
-            earlier = [task for other in waits[job] for task in follow[other]]
-            follow[job][0] << [
-                task for task in earlier if task.task_id not in follow[job][0].upstream_task_ids
+            earlier = [task for other in waits[job] for task in chains[other]]
+            chains[job][0] << [
+                task for task in earlier if task.task_id not in chains[job][0].upstream_task_ids
             ]
         last = [job for job in writers if not any(job in earlier for earlier in waits.values())]
-        publish << [task for job in last for task in follow[job]]
+        publish << [task for job in last for task in chains[job]]
         return publish
 
     with DAG(
@@ -198,24 +198,25 @@ def build_dag(settings: Mapping[str, Any]) -> DAG:
         # Ingest judges the day itself. This task repeats its reason, and refuses an empty day too.
         gate = submit("gate", "publish", "--check", "--input", day, trigger_rule="all_done")
         OtherRunsSensor(task_id="turn", poke_interval=settings["wait_seconds"]) >> tasks[INGEST] >> gate
-        follow: dict[Job, list[BaseOperator]] = {job: [task] for job, task in tasks.items()}
-        follow[INGEST].append(gate)
+        # For each job, its own task and then any that checks it.
+        chains: dict[Job, list[BaseOperator]] = {job: [task] for job, task in tasks.items()}
+        chains[INGEST].append(gate)
         writers = [job for job in jobs if job.writes]
         # What such a job leaves, such as the report, has no versions: to write it is to publish it.
         publish_after("publish", writers) >> [tasks[job] for job in jobs if not job.writes]
 
         if LABELS in jobs and settings["refit_schedule"]:
-            waits, weekly = find_dependencies(writers), set[Job]()
+            waits, refitting = find_dependencies(writers), set[Job]()
             for job in writers:
-                if job in FITTING or waits[job] & weekly:
-                    weekly.add(job)
-            follow[RELABEL] = [submit(RELABEL.name, RELABEL.name, "--no-publish", doc_md=RELABEL.summary)]
-            publish_after("publish_relabelled", [*(job for job in writers if job not in weekly), RELABEL])
+                if job in FITTING or waits[job] & refitting:
+                    refitting.add(job)
+            chains[RELABEL] = [submit(RELABEL.name, RELABEL.name, "--no-publish", doc_md=RELABEL.summary)]
+            publish_after("publish_relabelled", [*(job for job in writers if job not in refitting), RELABEL])
             status = [settings["python"], "-m", "tagmill", "label", "--status", "--format", "json", *lake]
             choose = RefitChoice(task_id="choose", status=status, settings=settings)
-            first = [tasks[job] for job in weekly if not waits[job] & weekly]
-            choose << follow[INGEST]
-            choose >> [*first, *follow[RELABEL]]
+            first = [tasks[job] for job in refitting if not waits[job] & refitting]
+            choose << chains[INGEST]
+            choose >> [*first, *chains[RELABEL]]
     return dag
 
 

@@ -17,8 +17,8 @@ def find_encoding(data: bytes) -> str:
         return UTF_8
     import chardet
 
-    telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or UTF_8
+    non_ascii = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    return chardet.detect(non_ascii, include_encodings=_ENCODINGS)["encoding"] or UTF_8
 
 
 def decode_text(data: bytes) -> str:

@@ -83,14 +83,14 @@ def test_folders_whose_names_the_model_cannot_read_are_judged_by_their_lookalike
 
 def test_a_parent_has_its_childrens_photos_and_is_not_their_rival():
     texts = texts_of(WantedClass("Cat", [], []), WantedClass("Tiger", [], [], ["Cat"]), "Dog")
-    cat, tiger, dog = texts.read(look("tiger")[None])[1][0]
+    cat, tiger, dog = texts.predict(look("tiger")[None])[1][0]
     assert min(cat, tiger) > -2 > dog
     assert texts.rivals[:3].tolist() == [[False, False, True], [False, False, True], [True, True, False]]
 
 
 def test_a_description_and_an_alias_are_read_and_an_exclusion_is_no_kind():
     seal, pets = WantedClass("Seal", [], [], (), "red wax"), WantedClass("Pets", ["dog"], [])
-    odds = texts_of(seal, pets, WantedClass("Animal", [], ["bird"])).read(np.eye(32)[[7, 2, 3]])[1]
+    odds = texts_of(seal, pets, WantedClass("Animal", [], ["bird"])).predict(np.eye(32)[[7, 2, 3]])[1]
     assert (odds > -1.66).tolist() == [[True, False, False], [False, True, True], [False, False, False]]
 
 
@@ -98,7 +98,7 @@ def test_an_owners_own_photos_are_no_evidence():
     vectors = np.repeat(np.eye(3, dtype=np.float32), 20, axis=0)
     owners = np.r_[np.zeros(20, int), np.arange(1, 41)]
     lookalikes = Lookalikes.of(Photos(vectors, owners, np.arange(60)), (owners == 0)[:, None] * 1.0)
-    share, odds = lookalikes.read(Photos(vectors[:2], np.array([0, 99]), np.array([98, 99])))
+    share, odds = lookalikes.predict(Photos(vectors[:2], np.array([0, 99]), np.array([98, 99])))
     assert share[0] < 0.34 and share[1] > 0.9
     assert odds[0] <= 0 < odds[1]
 

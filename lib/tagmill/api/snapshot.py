@@ -116,7 +116,7 @@ class Snapshot:
         return pd.DataFrame(list_publications(self._newest), columns=["published_at", "posts", "changed"])
 
     def changes(self, what: str | None = None, since: When | None = None) -> pd.DataFrame:
-        """The posts, tags, stophashtags or labels that have changed or, with none named, how many of each."""
+        """The changed rows of posts, tags, stophashtags, labels or dataset; with none named, their counts."""
         return self.sql(changes_query(what), since=since or default_since(self._newest)).df()
 
     def search(

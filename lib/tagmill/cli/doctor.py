@@ -60,10 +60,10 @@ def doctor(arguments: Namespace) -> None:
                 on_executors["photos"] = partial(probes.photos, images)
             for name, is_in_tasks in _models(jobs, config).items():
                 (on_executors if is_in_tasks else on_driver)[f"model {name}"] = partial(probes.model, name)
-        with ThreadPoolExecutor(1) as beside:
-            here = beside.submit(probes.run_checks, on_driver, arguments.wait)
-            there = _ask_executors(jobs, on_executors, deadline)
-    rows = [*_rows("driver", [("", findings | here.result()[1])]), *_rows("executors", there)]
+        with ThreadPoolExecutor(1) as pool:
+            driver = pool.submit(probes.run_checks, on_driver, arguments.wait)
+            executors = _ask_executors(jobs, on_executors, deadline)
+    rows = [*_rows("driver", [("", findings | driver.result()[1])]), *_rows("executors", executors)]
     print_records(rows, arguments.format)
     if faults := [f"{row['check']} ({row['where']})" for row in rows if row["status"] != "ok"]:
         raise InputError(f"Not ready: {', '.join(dict.fromkeys(faults))}.")

@@ -26,14 +26,15 @@ def prepare(arguments: Namespace) -> None:
     print("Fetching jars, building the lexicon and compiling kernels. It takes a minute.", file=sys.stderr)
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         draft = Path(scratch, archive.name)
-        command = [sys.executable, "-m", "tagmill", "demo", "--lake", f"{scratch}/lake"]
+        tagmill, lake = [sys.executable, "-m", "tagmill"], ["--lake", f"{scratch}/lake"]
+        command = [*tagmill, "demo", *lake]
         saving = {"SPARK_SUBMIT_OPTS": f'"-XX:ArchiveClassesAtExit={draft}"'}
         # Java outlives the demo and holds its pipes, so reading them waits for it.
         demo = subprocess.run(command, env=os.environ | saving, capture_output=True, text=True, check=False)
         if demo.returncode or not draft.exists():
             raise InputError(f"The demo did not save its classes. It said:\n{demo.stderr.strip()}")
         draft.replace(archive)
-        labelling = [*command[:3], "label", "dog", "newtag", *command[4:]]  # it has kernels of its own
+        labelling = [*tagmill, "label", "dog", "newtag", *lake]  # it has kernels of its own
         subprocess.run(labelling, capture_output=True, check=True)
     print_records([{"classes": str(archive), "bytes": archive.stat().st_size}], arguments.format)
 

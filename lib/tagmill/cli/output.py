@@ -80,10 +80,12 @@ def _as_text(value: Any) -> str:
 def _print_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(sys.stdout)
     for row in itertools.chain([names], rows):
-        writer.writerow(_defuse(_as_text(v)) if isinstance(v, str | bytes) else _as_text(v) for v in row)
+        writer.writerow(
+            _escape_formula(_as_text(v)) if isinstance(v, str | bytes) else _as_text(v) for v in row
+        )
 
 
-def _defuse(text: str) -> str:
+def _escape_formula(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 

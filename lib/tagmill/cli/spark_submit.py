@@ -47,7 +47,7 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
         ours = embedded_options(load_settings().spark, stores)
         java = "spark.driver.extraJavaOptions"
         ours[java] = re.sub(r" -Xms\S+", "", ours[java])  # Java would not start with a smaller heap of theirs
-        return ON_ANY_MASTER | ours | asked | _with_delta(asked) | _given(listed)
+        return ON_ANY_MASTER | ours | asked | _with_delta(asked) | _non_empty(listed)
 
     usual = next((_read_profile(name) for start, name in _BY_MASTER.items() if master.startswith(start)), {})
     asked = _site_defaults() | asked
@@ -72,12 +72,14 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
         _add(chosen, archives, *packed)
         path = f"./tagmill-package:./tagmill-libraries:./{DEFERRED_FOLDER}"
         chosen |= {"spark.pyspark.python": given.python, "spark.executorEnv.PYTHONPATH": path}
-        chosen |= _given({SENT_EXTRAS: _joined(*sorted(sent)), DEFERRED_EXTRAS: _joined(*sorted(deferred))})
+        chosen |= _non_empty(
+            {SENT_EXTRAS: _joined(*sorted(sent)), DEFERRED_EXTRAS: _joined(*sorted(deferred))}
+        )
         if in_cluster:
             chosen["spark.yarn.appMasterEnv.PYTHONPATH"] = path
     if in_cluster and master == "yarn":  # the driver's cache is the folder that YARN puts these into
         _add(chosen, "spark.yarn.dist.files", _built_lexicon(), fetch_jar(lexicon.WORDNET))
-    return chosen | _given(
+    return chosen | _non_empty(
         {
             "spark.jars": _joined(chosen["spark.jars"], given.jars),
             archives: _joined(chosen.get(archives), given.archives),
@@ -85,9 +87,9 @@ def properties(options: Sequence[str], command: Sequence[str] = ()) -> dict[str,
     )
 
 
-def _add(chosen: dict[str, str], name: str, *files: object) -> None:
+def _add(chosen: dict[str, str], name: str, *paths: object) -> None:
     """Put local files before those that a property lists."""
-    chosen[name] = _joined(*files, chosen.get(name))
+    chosen[name] = _joined(*paths, chosen.get(name))
 
 
 def _built_lexicon() -> Path:
@@ -140,7 +142,7 @@ def _with_delta(asked: dict[str, str]) -> dict[str, str]:
     return {name: _joined(*dict.fromkeys([*asked.get(name, "").split(","), ON_ANY_MASTER[name]]))}
 
 
-def _given(listed: dict[str, str | None]) -> dict[str, str]:
+def _non_empty(listed: dict[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in listed.items() if value}
 
 

@@ -1,4 +1,4 @@
-"""The commands that answer a question, with no JVM."""
+"""`tagmill sql`: a query on the published tables, with no JVM."""
 
 import itertools
 import re
@@ -22,7 +22,8 @@ def sql(arguments: Namespace) -> None:
     if not vars(arguments).get("as_of"):
         _require_published(lake, words)
     quick = [job for job in JOBS.values() if job.without_refit and ran_on_newest_tables(lake, job)]
-    words -= {table.name for job in quick for table in job.writes}  # they are as new as the user wants them
+    # No warning for what `run --no-refit` has kept up to date.
+    words -= {table.name for job in quick for table in job.writes}
     writers = [job for job in JOBS.values() if any(table.name in words for table in job.writes)]
     if late := [job.name for job in with_upstream(writers) if is_out_of_date(lake, job.name)]:
         print(f"Some results are older than the lake's input. Run again: {', '.join(late)}.", file=sys.stderr)
@@ -32,7 +33,7 @@ def sql(arguments: Namespace) -> None:
         except duckdb.IOException:  # `vacuum` has just merged the files, and a new connection finds that one
             result = lake.connect().execute(arguments.query)
         if result and result.description:
-            print_result(result, arguments.format)
+            _print_result(result, arguments.format)
     except duckdb.Error as error:
         raise InputError(str(error).removeprefix("Invalid Input Error: ")) from None
 
@@ -49,6 +50,6 @@ def _require_published(shown: Lake, words: set[str]) -> None:
         )
 
 
-def print_result(result: duckdb.DuckDBPyConnection, form: str) -> None:
+def _print_result(result: duckdb.DuckDBPyConnection, form: str) -> None:
     rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(ROWS_A_PAGE), []))
     print_rows([column[0] for column in result.description], rows, form)

@@ -20,6 +20,8 @@ OWN_NAMES = (
     *("report.html", "labeller", "moments.html", "models", "popularity-model", "recommender"),
     *("_archives", "_photos", "_staging"),
 )
+# In `lake.json` once every migration has run, that of features/ingest/dotted_i.py included.
+MIGRATED = {"format": FORMAT_VERSION, "dotted_i": False}
 
 
 @contextmanager
@@ -35,15 +37,15 @@ def lease(
     for table in TABLES.values() if is_new else written + read:
         if table.name in present:
             lake.delta(table)  # refuses a foreign or newer table before anything is written
-    for name in present.intersection(OWN_NAMES) if is_new else ():
-        raise InputError(f"{lake.root / name} was not made by tagmill. Choose another --lake.")
+    if is_new and (foreign := present.intersection(OWN_NAMES)):
+        raise InputError(f"{lake.root / min(foreign)} was not made by tagmill. Choose another --lake.")
     if not (is_new or lake.is_fenced):
         _require_published_inputs(lake)
-    if read_cache(lake, "lake") != (current := {"format": FORMAT_VERSION, "dotted_i": False}):
+    if read_cache(lake, "lake") != MIGRATED:
         if not is_new:
             with hold_names(lake, list(TABLES), [], wait):
                 migrate(lake)
-        write_cache(lake, "lake", current)
+        write_cache(lake, "lake", MIGRATED)
     with hold_names(lake, [t.name for t in written], [t.name for t in read], wait), lake.fenced(written):
         if not lake.is_forgetting and lake.rows(FORGETTING):
             raise InputError(

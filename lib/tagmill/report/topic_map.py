@@ -7,9 +7,9 @@ from duckdb import DuckDBPyConnection
 
 MOST_MODELS = 101  # the corpus-wide one and the largest subjects'; more would make a page of megabytes
 WORDS = 40  # of each topic
-INK = 0.3  # the share of the map that the circles cover
+COVERAGE = 0.3  # the share of the map that the circles cover
 GAP = 0.006  # between circles, on a map whose side is 1
-SCALING_ROUNDS, PARTING_ROUNDS = 30, 150
+SCALING_ROUNDS, SEPARATION_ROUNDS = 30, 150
 
 
 def topic_maps(db: DuckDBPyConnection) -> list[dict[str, Any]]:
@@ -44,9 +44,9 @@ def _describe(topics: list[tuple[int, float, list[tuple[str, float]]]]) -> list[
     return [
         {
             "id": topic_id,
-            "share": _brief(share),
+            "share": _rounded(share),
             "circle": circle,
-            "words": [(word, _brief(weight), _brief(overall[columns[word]])) for word, weight in words],
+            "words": [(word, _rounded(weight), _rounded(overall[columns[word]])) for word, weight in words],
         }
         for (topic_id, _, words), share, circle in zip(topics, shares, circles, strict=True)
     ]
@@ -57,33 +57,34 @@ def lay_out(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
     roots = np.sqrt(weights / weights.sum(axis=1, keepdims=True))
     # Bhattacharyya distance, capped: most pairs of topics share no word at all.
     distances = -np.log(np.clip(roots @ roots.T, 0.01, 1))
-    places = _scale(distances)
+    places = _smacof(distances)
     places /= 2 * max(np.abs(places).max(), 1e-9)
     # Small topics are drawn larger than their share, so that they can be clicked.
-    radii = np.sqrt(INK * np.maximum(shares, 0.15 / len(shares)) / np.pi)
-    places = _part(0.8 * places, radii)
+    radii = np.sqrt(COVERAGE * np.maximum(shares, 0.15 / len(shares)) / np.pi)
+    places = _separate(0.8 * places, radii)
     corners = places[:, None] + radii[:, None, None] * np.array([[-1.0], [1.0]])
     low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
     side = max((high - low).max() + 4 * GAP, 1)
     return np.column_stack([0.5 + (places - (low + high) / 2) / side, radii / side])
 
 
-def _scale(distances: np.ndarray) -> np.ndarray:
+def _smacof(distances: np.ndarray) -> np.ndarray:
     """Metric scaling by SMACOF. A spiral start, unlike eigenvectors, is the same on every machine."""
     steps = np.arange(len(distances))
     places = np.sqrt(steps + 0.5)[:, None] * np.column_stack([np.cos(2.4 * steps), np.sin(2.4 * steps)])
     for _ in range(SCALING_ROUNDS):
-        directions, _ = _bearings(places)
+        directions, _ = _directions(places)
         places = (directions * distances[:, :, None]).mean(axis=1)
-    # Topics with the same words end on one spot, from which they could not be parted.
-    return places + 1e-4 * np.column_stack([np.cos(steps), np.sin(steps)]) * (len(steps) > 1)
+    if len(steps) > 1:  # topics with the same words end on one spot, from which they could not be separated
+        places += 1e-4 * np.column_stack([np.cos(steps), np.sin(steps)])
+    return places
 
 
-def _part(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
+def _separate(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Push overlapping circles apart."""
     needed = (radii[:, None] + radii + GAP) * (1 - np.eye(len(radii)))
-    for _ in range(PARTING_ROUNDS):
-        directions, lengths = _bearings(places)
+    for _ in range(SEPARATION_ROUNDS):
+        directions, lengths = _directions(places)
         overlaps = np.maximum(needed - lengths, 0)
         if overlaps.max() < GAP / 2:
             break
@@ -91,12 +92,12 @@ def _part(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
     return places
 
 
-def _bearings(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _directions(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of places, the unit vector from the second to the first, and how far apart they are."""
     offsets = places[:, None] - places
     lengths = np.hypot(offsets[..., 0], offsets[..., 1])
     return offsets / np.maximum(lengths, 1e-12)[:, :, None], lengths
 
 
-def _brief(number: float) -> float:
+def _rounded(number: float) -> float:
     return float(f"{number:.3g}")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 FEWEST_SUBJECTS = 4  # Fisher's z divides by their number less three
 MOST_SUBJECTS, FALLBACK_TAGS = 200, 26
-POSTS_A_GROUP = 200
+MOST_POSTS = 200  # of a subject's relevant posts, and of its irrelevant ones
 GIANNOULAKIS = {"relevant": 0.242, "irrelevant": -0.255, "z": 1.73, "p": 0.042}  # the study's results
 
 _OWN_SUBJECTS = "SELECT post_id, subject FROM post_subjects"
@@ -42,7 +42,7 @@ _POSTS = f"""
         SELECT post_id, found.subject, showing.subject NOT NULL AS is_relevant
         FROM found SEMI JOIN largest USING (subject) LEFT JOIN showing USING (post_id, subject)
         QUALIFY row_number() OVER (PARTITION BY found.subject, is_relevant ORDER BY md5(post_id))
-            <= {POSTS_A_GROUP}
+            <= {MOST_POSTS}
     ), words AS (
         SELECT post_id, list(DISTINCT word) AS words
         FROM (SELECT post_id, unnest(tags) AS tag FROM posts SEMI JOIN drawn USING (post_id))
@@ -105,9 +105,8 @@ def _choose_posts(db: DuckDBPyConnection, gold: pa.Table | None) -> str:
         db.register("gold", pa.table({"post_id": gold["post_id"], "subject": subjects}))
         showing = "SELECT DISTINCT * FROM gold"
     db.execute(f"CREATE OR REPLACE TEMP VIEW showing AS {showing}")
-    has_subjects = (
-        len(db.sql("SELECT DISTINCT subject FROM post_subjects LIMIT 9").fetchall()) >= FEWEST_SUBJECTS
-    )
+    some = db.sql(f"SELECT DISTINCT subject FROM post_subjects LIMIT {FEWEST_SUBJECTS}").fetchall()
+    has_subjects = len(some) == FEWEST_SUBJECTS
     found = _OWN_SUBJECTS if has_subjects else _TAGS_AS_SUBJECTS
     if gold is not None:  # of a post that the gold does not mention, nothing is known
         found = f"FROM ({found}) SEMI JOIN gold USING (post_id)"

@@ -17,7 +17,7 @@ from tagmill.features.dataset.windows import least_within, rank_within
 from tagmill.features.labels.spec import CORRECTED, EXCLUDED, KEEP_LIST, NOT_SHOWN
 
 LABEL_COLUMNS = ["post_id", "label", "origin", "score", "kept", "reason"]
-# Any other reason has priority 1 if the label is kept, and else 0: it faults the tag, not the photo.
+# Any other reason has priority 1 if the label is kept, and else 0: it is about the tag, not the photo.
 PRIORITY = {CORRECTED: 4, VOTED: 3, KEEP_LIST: 2, EXCLUDED: 2, NOT_SHOWN: 1}
 
 
@@ -70,7 +70,7 @@ def merge_labels(photos: pa.Table) -> pa.Table:
         scores=lists(is_shown, score),
         dropped_labels=lists(~is_shown, label),
     )
-    has_none, had_none = (
+    none_shown, none_dropped = (
         pc.equal(pc.list_value_length(photos[name]), 0) for name in ("labels", "dropped_labels")
     )
-    return leave_out(photos, has_none, pc.if_else(had_none, NO_CLASS, WRONG_TAG))
+    return leave_out(photos, none_shown, pc.if_else(none_dropped, NO_CLASS, WRONG_TAG))

@@ -27,11 +27,11 @@ from tagmill.text.fair_classes import VISUAL_SYNONYMS
 from tagmill.text.licences import uses_allowed
 from tagmill.vision.siglip import has_vision
 
-FIRST_WAVE = 2  # candidates for each place, so that the pixels have a choice
+FIRST_WAVE = 2  # candidates for each place, as the image evidence drops some
 MARGIN = 1.5  # on the candidates that a class's yield so far predicts, as later ones are less likely
 MOST_CANDIDATES = 20  # for each place; a class that needs more stays short
 SMALLEST_WAVE = 16  # for a class: every wave labels the whole lake again
-UNTAGGED_WAVE = 500  # the first wave of photos that no tag speaks for; each next one is twice as large
+UNTAGGED_WAVE = 500  # the first wave of photos whose tags give no class; each next one is twice as large
 
 _REACHABLE = f"""
     FROM ({WAITING}) WHERE (is_file OR $fetching) AND ($any_licence OR licence IN (FROM licences))
@@ -40,7 +40,7 @@ _REACHABLE = f"""
 _NEXT_WAVE = f"""
     WITH scored AS (
         SELECT post_id, class, max(kept) AS kept, max(score) AS score
-        FROM labels JOIN spellings USING (label) WHERE reason NOT IN ('excluded', 'corrected') OR kept
+        FROM labels JOIN class_of USING (label) WHERE reason NOT IN ('excluded', 'corrected') OR kept
         GROUP BY ALL
     ), waiting AS (
         SELECT post_id, user_id, class, kept, score, hash(post_id) AS key,
@@ -94,13 +94,13 @@ def next_wave(lake: Lake, config: Settings) -> pa.Table:
     db.register("licences", pa.table({"licence": pa.array(allowed, pa.string())}))
     reachable = {"fetching": config.fetch.requested, "any_licence": settings.licences == "any"}
     [(waiting,)] = db.execute(f"SELECT count(*) FROM ({_REACHABLE})", reachable).fetchall()
-    if not waiting or not (short := _shortfalls(lake, config, spellings := _spellings(lake, config))):
+    if not waiting or not (short := _shortfalls(lake, config, class_of := _class_of_label(lake, config))):
         return CANDIDATES.arrow.empty_table()
 
     asked = dict(db.sql("SELECT label, count(*) FROM candidates GROUP BY label").fetchall())
     sizes = [wave_size(settings.per_class, short[name], asked.get(name, 0)) for name in short]
     _register(db, "wanted", "class", "photos", dict(zip(short, sizes, strict=True)))
-    _register(db, "spellings", "label", "class", spellings)
+    _register(db, "class_of", "label", "class", class_of)
     cap = FIRST_WAVE * OwnerRules.of(lake, settings).cap
     wave = db.sql(_NEXT_WAVE, params=reachable | {"cap": cap}).to_arrow_table()
     if len(wave) or waiting > config.images.most_unasked:
@@ -124,7 +124,7 @@ def _count_read(lake: Lake) -> int:
     return lake.connect().sql("SELECT count(*) FROM images WHERE error IS NULL").fetchall()[0][0]
 
 
-def _spellings(lake: Lake, config: Settings) -> dict[str, str]:
+def _class_of_label(lake: Lake, config: Settings) -> dict[str, str]:
     """The class that each label counts for."""
     if named := lake.load(CLASSES)["label"].to_pylist():
         return {name: name for name in named}
@@ -132,9 +132,9 @@ def _spellings(lake: Lake, config: Settings) -> dict[str, str]:
     return nouns | {label: noun for label, noun in VISUAL_SYNONYMS.items() if noun in nouns}
 
 
-def _shortfalls(lake: Lake, config: Settings, spellings: Mapping[str, str]) -> dict[str, int]:
+def _shortfalls(lake: Lake, config: Settings, class_of: Mapping[str, str]) -> dict[str, int]:
     """By class, for those that the photos looked at so far do not fill."""
-    short = dict.fromkeys(spellings.values(), config.dataset.per_class)
+    short = dict.fromkeys(class_of.values(), config.dataset.per_class)
     if lake.rows(IMAGES):
         with choose_photos(lake, config.dataset) as (_, classes):
             short |= {row["label"]: row["shortfall"] for row in classes}

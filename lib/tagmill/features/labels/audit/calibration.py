@@ -55,9 +55,10 @@ class Recalibration:
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
             odds = features @ values[:shared] + values[shared:][label]
-            errors, pull = expit(odds) - is_right, (values - means) / variances
-            gradient = np.append(errors @ features, np.bincount(label, errors, len(labels))) + pull
-            return (np.logaddexp(0, odds) - is_right * odds).sum() + pull @ (values - means) / 2, gradient
+            errors, prior_gradient = expit(odds) - is_right, (values - means) / variances
+            gradient = np.append(errors @ features, np.bincount(label, errors, len(labels))) + prior_gradient
+            penalty = prior_gradient @ (values - means) / 2
+            return (np.logaddexp(0, odds) - is_right * odds).sum() + penalty, gradient
 
         bounds = [(LEAST_SLOPE if mean else None, None) for mean in means]
         values = minimize(loss, means, jac=True, method="L-BFGS-B", bounds=bounds).x
@@ -73,8 +74,8 @@ class Recalibration:
         is_kept = score >= np.where(is_inferred, self.inferred_threshold, self.threshold)
         reasons = pa.array([spec.UNSURE, spec.DESCRIBES, spec.IMPLIED, spec.SUGGESTED])
         reason = np.select([~is_kept, ~is_inferred, np.asarray(rows["via"].is_valid())], [0, 1, 2], 3)
-        has_turned = is_scored & (is_kept != np.asarray(rows["kept"]))
-        rows = set_where(rows, has_turned, kept=is_kept, reason=reasons.take(reason))
+        has_flipped = is_scored & (is_kept != np.asarray(rows["kept"]))
+        rows = set_where(rows, has_flipped, kept=is_kept, reason=reasons.take(reason))
         return set_where(rows, is_scored, score=score)
 
     def at_precision(self, counts: np.ndarray, wanted: float) -> Recalibration:

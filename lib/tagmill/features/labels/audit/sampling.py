@@ -6,14 +6,15 @@ from duckdb import DuckDBPyConnection
 from tagmill.features.crowd.spec import VOTED
 from tagmill.features.labels.spec import CORRECTED
 
-KEPT_SHARE = 4  # precision is measured on kept labels; the dropped ones only help to calibrate
+OVERSAMPLING = 4  # of kept labels, on which precision is measured; the dropped ones only help to calibrate
 
 # A stratum's share of the sample grows with the square root of its size, so that a small class is still
 # measured. Its pairs, in random order, get priorities 1 / share apart from a random start, and the lowest are
 # drawn. So a stratum whose share is under one pair still has its chance, and a larger sample holds a smaller.
 _DRAW = f"""
     WITH pairs AS (
-        SELECT post_id, label, bool_or(kept) AS was_kept, hash(concat_ws('/', $seed, post_id, label)) AS lot,
+        SELECT post_id, label, bool_or(kept) AS was_kept,
+            hash(concat_ws('/', $seed, post_id, label)) AS random_key,
             concat_ws(
                 ', ',
                 if(label IN (SELECT label FROM classes), label, NULL),
@@ -23,9 +24,9 @@ _DRAW = f"""
         FROM labels WHERE label IN (SELECT label FROM classes) OR NOT EXISTS (FROM classes)
         GROUP BY post_id, label HAVING NOT bool_or(reason IN ('{CORRECTED}', '{VOTED}'))
     ), strata AS (
-        SELECT stratum, count(*) AS size, sqrt(size) * if(any_value(was_kept), {KEPT_SHARE}, 1) AS share,
+        SELECT stratum, count(*) AS size, sqrt(size) * if(any_value(was_kept), {OVERSAMPLING}, 1) AS share,
             hash(concat_ws('/', $seed, stratum)) / 2 ** 64 AS start,
-            min_by({{'post_id': post_id, 'label': label, 'was_kept': was_kept}}, lot, $size) AS first
+            min_by({{'post_id': post_id, 'label': label, 'was_kept': was_kept}}, random_key, $size) AS first
         FROM pairs GROUP BY stratum
     ), drawn AS (
         SELECT stratum, size, share, unnest(first, recursive := true),

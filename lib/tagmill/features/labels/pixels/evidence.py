@@ -79,15 +79,15 @@ class PixelModel:
         texts: Texts, photos: Photos, by_tags: TagEvidence, are_classes: bool, weights: Weights = FITTED
     ) -> PixelModel:
         lookalikes = Lookalikes.of(photos, by_tags.weight)
-        odds = texts.read(photos.vectors, weights)[1], lookalikes.read(photos, weights)[1]
+        odds = texts.predict(photos.vectors, weights)[1], lookalikes.predict(photos, weights)[1]
         calibration = calibrate(*odds, by_tags.weight)
         is_mostly_filed = bool(2 * by_tags.is_filed.sum() > len(by_tags.tags))
         return PixelModel(texts, lookalikes, calibration, are_classes and is_mostly_filed, weights)
 
     def weigh(self, photos: Photos, by_tags: TagEvidence) -> PixelEvidence:
         weights = self.weights
-        cosines, image_text = self.texts.read(photos.vectors, weights)
-        share, lookalikes = self.lookalikes.read(photos, weights)
+        cosines, image_text = self.texts.predict(photos.vectors, weights)
+        share, lookalikes = self.lookalikes.predict(photos, weights)
         untagged = weights.untagged * self.calibration.trust * (by_tags.tags > 0)[:, None]
         tags = np.select(
             [by_tags.weight == 1, by_tags.weight > 0],
@@ -95,14 +95,14 @@ class PixelModel:
             weights.suggested * by_tags.score + untagged,
         )
         prior = np.broadcast_to(weights.start - weights.levelling * self.calibration.level, tags.shape)
-        odds = [_shown(each) for each in (prior, image_text, lookalikes, tags)]
+        odds = [_two_decimals(each) for each in (prior, image_text, lookalikes, tags)]
         others = np.zeros(tags.shape)
         if self.has_one_class:  # a softmax over the classes, as the log-odds that it adds
             filed = by_tags.is_filed
             alone = np.exp(sum(each[filed] for each in odds))
             others[filed] = -np.log(np.exp(NO_CLASS) + alone @ self.texts.are_unrelated)
-        return PixelEvidence(*odds, cosines.round(3), share.round(2), by_tags.score, _shown(others))  # type: ignore[call-arg]
+        return PixelEvidence(*odds, cosines.round(3), share.round(2), by_tags.score, _two_decimals(others))  # type: ignore[call-arg]
 
 
-def _shown(odds: np.ndarray) -> np.ndarray:
+def _two_decimals(odds: np.ndarray) -> np.ndarray:
     return odds.round(2) + 0  # no -0

@@ -19,7 +19,7 @@ from tagmill.features.labels.suggestions import on_grid
 
 NEIGHBOURS = 40
 BANDWIDTH = 0.2  # a neighbour's weight falls by a factor of e with each such step of the cosine
-FOLDS = 8  # of the owners; a photo is read by the regression that left its owner's fold out
+FOLDS = 8  # of the owners; a photo is scored by the regression that left its owner's fold out
 RIDGE = 3.0
 RARE = 0.02  # added to shares before they are compared, as one vote of a few dozen is chance
 PHOTOS_AT_ONCE = 512
@@ -27,8 +27,8 @@ PHOTOS_AT_ONCE = 512
 
 @dataclass(frozen=True)
 class Lookalikes:
-    centre: np.ndarray  # what all photos share says nothing of any
-    known: Photos  # centred, on the grid
+    centre: np.ndarray  # the known photos' mean, which is subtracted from every embedding
+    known: Photos  # centred, and rounded by `on_grid`
     tag_weight: np.ndarray  # known photos × targets, from 0 to 1
     rates: np.ndarray  # by target
     regressions: np.ndarray  # folds × dimensions × targets
@@ -42,7 +42,7 @@ class Lookalikes:
         votes = tag_weight.astype(np.float16)
         return Lookalikes(centre, known._replace(vectors=vectors), votes, rates, np.array(regressions))
 
-    def read(self, photos: Photos, weights: Weights = FITTED) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, photos: Photos, weights: Weights = FITTED) -> tuple[np.ndarray, np.ndarray]:
         """Photos × targets: the neighbours' share, and the estimates' log-odds, 0 for the usual."""
         photos = photos._replace(vectors=_centred(photos.vectors, self.centre))
         starts = range(0, max(len(photos.vectors), 1), PHOTOS_AT_ONCE)

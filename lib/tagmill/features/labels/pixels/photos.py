@@ -14,7 +14,7 @@ from tagmill.spark.joins import by_post, owner_keys
 
 IMAGE_COLUMNS = ["post_id", "embedding", "duplicate_group", "kind"]
 PACKED = pa.schema({"post_id": pa.string(), "vector": pa.binary(), "group": pa.int64()})
-ONE = 32_767  # an embedding travels in 16 bits
+INT16_SCALE = 32_767  # an embedding travels in 16 bits
 
 
 class Photos(NamedTuple):
@@ -26,7 +26,7 @@ class Photos(NamedTuple):
     def of(posts: pa.Table, dimensions: int) -> Photos:
         """Every post must have a `vector`."""
         packed = np.frombuffer(b"".join(posts["vector"].to_pylist()), np.int16).reshape(-1, dimensions)
-        return Photos(packed / np.float32(ONE), owner_keys(posts), posts["group"].to_numpy())
+        return Photos(packed / np.float32(INT16_SCALE), owner_keys(posts), posts["group"].to_numpy())
 
 
 def pack(images: pa.Table) -> pa.Table:
@@ -35,7 +35,8 @@ def pack(images: pa.Table) -> pa.Table:
     images = images.filter(is_used)
     if not len(images):
         return PACKED.empty_table()
-    vectors = np.rint(list_values(images["embedding"]) * ONE).astype(np.int16).reshape(len(images), -1)
+    scaled = np.rint(list_values(images["embedding"]) * INT16_SCALE)
+    vectors = scaled.astype(np.int16).reshape(len(images), -1)
     group = hash_text(pc.coalesce(images["duplicate_group"], images["post_id"]))
     return pa.table([images["post_id"], [row.tobytes() for row in vectors], group], schema=PACKED)
 

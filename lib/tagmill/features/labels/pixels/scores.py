@@ -16,7 +16,7 @@ from tagmill.features.labels.pixels.photos import Photos
 from tagmill.features.labels.spec import FINAL_REASONS, NOT_SHOWN, SHOWN, UNSURE, LabelSettings
 from tagmill.features.labels.verdicts import NO_ID, LabelRows
 
-WORTH_A_ROW = 0.001
+LEAST_SCORE = 0.001  # for a target to get a row that no tag gave it
 _FINAL = [w.CODES[reason] for reason in FINAL_REASONS]
 
 
@@ -63,7 +63,7 @@ class PixelLabeller(Labeller):
         """The targets that no row has: the sure ones, and each photo's best few of the others."""
         is_sure = scores >= self.settings.inferred_threshold
         place = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-        is_stored = (is_sure | (place < self.unsure_rows)) & (scores >= WORTH_A_ROW)
+        is_stored = (is_sure | (place < self.unsure_rows)) & (scores >= LEAST_SCORE)
         photo, target = np.nonzero(is_stored & (self.settings.inferred_rows > 0))
         reason = np.where(is_sure[photo, target], w.CODES[SHOWN], w.CODES[UNSURE])
         via = np.full(len(photo), NO_ID, np.int32)

@@ -1,6 +1,6 @@
 """What the image-text model is asked of each *target*, which is a label that the photos are searched for.
 
-This evidence owes nothing to any tag. All texts compete for a photo: the targets', their aliases' and those
+This evidence is independent of tags. All texts compete for a photo: the targets', their aliases' and those
 of the everyday subjects in subjects.txt. A target gets the shares of the texts that are kinds of it.
 """
 
@@ -58,7 +58,7 @@ class Texts:
         is_kind = self.gives[: self.gives.shape[1]]
         return ~(is_kind | is_kind.T)
 
-    def read(self, embeddings: np.ndarray, weights: Weights = FITTED) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, embeddings: np.ndarray, weights: Weights = FITTED) -> tuple[np.ndarray, np.ndarray]:
         """Photos × targets: the cosines, and the log-odds that the texts give."""
         embeddings = embeddings.astype(float)
         cosines = embeddings @ self.vectors.T
