@@ -16,20 +16,24 @@ from safetensors import safe_open
 
 from tagmill.errors import InputError
 from tagmill.spark.gpus import given_gpus
+from tagmill.vision.quantisation import is_int8_fastest, quantise_layers
 
-BATCHES = {"cpu": 4, "cuda": 64}  # on a CPU, a larger one only falls out of the cache
+BATCHES = {"cpu": 2, "cuda": 64}  # on a CPU, a larger one only falls out of the cache
 GPU_BYTES = 2 << 30  # what a process must find free on a GPU that Spark does not schedule
 
 
 class Tower:
-    def __init__(self, kind: Any, folder: Path) -> None:
+    def __init__(self, kind: Any, folder: Path, may_quantise: bool = False) -> None:
         self.device = choose_device()
-        self.precision = choose_precision(self.device)
+        quantises = may_quantise and self.device.type == "cpu" and is_int8_fastest()
+        self.precision = torch.float32 if quantises else choose_precision(self.device)
         described = folder / "config.json"
         if not described.exists() or json.loads(described.read_bytes()).get("model_type") != "siglip":
             raise InputError(f"{folder} is not a SigLIP model of fixed resolution. Change images.model.")
         with quietly():
             self.network = kind.from_pretrained(folder, dtype=self.precision).to(self.device).eval()
+        if quantises:
+            quantise_layers(self.network.encoder)
 
     def embed(self, inputs: Sequence[Any]) -> np.ndarray:
         vectors, size = [torch.empty(0, self.network.config.hidden_size)], BATCHES[self.device.type]
@@ -45,7 +49,7 @@ class Tower:
 
 class PhotoTower(Tower):
     def __init__(self, folder: Path) -> None:
-        super().__init__(transformers.SiglipVisionModel, folder)
+        super().__init__(transformers.SiglipVisionModel, folder, may_quantise=True)
 
     def _prepare(self, inputs: Sequence[Image.Image]) -> torch.Tensor:
         size = (self.network.config.image_size,) * 2
