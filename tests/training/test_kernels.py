@@ -252,15 +252,19 @@ def test_a_perfect_score_on_few_photos_comes_with_its_count_its_interval_and_who
     )
 
 
-def test_cached_activations_keep_each_channels_precision_and_a_crop_is_a_window_of_them():
+def test_cached_activations_keep_each_channels_precision_and_are_cropped_and_dropped_out():
     maps = np.maximum(np.random.default_rng(0).normal(size=(1, 14, 14, 3)), 0).astype(
         np.float32
     ) * np.float32([0, 1e-3, 50])
     (cell,) = pack_activations(maps)
     whole = unpack_activations(cell, (14, 14, 3))
     assert (np.abs(whole - maps[0]) <= maps.max((0, 1, 2)) / 500).all()
-    windows = {whole[top : top + 10, left : left + 10].tobytes() for top in range(5) for left in range(5)}
-    assert {unpack_activations(cell, (14, 14, 3), [seed]).tobytes() for seed in range(200)} == windows
+    crops = np.array([unpack_activations(cell, (14, 14, 3), [seed])[..., 2] for seed in range(500)])
+    kept = crops[crops.any((1, 2))]
+    assert len(kept) == pytest.approx(400, abs=30)
+    windows = np.array([whole[top : top + 12, left : left + 12, 2] for top in range(3) for left in range(3)])
+    matches = np.isclose(0.8 * kept[:, None], windows).all((2, 3))
+    assert matches.any(0).all() and matches.any(1).all()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ def two_ranks(spark, task):
 
         import horovod.tensorflow as hvd
 
-        from tagmill.features.training.optimiser import Trainer, multiple_loss
+        from tagmill.features.training.losses import multiple_loss
+        from tagmill.features.training.optimiser import Trainer
         from tagmill.features.training.resnet import Network, tuned_names
 
         network, rank = Network(weights, "float32", tuned_names(weights, 1)), hvd.rank()
@@ -82,7 +83,7 @@ def test_two_ranks_end_with_equal_weights(two_ranks, task):
 def test_two_ranks_do_what_keras_does_in_one_process_on_the_joined_batch(two_ranks, task):
     import tensorflow as tf
 
-    from tagmill.features.training.optimiser import multiple_loss
+    from tagmill.features.training.losses import multiple_loss
     from tagmill.features.training.resnet import Network, tuned_names
 
     weights, pixels, targets = task
@@ -188,3 +189,11 @@ def test_the_rate_warms_up_to_the_root_of_the_ranks_and_falls_to_nothing():
     assert rates[:6] == pytest.approx([0.04, 0.08, 0.12, 0.16, 0.2, 0.2])
     assert rates[5:] == sorted(rates[5:], reverse=True)
     assert 0 < rates[-1] < 1e-4
+
+
+def test_the_log_odds_loss_is_the_squared_error_of_what_the_ridge_regression_learns():
+    from tagmill.features.training.losses import log_odds_loss
+
+    targets, logits = np.float32([[-1, 0.001, 0.5, 0.75, 1]]), np.float32([[-2, 0, 1, 0, 3]])
+    wanted = np.log([1 / 9, 1 / 9, 1, 3, 9])
+    assert log_odds_loss(0.1, logits, targets).numpy() == pytest.approx([np.mean((logits - wanted) ** 2)])

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 MIDDLE, MIRRORED = "activations", "mirrored_activations"  # the snapshot's columns
-CROP = 0.7  # of the map's side: training on a random window augments, and halves the work
+CROP = 0.85  # of the map's side, for the random window that is trained on
+DROPOUT = 0.2  # the share of the channels that are then 0
 LEVELS = 255
 
 
@@ -24,11 +25,13 @@ def cropped_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def unpack_activations(cell: bytes, shape: tuple[int, ...], seed: Sequence[int] | None = None) -> np.ndarray:
-    """The whole map; or given a seed, a random window."""
+    """The whole map; or given a seed, a random window with some channels dropped."""
     steps = np.frombuffer(cell, np.float32, shape[2])
     levels = np.frombuffer(cell, np.uint8, offset=steps.nbytes).reshape(shape)
     if seed is not None:
         height, width, _ = cropped_shape(shape)
-        top, left = np.random.default_rng(seed).integers([shape[0] - height + 1, shape[1] - width + 1])
+        rng = np.random.default_rng(seed)
+        top, left = rng.integers([shape[0] - height + 1, shape[1] - width + 1])
         levels = levels[top : top + height, left : left + width]
+        steps = steps * (rng.random(len(steps)) >= DROPOUT) / np.float32(1 - DROPOUT)
     return levels * steps

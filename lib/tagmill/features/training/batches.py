@@ -15,7 +15,7 @@ from tagmill.features.training.spec import TrainSettings
 from tagmill.locations import locate
 from tagmill.vision.prefetch import prefetch_map
 
-_TYPES = {"photo": np.uint8, "features": np.float16, MIDDLE: np.float32}
+_TYPES = {"photo": np.uint8, "features": np.float16, MIDDLE: np.float32, MIRRORED: np.float32}
 
 
 class Batch(NamedTuple):
@@ -33,7 +33,7 @@ class DataLoader:
 
     folder: str
     shards: list[Shard]
-    column: str  # of the inputs: `photo`, `features` or `activations`
+    column: str  # of the inputs: `photo`, `features` or a view of the activations
     shape: tuple[int, ...]  # of one input
     classes: int
     settings: TrainSettings
@@ -86,7 +86,7 @@ class DataLoader:
     def _unpack(self, cells: list[bytes], seeds: Sequence[Sequence[int]] | None) -> ArrayLike:
         if self.column == "photo":
             return unpack_photos(cells, self.settings.side, seeds)
-        if self.column == MIDDLE:
+        if self.column in (MIDDLE, MIRRORED):
             return [
                 unpack_activations(cell, self.shape, seeds[at] if seeds else None)
                 for at, cell in enumerate(cells)

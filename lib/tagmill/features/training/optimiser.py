@@ -1,18 +1,15 @@
-"""One step of training, synchronised with Horovod's other ranks: the losses, and Adam."""
+"""One step of training, synchronised with Horovod's other ranks."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import horovod.tensorflow as hvd
 import numpy as np
 import tensorflow as tf
 
-from tagmill.features.training.targets import UNKNOWN
+from tagmill.features.training.losses import Loss
 from tagmill.features.training.weights import Weights
-
-Loss: TypeAlias = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 WARM_UP, MOST_WARM_UP = 0.05, 100  # of a stage's steps, and in steps
 STAGE_DECAY = 0.5  # each of the network's stages learns at this share of the next one's rate
@@ -20,23 +17,6 @@ HEAD_FACTOR = 3.0
 AVERAGED_SHARE = 0.1  # the average of the weights spans about this much of the steps so far
 BETAS = (0.9, 0.999)
 FIRST_LOSS_SCALE = 2.0**10  # float16 would round small gradients to 0
-
-
-def single_loss(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """Cross-entropy, in which a label counts as much as its score. Several share the photo's weight."""
-    scores = tf.maximum(targets, 0)
-    scores /= tf.maximum(tf.reduce_sum(scores, 1, keepdims=True), 1)
-    return -tf.reduce_sum(scores * tf.nn.log_softmax(logits), 1)
-
-
-def multiple_loss(absent_weight: float, logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """Binary cross-entropy against the scores, summed over the classes.
-
-    An unknown class costs `absent_weight` x p. That acts like a negative while p is small, and
-    fades once the model is sure: then the owner probably left the tag out.
-    """
-    known = tf.nn.sigmoid_cross_entropy_with_logits(tf.maximum(targets, 0), logits)
-    return tf.reduce_sum(tf.where(targets == UNKNOWN, absent_weight * tf.sigmoid(logits), known), 1)
 
 
 def scheduled_rate(rate: float, ranks: int, step: int, steps: int) -> float:

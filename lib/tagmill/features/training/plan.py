@@ -50,6 +50,9 @@ class Plan:
     def rows(self, split: str) -> int:
         return sum(shard.rows for shard in self.shards if shard.split == split)
 
+    def checkpoint(self, stage: str) -> Path:
+        return locate(self.checkpoints) / f"{stage.replace(' ', '-')}.safetensors"
+
     @property
     def scored_on(self) -> str:
         return next(split for split in ("test", "validation", "train") if self.rows(split))

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tagmill.features.training import architecture
+from tagmill.features.training.activations import MIDDLE
 from tagmill.features.training.architecture import NORM_PARTS, Block, Convolution
 from tagmill.features.training.devices import has_gpu
 from tagmill.features.training.weights import Weights, depth_of
@@ -77,8 +78,10 @@ class Network:
     def logits(self, pixels: tf.Tensor) -> tf.Tensor:
         return self.classify(self.features(pixels))
 
-    def logits_of_activations(self, activations: tf.Tensor) -> tf.Tensor:
-        return self.classify(self.pooled(activations))
+    def logits_from(self, column: str) -> Callable[[tf.Tensor], tf.Tensor]:
+        """The part of the network that follows the inputs in this column of a snapshot."""
+        parts = {"photo": self.features, MIDDLE: self.pooled, "features": tf.identity}
+        return lambda inputs: self.classify(parts[column](inputs))
 
     def _block(self, x: tf.Tensor, block: Block) -> tf.Tensor:
         y = self._convolve(x, block.path[0])
