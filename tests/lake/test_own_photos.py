@@ -9,6 +9,7 @@ from tagmill import open_lake
 from tagmill.features.dataset.spec import DATASET
 from tagmill.features.fetch.store import PhotoStore
 from tagmill.features.images.spec import IMAGES
+from tagmill.features.training.spec import PREDICTIONS
 from tagmill.lake.publications import publish
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
@@ -33,9 +34,9 @@ def test_a_moved_or_copied_lake_reads_its_own_photos(tagmill, config, spark, tmp
     others = [{"post_id": post, "image": image} for post, image in ELSEWHERE.items()]
     before.append(POSTS, pa.Table.from_pylist(others, POSTS.arrow))
     fetched = str(before.root / PhotoStore(before.root).put(b"fetched", "jpg"))
-    for table in IMAGES, DATASET:
+    for table in IMAGES, DATASET, PREDICTIONS:
         before.append(table, pa.Table.from_pylist([{"post_id": "1", "image": fetched}], table.arrow))
-    publish(before, [POSTS, IMAGES, DATASET])
+    publish(before, [POSTS, IMAGES, DATASET, PREDICTIONS])
     move(before.root, root := tmp_path / "it's $1")
     lake = Lake(root, config.spark)
 
@@ -43,6 +44,7 @@ def test_a_moved_or_copied_lake_reads_its_own_photos(tagmill, config, spark, tmp
         (POSTS, "unpacked", ELSEWHERE),
         (IMAGES, "fetched", {}),
         (DATASET, "fetched", {}),
+        (PREDICTIONS, "fetched", {}),
     ):
         found = dict(query(lake, f"SELECT post_id, image FROM {table.name}"))
         assert found == rest | {"1": found["1"]}

@@ -98,7 +98,7 @@ MODEL_PHOTOS = table(
 PREDICTIONS = table(
     "predictions",
     "One row per photo and label: those that the model gives it, and the runners-up.",
-    Result(post="post_id"),
+    Result(post="post_id", has_photos=True),
     post_id=("string", "The post."),
     image=("string", "The path or URI of the photo."),
     label=("string", "The class."),
