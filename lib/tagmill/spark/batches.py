@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
     from pyspark.sql import DataFrame
 
+    from tagmill.spark.broadcasts import MappedBroadcast
+
 Batches: TypeAlias = "RDD[pa.Table]"
 Key: TypeAlias = Callable[[pa.Table], np.ndarray]
 Part = TypeVar("Part")
@@ -95,9 +97,15 @@ def _partition(key: Key, parts: int, table: pa.Table) -> Iterator[tuple[int, pa.
             yield part, table.take(rows)
 
 
+def broadcast(spark: SparkContext, model: Model) -> MappedBroadcast[Model]:
+    from tagmill.spark.broadcasts import MappedBroadcast
+
+    return MappedBroadcast(spark, model)
+
+
 def map_with(parts: RDD[Part], kernel: Callable[[Part, Model], Result], model: Model) -> RDD[Result]:
-    """`kernel(part, model)` for each part. The model travels once to each worker, not with each task."""
-    shared = parts.context.broadcast(model)
+    """`kernel(part, model)` for each part. The model travels once to each executor, not with each task."""
+    shared = broadcast(parts.context, model)
     return parts.map(lambda part: kernel(part, shared.value))
 
 
@@ -105,7 +113,7 @@ def sum_with(
     parts: RDD[Part], kernel: Callable[[Part, Model], Result], model: Model, zero: Callable[[], Result]
 ) -> Result:
     """The sum of `kernel(part, model)` over the parts, or `zero()` if there are none."""
-    shared = parts.context.broadcast(model)
+    shared = broadcast(parts.context, model)
 
     def add(total: Any, result: Any) -> Any:
         return result if total is None else total if result is None else total + result

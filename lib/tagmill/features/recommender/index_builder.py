@@ -31,7 +31,7 @@ from tagmill.locations import remove_tree
 from tagmill.recommend.index import Counts, Names
 from tagmill.recommend.index_files import FOLDER, FORMAT_VERSION
 from tagmill.recommend.sensitive import find_sensitive
-from tagmill.spark.batches import Batches, cached, map_with, sum_with
+from tagmill.spark.batches import Batches, broadcast, cached, map_with, sum_with
 from tagmill.text.vocabulary import count_strings
 
 SIGNIFICANT = 50
@@ -121,7 +121,7 @@ def write_matrices(
 ) -> int:
     """One shuffle sends posts to their blocks, and a task writes each block's rows. Returns the blocks."""
     blocks, rows = encoded.getNumPartitions(), len(counts.class_posts)
-    shared = encoded.context.broadcast((counts, names.ranks[:rows]))
+    shared = broadcast(encoded.context, (counts, names.ranks[:rows]))
 
     def write(block: int, parts: Iterable[Block]) -> Iterator[int]:
         write_part(

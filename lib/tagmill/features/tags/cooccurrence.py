@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tagmill.algorithms.bags import Bags
 from tagmill.algorithms.cooccurrence import partition_posts, strongest_neighbours
 from tagmill.features.tags.spec import CooccurrenceSettings
-from tagmill.spark.batches import Batches, count_tasks
+from tagmill.spark.batches import Batches, broadcast, count_tasks
 
 ROWS_A_BATCH = 500_000
 
@@ -36,7 +36,7 @@ def count_cooccurrence(
     names = counted["tag"].combine_chunks()
     alphabetical = pc.rank(names).to_numpy().astype(np.int32)
     tags = CountedTags(names, np.array(counted["posts"]), np.array(counted["idf"]), alphabetical)
-    shared, tag_count = post_tag_ids.context.broadcast(tags), len(names)
+    shared, tag_count = broadcast(post_tag_ids.context, tags), len(names)
     blocks = count_tasks(post_count, post_tag_ids.context.defaultParallelism)
 
     def send(posts: pa.Table) -> Iterator[tuple[int, Bags]]:
