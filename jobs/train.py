@@ -57,7 +57,7 @@ def describe(lake: Lake, details: dict[str, Any]) -> list[str]:
             f"  Fine-tuning ran out of time in epoch {details['tuning_epochs']}; --minutes N gives it more"
         )
     if details["tuning_epochs"] and not details["tuned_blocks"]:
-        lines.append("  Fine-tuning did no better on the validation photos, so it was not kept")
+        lines.append("  Fine-tuning did worse on the validation photos, so it was not kept")
     return [
         *lines,
         *(f"  {line}" for line in describe_scores(details)),

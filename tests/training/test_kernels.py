@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, confusion_matrix, f1_score,
 from sklearn.neighbors import NearestNeighbors
 
 from tagmill.features.training import targets
-from tagmill.features.training.activations import pack_activations, unpack_activations
+from tagmill.features.training.activations import augment_activations, pack_activations, unpack_activations
 from tagmill.features.training.baselines import annotate_by_neighbours, transfer_tags
 from tagmill.features.training.batches import DataLoader
 from tagmill.features.training.card import describe_scores
@@ -259,7 +259,7 @@ def test_cached_activations_keep_each_channels_precision_and_are_cropped_and_dro
     (cell,) = pack_activations(maps)
     whole = unpack_activations(cell, (14, 14, 3))
     assert (np.abs(whole - maps[0]) <= maps.max((0, 1, 2)) / 500).all()
-    crops = np.array([unpack_activations(cell, (14, 14, 3), [seed])[..., 2] for seed in range(500)])
+    crops = np.array([augment_activations(whole, (12, 12, 3), [seed])[..., 2] for seed in range(500)])
     kept = crops[crops.any((1, 2))]
     assert len(kept) == pytest.approx(400, abs=30)
     windows = np.array([whole[top : top + 12, left : left + 12, 2] for top in range(3) for left in range(3)])

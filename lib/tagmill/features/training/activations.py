@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 MIDDLE, MIRRORED = "activations", "mirrored_activations"  # the snapshot's columns
-CROP = 0.85  # of the map's side, for the random window that is trained on
-DROPOUT = 0.2  # the share of the channels that are then 0
+DROPOUT = 0.2  # the share of the channels that a training photo loses
 LEVELS = 255
 
 
@@ -20,18 +19,20 @@ def pack_activations(maps: np.ndarray) -> list[bytes]:
     return [step.tobytes() + values.tobytes() for step, values in zip(steps, levels, strict=True)]
 
 
-def cropped_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return round(CROP * shape[0]), round(CROP * shape[1]), shape[2]
+def cropped_shape(shape: tuple[int, ...], is_single: bool) -> tuple[int, ...]:
+    """Of the window that is trained on. A small one shows a photo's subject, but not all its classes."""
+    share = 0.6 if is_single else 0.85
+    return round(share * shape[0]), round(share * shape[1]), shape[2]
 
 
-def unpack_activations(cell: bytes, shape: tuple[int, ...], seed: Sequence[int] | None = None) -> np.ndarray:
-    """The whole map; or given a seed, a random window with some channels dropped."""
+def unpack_activations(cell: bytes, shape: tuple[int, ...]) -> np.ndarray:
     steps = np.frombuffer(cell, np.float32, shape[2])
-    levels = np.frombuffer(cell, np.uint8, offset=steps.nbytes).reshape(shape)
-    if seed is not None:
-        height, width, _ = cropped_shape(shape)
-        rng = np.random.default_rng(seed)
-        top, left = rng.integers([shape[0] - height + 1, shape[1] - width + 1])
-        levels = levels[top : top + height, left : left + width]
-        steps = steps * (rng.random(len(steps)) >= DROPOUT) / np.float32(1 - DROPOUT)
-    return levels * steps
+    return np.frombuffer(cell, np.uint8, offset=steps.nbytes).reshape(shape) * steps
+
+
+def augment_activations(whole: np.ndarray, window: tuple[int, ...], seed: Sequence[int]) -> np.ndarray:
+    """A random window of the map, with some channels dropped."""
+    rng, (height, width, channels) = np.random.default_rng(seed), window
+    top, left = rng.integers([whole.shape[0] - height + 1, whole.shape[1] - width + 1])
+    gains = (rng.random(channels) >= DROPOUT) / np.float32(1 - DROPOUT)
+    return whole[top : top + height, left : left + width] * gains

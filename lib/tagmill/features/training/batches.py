@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tagmill.features.training import petastorm_reader as reader
-from tagmill.features.training.activations import MIDDLE, MIRRORED, cropped_shape, unpack_activations
+from tagmill.features.training.activations import MIDDLE, MIRRORED, augment_activations, unpack_activations
 from tagmill.features.training.photos import unpack_photos
 from tagmill.features.training.snapshot import Shard, as_matrix
 from tagmill.features.training.spec import TrainSettings
@@ -40,6 +40,7 @@ class DataLoader:
     rank: int = 0
     ranks: int = 1
     threads: int = 1
+    window: tuple[int, ...] = ()  # the shape of an augmented input, where that is smaller
 
     def own_shards(self, split: str) -> list[Shard]:
         return reader.assign_shards(self.shards, split, self.ranks)[self.rank]
@@ -74,7 +75,7 @@ class DataLoader:
     def _batch(self, rows: reader.Columns, inputs: str, targets: str, size: int, epoch: int | None) -> Batch:
         count = reader.count_rows(rows)
         size = max(size, count)
-        shape = cropped_shape(self.shape) if self.column == MIDDLE and epoch is not None else self.shape
+        shape = self.window if self.window and epoch is not None else self.shape
         padded = np.zeros((size, *shape), _TYPES[self.column]), np.zeros((size, self.classes), np.float32)
         if count:
             keys = rows["key"].tolist()
@@ -86,9 +87,11 @@ class DataLoader:
     def _unpack(self, cells: list[bytes], seeds: Sequence[Sequence[int]] | None) -> ArrayLike:
         if self.column == "photo":
             return unpack_photos(cells, self.settings.side, seeds)
-        if self.column in (MIDDLE, MIRRORED):
-            return [
-                unpack_activations(cell, self.shape, seeds[at] if seeds else None)
-                for at, cell in enumerate(cells)
-            ]
-        return as_matrix(cells)
+        if self.column == "features":
+            return as_matrix(cells)
+        maps = [unpack_activations(cell, self.shape) for cell in cells]
+        if seeds is None:
+            return maps
+        return [
+            augment_activations(whole, self.window, seed) for whole, seed in zip(maps, seeds, strict=True)
+        ]

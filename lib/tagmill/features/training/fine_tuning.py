@@ -1,4 +1,4 @@
-"""Fine-tuning on a rank. Its result is kept only if it beats the classifier on the validation photos."""
+"""Fine-tuning on a rank. Its result is kept unless the classifier beats it on the validation photos."""
 
 import math
 from dataclasses import replace
@@ -33,7 +33,7 @@ def fine_tune(
     features: DataLoader,
     precision: str,
 ) -> Progress:
-    """`best` is empty where it did not beat `weights`. `features` are those of the frozen network."""
+    """`best` is empty where `weights` were better. `features` are those of the frozen network."""
     loader, features = _with_less_validation(loader), _with_less_validation(features)
     # A pass over activations is cheap enough to solve the classifier again, so the blocks learn for that.
     solves_again, floor = loader.column == MIDDLE, score_floor(plan, features)
@@ -60,9 +60,11 @@ def fine_tune(
         encode = compiled(Network(weights | progress.best, precision).pooled)
         views = [loader, replace(loader, column=MIRRORED)]
         progress.best |= solve_classifiers(plan, views, floor, encode)[CLASSIFIER]
-    before = _validation_loss(plan, Network(weights, precision), features)
-    after = _validation_loss(plan, Network(weights | progress.best, precision), loader)
-    return progress if progress.best_epoch and after <= before else replace(progress, best={}, best_epoch=0)
+    before = _validation_losses(plan, Network(weights, precision), features)
+    after = _validation_losses(plan, Network(weights | progress.best, precision), loader)
+    if not progress.best_epoch or _is_clearly_positive(after - before):
+        return replace(progress, best={}, best_epoch=0)
+    return progress
 
 
 def _with_less_validation(loader: DataLoader) -> DataLoader:
@@ -73,10 +75,16 @@ def _with_less_validation(loader: DataLoader) -> DataLoader:
     return replace(loader, shards=[shard for shard in loader.shards if shard not in spare])
 
 
-def _validation_loss(plan: Plan, network: Network, loader: DataLoader) -> float:
-    """The sum over the validation photos, and so 0 without any."""
-    logits, loss, total = compiled(network.logits_from(loader.column)), class_loss(plan), 0.0
+def _validation_losses(plan: Plan, network: Network, loader: DataLoader) -> np.ndarray:
+    """Of each of this rank's validation photos."""
+    logits, loss, losses = compiled(network.logits_from(loader.column)), class_loss(plan), [np.zeros(0)]
     for batch in read_epoch(loader, "validation", TARGETS) if plan.rows("validation") else ():
         if batch.is_real.any():
-            total += float(np.sum(loss(logits(batch.inputs[batch.is_real]), batch.targets[batch.is_real])))
-    return float(sum_over_ranks(total))
+            losses.append(loss(logits(batch.inputs[batch.is_real]), batch.targets[batch.is_real]))
+    return np.concatenate(losses)
+
+
+def _is_clearly_positive(differences: np.ndarray) -> bool:
+    """Whether their mean over all ranks is above its standard error. With few photos, less is chance."""
+    count, total, squares = sum_over_ranks([len(differences), differences.sum(), differences @ differences])
+    return not total <= math.sqrt(max(squares - total**2 / max(count, 1), 0))  # true of NaN too

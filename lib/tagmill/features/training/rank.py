@@ -9,7 +9,7 @@ import horovod.tensorflow as hvd
 import numpy as np
 import tensorflow as tf
 
-from tagmill.features.training.activations import MIDDLE
+from tagmill.features.training.activations import MIDDLE, cropped_shape
 from tagmill.features.training.architecture import activation_shape, count_features, last_stage
 from tagmill.features.training.batches import DataLoader
 from tagmill.features.training.caching import cache_features
@@ -52,7 +52,9 @@ def train(plan: Plan) -> RankResult:
     blocks, seconds = tuning_budget(settings, depth, on_gpus)
     loader = photos
     if plan.caches_activations and blocks <= len(last_stage(depth)):
-        loader = replace(features, column=MIDDLE, shape=activation_shape(depth, settings.side))
+        whole = activation_shape(depth, settings.side)
+        window = cropped_shape(whole, plan.classes.is_single)
+        loader = replace(features, column=MIDDLE, shape=whole, window=window)
     if blocks:
         stages[FINE_TUNING] = fine_tune(plan, weights, blocks, seconds, loader, features, precision)
         blocks *= stages[FINE_TUNING].best_epoch > 0
