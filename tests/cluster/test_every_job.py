@@ -174,7 +174,11 @@ def test_every_job_gives_the_local_tables(is_elastic, local, cluster, prefix, co
     assert query(remote, "SELECT ranks FROM model_versions") == [(2,)]
     renamed = {f"{prefix}/in": f"{folder}/in", site: local_site, str(remote.root): f"{folder}/lake"}
     tables = [table for job in JOBS.values() for table in job.writes if not table.is_internal]
-    assert differences(remote, Lake(folder / "lake", config.spark), tables, renamed, 1e-4, LEFT_OUT) == {}
+    trained = {*JOBS["train"].writes, *JOBS["annotate"].writes}  # Adam amplifies differences in rounding
+    for some, tolerance in (({*tables} - trained, 1e-4), (trained, 0.01)):
+        assert (
+            differences(remote, Lake(folder / "lake", config.spark), some, renamed, tolerance, LEFT_OUT) == {}
+        )
 
     ours, theirs = map(exported_files, (exported, folder / "export"))
     assert len(ours) > PHOTOS and ours.keys() == theirs.keys()
