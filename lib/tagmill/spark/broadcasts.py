@@ -11,6 +11,8 @@ from typing import IO, Any, Generic, TypeVar
 
 from pyspark import Broadcast, SparkContext
 
+from tagmill.spark.memory import release_freed_memory
+
 Model = TypeVar("Model")
 
 ALIGNMENT = 64  # bytes, as Arrow prefers
@@ -21,6 +23,7 @@ class MappedBroadcast(Generic[Model]):
         self._is_mapped = not spark._encryption_enabled  # an encrypted one reaches a worker through a socket
         kind = _WithBuffers if self._is_mapped else Broadcast
         self._broadcast: Any = kind(spark, model, spark._pickled_broadcast_vars)
+        release_freed_memory()  # what fitting the model took
 
     @property
     def value(self) -> Model:

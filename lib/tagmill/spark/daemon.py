@@ -1,8 +1,23 @@
-"""Spark's Python daemon, with less to do for each task. Only the embedded Spark uses it."""
+"""Spark's Python daemon, with less to do for each task and smaller idle workers.
+
+Only the embedded Spark uses it.
+"""
 
 import gc
 import importlib
 import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tagmill.spark.memory import release_freed_memory
+
+
+def run_task(worker: Callable[..., int], *arguments: object) -> int:
+    status = worker(*arguments)
+    release_freed_memory()
+    return status
+
 
 if __name__ == "__main__":
     # Spark puts its own zips first on the path, and every task would list their contents again. The
@@ -14,4 +29,6 @@ if __name__ == "__main__":
     for module in ("pandas", "pyarrow.parquet", "pyarrow.compute", "scipy.sparse", "numba", "pyspark.daemon"):
         importlib.import_module(module)
     gc.freeze()  # a worker collects garbage after every task, and need not look through all that
-    sys.modules["pyspark.daemon"].manager()
+    daemon: Any = sys.modules["pyspark.daemon"]
+    daemon.worker = partial(run_task, daemon.worker)
+    daemon.manager()
