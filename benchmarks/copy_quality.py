@@ -32,7 +32,7 @@ from tagmill.vision.contexts import classify
 from tagmill.vision.copies.groups import group_copies
 
 SETS = ["nuswide", "held-out", "near-dups"]  # the default; "flowers" and "caltech20" may be named too
-PEERS = ["imagededup", "CleanVision"]
+PEERS = ["imagededup", "CNN", "CleanVision"]
 COPIED, COPIES_EACH = 150, 3
 
 Pairs = set[tuple[str, str]]

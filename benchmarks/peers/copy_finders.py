@@ -1,6 +1,6 @@
-"""imagededup's perceptual hash and CleanVision, with their defaults. Prints the pairs of names they find.
+"""imagededup's perceptual hash, its CNN, and CleanVision. Prints the pairs of names that they find.
 
-python -m benchmarks.peers.copy_finders imagededup|CleanVision FOLDER
+python -m benchmarks.peers.copy_finders imagededup|CNN|CleanVision FOLDER
 python -m benchmarks.peers.copy_finders hashes FILE.npy      imagededup's search alone, and its seconds
 """
 
@@ -11,11 +11,26 @@ from contextlib import redirect_stdout
 from itertools import combinations
 from pathlib import Path
 
+CNN_WEIGHTS = "mobilenetv3_small_100.lamb_in1k"  # its default network, with the model hub's weights
+
 
 def imagededup(folder: str) -> list[tuple[str, str]]:
     from imagededup.methods import PHash
 
     found = PHash(verbose=False).find_duplicates(image_dir=folder)
+    return [(name, other) for name, others in found.items() for other in others]
+
+
+def cnn(folder: str) -> list[tuple[str, str]]:
+    import timm
+    import torch
+    from imagededup.methods import CNN
+    from imagededup.utils.models import CustomModel, MobilenetV3
+
+    network = timm.create_model(CNN_WEIGHTS, pretrained=True, num_classes=0).eval()
+    network.conv_head = network.act2 = torch.nn.Identity()  # imagededup cuts it at the pooling
+    finder = CNN(verbose=False, model_config=CustomModel(CNN_WEIGHTS, network, MobilenetV3.transform))
+    found = finder.find_duplicates(image_dir=folder)
     return [(name, other) for name, others in found.items() for other in others]
 
 
@@ -40,7 +55,6 @@ def hashes(file: str) -> float:
 
 if __name__ == "__main__":
     with redirect_stdout(sys.stderr):
-        result = {"imagededup": imagededup, "CleanVision": cleanvision, "hashes": hashes}[sys.argv[1]](
-            sys.argv[2]
-        )
+        finders = {"imagededup": imagededup, "CNN": cnn, "CleanVision": cleanvision, "hashes": hashes}
+        result = finders[sys.argv[1]](sys.argv[2])
     print(json.dumps(result))
