@@ -99,7 +99,8 @@ def test_nothing_of_an_archive_stays_but_its_posts_photos(store, remote, tagmill
     assert tagmill("ingest", store / "export.zip", "--lake", remote.root).status == 0
     [(image,)] = query(remote, "SELECT image FROM posts")
     assert list(list_objects(remote.root / "_archives")) == [image]
-    assert [path.name for path in locate(image).parent.iterdir()] == ["dog.jpg"]
+    if store.store.has_folders:  # SeaweedFS lists an emptied prefix, which S3 itself does not have
+        assert [path.name for path in locate(image).parent.iterdir()] == ["dog.jpg"]
 
 
 @pytest.mark.stress

@@ -12,10 +12,12 @@ from PIL import Image
 
 from tagmill.cli.spark_submit import properties
 from tagmill.features.demo.sample import write_sample
+from tagmill.features.topics.spec import WORD_VECTORS
 from tagmill.lake.store import Lake
 from tagmill.locations import upload_tree
 from tagmill.spark.archives import pack_package
 from tagmill.spec.registry import MAIN_JOB
+from tests.cluster.comparison import differences
 from tests.cluster.servers import CHECKOUT
 from tests.corpora import query
 
@@ -97,12 +99,10 @@ def test_the_main_job_makes_the_local_tables(mode, submit, store, lake, tagmill,
     assert tagmill("run", tmp_path / "posts.parquet").status == 0
     remote = Lake(store / "lake", config.spark)
     assert query(remote, "SELECT count(*) FROM posts") == [(1_000,)]
-    for table in (table for job in MAIN_JOB for table in job.writes if not table.is_internal):
-        ours, theirs = (query(each, f"FROM {table.name} ORDER BY ALL") for each in (remote, lake))
-        if table.name.endswith("_hits"):
-            ours, theirs = ([value for row in rows for value in row] for rows in (ours, theirs))
-            theirs = pytest.approx(theirs, abs=1e-9)
-        assert ours == theirs, table.name
+    tables = {table for job in MAIN_JOB for table in job.writes if not table.is_internal}
+    assert differences(remote, lake, tables - {WORD_VECTORS}) == {}
+    # In cluster mode the driver has one thread, and LAPACK then rounds differently.
+    assert differences(remote, lake, [WORD_VECTORS], tolerance=1e-4) == {}
     if mode == "cluster":
         assert "Nothing has changed" in submit(mode, "run", store / "in", "--no-images")
 

@@ -104,7 +104,7 @@ def _pack(kind: str, members: Mapping[str, Path], state: object) -> Path:
     if not archive.exists():
         archive.parent.mkdir(exist_ok=True)
         draft = archive.with_name(f"{uuid.uuid4().hex}.draft")
-        with tarfile.open(draft, "w:gz", dereference=True, compresslevel=4) as tar:
+        with tarfile.open(draft, "w:gz", dereference=True, compresslevel=5) as tar:
             for name, path in sorted(members.items()):
                 if path.exists():
                     tar.add(path, name, filter=_unowned)
