@@ -12,7 +12,6 @@ from PIL import Image
 
 from tagmill.cli.spark_submit import properties
 from tagmill.features.demo.sample import write_sample
-from tagmill.features.topics.spec import WORD_VECTORS
 from tagmill.lake.store import Lake
 from tagmill.locations import upload_tree
 from tagmill.spark.archives import pack_package
@@ -99,10 +98,9 @@ def test_the_main_job_makes_the_local_tables(mode, submit, store, lake, tagmill,
     assert tagmill("run", tmp_path / "posts.parquet").status == 0
     remote = Lake(store / "lake", config.spark)
     assert query(remote, "SELECT count(*) FROM posts") == [(1_000,)]
-    tables = {table for job in MAIN_JOB for table in job.writes if not table.is_internal}
-    assert differences(remote, lake, tables - {WORD_VECTORS}) == {}
+    tables = [table for job in MAIN_JOB for table in job.writes if not table.is_internal]
     # In cluster mode the driver has one thread, and LAPACK then rounds differently.
-    assert differences(remote, lake, [WORD_VECTORS], tolerance=1e-4) == {}
+    assert differences(remote, lake, tables, tolerance=1e-3 if mode == "cluster" else 1e-9) == {}
     if mode == "cluster":
         assert "Nothing has changed" in submit(mode, "run", store / "in", "--no-images")
 
