@@ -38,7 +38,7 @@ def _visitor(browser, **device):
     with browser.new_context(**device) as context:
         yield (visitor := Visitor(context))
     foreign = [url for url in visitor.requests if not url.startswith(tuple(visitor.sites))]
-    assert (foreign, visitor.failures) == ([], [])
+    assert not foreign + visitor.failures, [str(each)[:200] for each in foreign + visitor.failures]
 
 
 @pytest.fixture
