@@ -1,5 +1,6 @@
 import mmap
 import os
+import pickle
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tagmill.spark.batches import map_with
+from tagmill.spark.batches import _Sum, map_with, sum_with
 
 MODEL = {
     "odd": np.arange(3, dtype=np.int8),
@@ -35,6 +36,15 @@ def test_a_task_gets_the_model_with_its_arrays_mapped_and_aligned(spark):
             assert (
                 np.array_equal(model[name], value) if isinstance(value, np.ndarray) else model[name] == value
             )
+
+
+def test_a_sum_that_is_mostly_zeros_is_exact_and_travels_small(spark):
+    def count(at, size):
+        return np.bincount([at], minlength=size)
+
+    total = sum_with(spark.sparkContext.parallelize([0, 7, 7], 5), count, 1_000_000, lambda: None)
+    assert np.array_equal(total, np.bincount([0, 7, 7], minlength=1_000_000))
+    assert len(pickle.dumps(_Sum(total))) < total.nbytes / 100
 
 
 @pytest.mark.stress

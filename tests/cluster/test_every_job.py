@@ -31,7 +31,14 @@ SETTINGS = """
 dataset = { kinds = ["photo", "screenshot", "graphic", "meme"], validation = 0.2, test = 0.2 }
 fetch = { allow = ["10.77.0.0/24", "127.0.0.1/32"], host_rate = 4 }
 recommender.queries = 200
-train = { depth = 18, side = 64, head_epochs = 3, blocks = 1, epochs = 3, rate = 0.001, precision = "float32" }
+[train]
+depth = 18
+side = 64
+head_epochs = 3
+blocks = 1
+epochs = 3
+rate = 0.001
+precision = "float32"
 """
 # Times and ETags, and the order of classes whose scores are nearly equal.
 LEFT_OUT = {"images.stamp", "model_versions.trained_at", "model_epochs.seconds", "posts.updated_at"}

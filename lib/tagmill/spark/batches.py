@@ -11,7 +11,9 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -115,14 +117,30 @@ def sum_with(
     """The sum of `kernel(part, model)` over the parts, or `zero()` if there are none."""
     shared = broadcast(parts.context, model)
 
-    def add(total: Any, result: Any) -> Any:
-        return result if total is None else total if result is None else total + result
-
     try:
-        total = parts.treeAggregate(None, lambda total, part: add(total, kernel(part, shared.value)), add)
+        total = parts.treeAggregate(_Sum(), lambda total, part: total + _Sum(kernel(part, shared.value)), add)
     finally:
         shared.destroy()
-    return zero() if total is None else total
+    return zero() if total.value is None else total.value
+
+
+@dataclass
+class _Sum:
+    """It travels compressed: counts by tag are mostly 0, and the JVM's heap holds a result several times."""
+
+    value: Any = None
+
+    def __add__(self, other: _Sum) -> _Sum:
+        return (
+            other if self.value is None else self if other.value is None else _Sum(self.value + other.value)
+        )
+
+    def __getstate__(self) -> tuple[bytes, int]:
+        pickled = pickle.dumps(self.value, pickle.HIGHEST_PROTOCOL)
+        return pa.compress(pickled, "lz4", asbytes=True), len(pickled)
+
+    def __setstate__(self, state: tuple[bytes, int]) -> None:
+        self.value = pickle.loads(pa.decompress(*state, "lz4"))
 
 
 @contextmanager

@@ -21,8 +21,15 @@ ALIGNMENT = 64  # bytes, as Arrow prefers
 class MappedBroadcast(Generic[Model]):
     def __init__(self, spark: SparkContext, model: Model) -> None:
         self._is_mapped = not spark._encryption_enabled  # an encrypted one reaches a worker through a socket
-        kind = _WithBuffers if self._is_mapped else Broadcast
-        self._broadcast: Any = kind(spark, model, spark._pickled_broadcast_vars)
+        if not self._is_mapped:
+            self._broadcast: Any = spark.broadcast(model)
+        elif spark._jsc.sc().isLocal():
+            # Tasks read the driver's own file. Filled only now, it is not copied into the JVM's small heap.
+            self._broadcast = spark.broadcast(None)
+            with Path(self._broadcast._path).open("wb") as file:
+                _dump(model, file)
+        else:
+            self._broadcast = _WithBuffers(spark, model, spark._pickled_broadcast_vars)
         release_freed_memory()  # what fitting the model took
 
     @property
@@ -38,13 +45,17 @@ class MappedBroadcast(Generic[Model]):
 
 class _WithBuffers(Broadcast[Any]):
     def dump(self, value: Any, file: IO[bytes]) -> None:
-        buffers: list[pickle.PickleBuffer] = []
-        pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
         with file:
-            pickle.dump((pickled, [len(buffer.raw()) for buffer in buffers]), file)
-            for buffer in buffers:
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                file.write(buffer.raw())
+            _dump(value, file)
+
+
+def _dump(value: Any, file: IO[bytes]) -> None:
+    buffers: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
+    pickle.dump((pickled, [len(buffer.raw()) for buffer in buffers]), file)
+    for buffer in buffers:
+        file.write(bytes(-file.tell() % ALIGNMENT))
+        file.write(buffer.raw())
 
 
 def _load(path: str) -> Any:
