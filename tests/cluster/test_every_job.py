@@ -27,6 +27,7 @@ pytestmark = [
 ]
 
 POSTS, PHOTOS, URLS, COPIES = 400, 64, 12, 8
+# Training must last long enough for an executor to be killed in it.
 SETTINGS = """
 dataset = { kinds = ["photo", "screenshot", "graphic", "meme"], validation = 0.2, test = 0.2 }
 fetch = { allow = ["10.77.0.0/24", "127.0.0.1/32"], host_rate = 4 }
@@ -36,7 +37,8 @@ depth = 18
 side = 64
 head_epochs = 3
 blocks = 1
-epochs = 3
+epochs = 15
+patience = 15
 rate = 0.001
 precision = "float32"
 """
