@@ -131,9 +131,9 @@ class _Sum:
     value: Any = None
 
     def __add__(self, other: _Sum) -> _Sum:
-        return (
-            other if self.value is None else self if other.value is None else _Sum(self.value + other.value)
-        )
+        if self.value is None:
+            return other
+        return self if other.value is None else _Sum(self.value + other.value)
 
     def __getstate__(self) -> tuple[bytes, int]:
         pickled = pickle.dumps(self.value, pickle.HIGHEST_PROTOCOL)

@@ -55,6 +55,9 @@ def fine_tune(
     rate = plan.settings.rate * math.sqrt(min(1, STEPS_AT_FULL_RATE / (epochs * steps)))
     stage = Stage(FINE_TUNING, loader, TARGETS, epochs, rate, plan.classes.hierarchy, seconds)
     progress = run_stage(stage, trainer, plan.checkpoint(FINE_TUNING))
+    dropped = replace(progress, best={}, best_epoch=0)
+    if not progress.best_epoch:
+        return dropped
 
     if solves_again:
         encode = compiled(Network(weights | progress.best, precision).pooled)
@@ -62,9 +65,7 @@ def fine_tune(
         progress.best |= solve_classifiers(plan, views, floor, encode)[CLASSIFIER]
     before = _validation_losses(plan, Network(weights, precision), features)
     after = _validation_losses(plan, Network(weights | progress.best, precision), loader)
-    if not progress.best_epoch or _is_clearly_positive(after - before):
-        return replace(progress, best={}, best_epoch=0)
-    return progress
+    return dropped if _is_clearly_positive(after - before) else progress
 
 
 def _with_less_validation(loader: DataLoader) -> DataLoader:
