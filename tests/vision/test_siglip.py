@@ -22,7 +22,9 @@ def plain(config):
     return PlainSiglip(config.images.model)
 
 
-@pytest.mark.parametrize(("precision", "least"), [(None, 0.99), (torch.float32, 0.99999)])
+@pytest.mark.parametrize(
+    ("precision", "least"), [(None, 0.99), (torch.bfloat16, 0.999), (torch.float32, 0.99999)]
+)
 def test_photos_embed_as_in_plain_transformers(config, plain, tmp_path, monkeypatch, precision, least):
     if precision:
         monkeypatch.setattr(siglip_networks, "is_int8_fastest", lambda: False)
