@@ -248,6 +248,29 @@ def test_spark_tasks_give_the_tables_that_one_process_gives(
     assert [rows(other, table) for table in TABLES] == [rows(lake, table) for table in TABLES]
 
 
+@pytest.mark.parametrize(
+    ("night", "starts_spark"),
+    [
+        ("id,subject,tags,public\n70,sea,new,1\n,sea,no id,1\n71,sea,hidden,0\n9\n", False),
+        ("id,subject,tags\n60,sea,changed\n70,sea,new\n", False),
+        ("id,subject,tags\n7,sea,changed\n70,sea,new\n", True),
+    ],
+    ids=["new posts", "a post of a small file", "a post of a large file"],
+)
+def test_a_small_input_starts_spark_only_to_rewrite_many_posts(
+    night, starts_spark, ingest, lake, config, spark, tmp_path, monkeypatch
+):
+    first = "id,subject,tags\n" + "".join(f"{n},s{n % 3},t{n % 7}\n" for n in range(50)) + "9\n"
+    for text in (first, "id,tags\n60,old\n", night):
+        ingest(text)
+    for day in (1, 2):
+        ingest(tmp_path / f"day{day}.csv", into=Lake(tmp_path / "other", config.spark))
+    monkeypatch.setattr(threads, "DRIVER_ROWS", 10)
+    ingest(tmp_path / "day3.csv", into=(other := Lake(tmp_path / "other", config.spark)))
+    assert ("spark" in vars(other)) == starts_spark
+    assert [rows(other, table) for table in TABLES] == [rows(lake, table) for table in TABLES]
+
+
 def test_a_delta_table_is_read_at_its_newest_version(ingest, lake, spark, tmp_path):
     from deltalake import DeltaTable, write_deltalake
 

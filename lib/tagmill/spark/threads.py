@@ -14,6 +14,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagmill.spark.batches import Batches, hash_text, repartition
 
@@ -97,6 +98,20 @@ def group_by_column(tables: Partitions, column: str, rows: int) -> Partitions:
         return hash_text(table[column]) if table[column].type == pa.string() else table[column].to_numpy()
 
     return repartition(cast(Batches, tables), key, _partitions(rows))
+
+
+def group_with_matches(given: Partitions, others: Partitions, column: str, rows: int) -> Partitions:
+    """As `group_by_column` of both, but rows of `others` whose value no given row has may be left out.
+
+    Threads drop those as they read, so a small input is compared with a table of any size.
+    """
+    if isinstance(given, Threads):
+        if not (parts := given.collect()):
+            return given
+        table = pa.concat_tables(parts)
+        given, values = Threads.of([table], 1), table[column].unique()
+        others = others.map(lambda part: part.filter(pc.is_in(part[column], values)))
+    return group_by_column(given.union(others), column, rows)
 
 
 def reused(parts: Partitions) -> Partitions:

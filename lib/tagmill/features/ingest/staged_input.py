@@ -20,13 +20,12 @@ from tagmill.features.ingest.clean import Cleaned, clean
 from tagmill.features.ingest.clean.conventions import SAMPLE_ROWS, Conventions
 from tagmill.features.ingest.plan import Files, FileSplit, Plan, Task
 from tagmill.features.ingest.rejected_ids import mentioned_ids, with_ids
-from tagmill.features.ingest.spec import KEPT_IDS, PRIVACY_MARKS, REJECTED_ROWS, IngestSettings
+from tagmill.features.ingest.spec import KEPT_IDS, PRIVACY_MARKS, IngestSettings
 from tagmill.features.ingest.understanding import Understanding
 from tagmill.features.ingest.versions import are_flagged
 from tagmill.lake.forgotten import Forgotten, digest
 from tagmill.lake.staging import stage
 from tagmill.lake.store import Lake
-from tagmill.lake.tables import POSTS
 from tagmill.locations import is_local
 from tagmill.readers import limits
 from tagmill.readers.columns import MARK_FIELDS, has_privacy, is_takedown_list
@@ -68,7 +67,7 @@ def stage_input(
 ) -> tuple[StagedInput, SparkSession | None]:
     """Read and clean all the input, once, into a staging folder.
 
-    Spark is returned too, if there is enough to read or to merge to be worth its start.
+    Spark is returned too, if there is enough to read or to compare to be worth its start.
     """
     lake.stores |= stores_named(plan.delta_tables)
     frames = plan.frames + [(open_delta(lake.spark, at, settings.columns), at) for at in plan.delta_tables]
@@ -108,8 +107,7 @@ def stage_input(
         incoming.add(part)
     if 0 < incoming.counts["unread_files"] == incoming.counts["rejected"] and not incoming.counts["posts"]:
         incoming.error = incoming.error or incoming.first_unread
-    rows = incoming.counts["posts"] + incoming.counts["rejected"]
-    rows += sum(map(lake.rows, (POSTS, REJECTED_ROWS, PRIVACY_MARKS)))
+    rows = incoming.counts["posts"] + incoming.counts["rejected"] + lake.rows(PRIVACY_MARKS)
     return incoming, lake.spark if needs_spark(rows=rows) else spark
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,18 +20,25 @@ from tagmill.features.ingest.spec import (
 from tagmill.features.ingest.upsert import origins
 from tagmill.features.ingest.upsert.clashes import refuse_unrelated
 from tagmill.features.ingest.upsert.marks import without_marks
-from tagmill.features.ingest.upsert.merge import NEW, Merged, merge
+from tagmill.features.ingest.upsert.merge import Merged, merge
+from tagmill.features.ingest.upsert.overlap import Overlap, find_overlap
 from tagmill.features.ingest.upsert.privacy import Privacy, noting_withdrawn
 from tagmill.features.ingest.upsert.rejected import rejected_ids, rejected_rows
-from tagmill.features.ingest.upsert.stored import IDS_A_POST, StoredTable, among, stored_rows
+from tagmill.features.ingest.upsert.stored import StoredTable, among, stored_rows
 from tagmill.features.ingest.versions import STORED, are_marks, filter_rows, stored_versions
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.publications import publish
 from tagmill.lake.staging import staged
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POST_SUBJECTS, POSTS
-from tagmill.spark.batches import hash_text
-from tagmill.spark.threads import Partitions, group_by_column, parallelize, reused
+from tagmill.spark.threads import (
+    Partitions,
+    group_by_column,
+    group_with_matches,
+    needs_spark,
+    parallelize,
+    reused,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -57,10 +64,23 @@ def upsert(
     forgotten: Forgotten,
     spark: SparkSession | None,
 ) -> Counter[str]:
-    """Each table is compared with the input on its own, so the next ingest completes one that was killed."""
-    posts, post_origins = stored_rows(lake, POSTS), stored_rows(lake, POST_ORIGINS)
-    changes = post_changes(incoming, posts, post_origins, forgotten, privacy, settings.same_site, spark)
+    """Each table is compared with the input on its own, so the next ingest completes one that was killed.
+
+    The posts that a privacy mark keeps out must have left the lake.
+    """
+    rows, hidden = incoming.counts["posts"], privacy.hidden
+
+    def read(step: Callable[[pa.Table, Forgotten, pa.Array], Any]) -> Partitions:
+        files = parallelize(incoming.posts, spark, rows)
+        return files.map(lambda file: step(staged(file), forgotten, hidden))
+
+    overlap = find_overlap(lake, read(_admitted), rows, spark)
+    if needs_spark(rows=rows + overlap.rows):
+        spark = lake.spark
+    changes = _post_changes(read(_admitted), rows, overlap, settings.same_site, len(privacy.withdrawn), spark)
     counts = incoming.counts + changes.counts
+    if forgotten.users or forgotten.posts or len(hidden):
+        counts = sum(read(_count_left_out).collect(), counts)
 
     for table in (POSTS, POST_SUBJECTS, REJECTED_ROWS):
         if not lake.exists(table):
@@ -81,49 +101,41 @@ def upsert(
         rejected = reused(
             rejected_rows(incoming, stored_rows(lake, PRIVACY_MARKS), settings.id_prefix, spark)
         )
-        for table, key, rows in (
+        for table, key, given in (
             (REJECTED_IDS, "text_hash", rejected.map(rejected_ids)),
             (REJECTED_ROWS, "text", rejected.map(lambda part: part.select(REJECTED_ROWS.names))),
         ):
-            lake.append(table, _missing(rows, counts["rejected"], stored_rows(lake, table), key, spark))
+            lake.append(table, _missing(given, counts["rejected"], stored_rows(lake, table), key, spark))
     return counts
 
 
-def post_changes(
-    incoming: StagedInput,
-    posts: StoredTable,
-    post_origins: StoredTable,
-    forgotten: Forgotten,
-    privacy: Privacy,
+def _admitted(versions: pa.Table, forgotten: Forgotten, hidden: pa.Array) -> pa.Table:
+    left_out = are_marks(versions) | forgotten.covers(versions) | among(versions, hidden)
+    return filter_rows(versions, ~left_out)
+
+
+def _count_left_out(versions: pa.Table, forgotten: Forgotten, hidden: pa.Array) -> Counter[str]:
+    public, marked = ~are_marks(versions), among(versions, hidden)
+    excluded = forgotten.covers(versions) | marked
+    return Counter(excluded=int((public & excluded).sum()), marked_private=int((public & marked).sum()))
+
+
+def _post_changes(
+    versions: Partitions,
+    rows: int,
+    overlap: Overlap,
     same_site: bool,
+    withdrawn: int,
     spark: SparkSession | None,
 ) -> Changes:
-    """The posts that a privacy mark keeps out must have left the lake."""
-    hidden, withdrawn = privacy.hidden, len(privacy.withdrawn)
-
-    def admitted(versions: pa.Table) -> pa.Table:
-        return filter_rows(
-            versions, ~(are_marks(versions) | forgotten.covers(versions) | among(versions, hidden))
-        )
-
-    def left_out(versions: pa.Table) -> Counter[str]:
-        public, marked = ~are_marks(versions), among(versions, hidden)
-        excluded = forgotten.covers(versions) | marked
-        return Counter(excluded=int((public & excluded).sum()), marked_private=int((public & marked).sum()))
-
-    rows = incoming.counts["posts"]
-    everything = parallelize(incoming.posts, spark, rows).map(staged)
-    versions = given = reused(everything.map(admitted))
-    # Usually every post is new and comes once. Then there is nothing to merge, and only ids are shuffled.
-    if repeated := _files_to_merge(given, rows, posts, spark):
-        if touched := repeated - {NEW}:
-            rows += posts.rows * len(touched) // len(posts.files)
-            theirs = set(range(len(post_origins.files)))
-            if len(touched) < len(posts.files):  # otherwise a second pass over the ids would save little
-                theirs = _files_to_merge(given, incoming.counts["posts"], post_origins, spark) - {NEW}
-            versions = versions.union(posts.numbered(touched, stored_versions, spark))
-            versions = versions.union(post_origins.numbered(theirs, origins.as_versions, spark))
-        versions = group_by_column(versions, "post_id", rows)
+    """`versions` are the input's, about `rows` of them."""
+    posts, post_origins = overlap.posts, overlap.origins
+    # Usually every post is new and comes once. Then there is nothing to merge, and only ids were shuffled.
+    if overlap.post_files:
+        versions = versions.union(posts.numbered(overlap.post_files, stored_versions, spark))
+        versions = versions.union(post_origins.numbered(overlap.origin_files, origins.as_versions, spark))
+    if overlap.has_repeats:
+        versions = group_by_column(versions, "post_id", rows + overlap.rows)
 
     merged = reused(versions.map(lambda part: _merge(part, withdrawn)))
     outcomes = merged.map(
@@ -133,8 +145,6 @@ def post_changes(
     if not same_site:
         with noting_withdrawn(withdrawn):
             refuse_unrelated(counts, min(filter(None, (outcome[1] for outcome in outcomes)), default=None))
-    if forgotten.users or forgotten.posts or len(hidden):
-        counts = sum(everything.map(left_out).collect(), counts)
     stale, stale_origins = (set().union(*(outcome[place] for outcome in outcomes)) for place in (2, 3))
     return Changes(
         posts=merged.map(lambda part: part[0].to_write(stale)),
@@ -150,35 +160,15 @@ def _missing(
     given: Partitions, rows: int, stored: StoredTable, key: str, spark: SparkSession | None
 ) -> Partitions:
     """The distinct given rows that a table lacks. They are brought together by the column `key`."""
-    present = stored.batches(spark)
-    both = given.map(lambda part: _flagged(part, False)).union(present.map(lambda part: _flagged(part, True)))
+    given = given.map(lambda part: _flagged(part, False))
+    present = stored.batches(spark).map(lambda part: _flagged(part, True))
 
     def missing(table: pa.Table) -> pa.Table:
         names = table.column_names[:-1]
         seen = table.group_by(names, use_threads=False).aggregate([("stored", "any")])
         return seen.filter(pc.invert(seen["stored_any"])).select(names)
 
-    return group_by_column(both, key, rows + stored.rows).map(missing)
-
-
-def _files_to_merge(
-    versions: Partitions, rows: int, stored: StoredTable, spark: SparkSession | None
-) -> set[int]:
-    """The numbers of the files that hold a post with several versions. NEW stands for the input."""
-    is_shuffled = spark is not None  # hashes only shorten a shuffle
-
-    def hashed(table: pa.Table, file: int) -> pa.Table:
-        ids = hash_text(table["post_id"]) if is_shuffled else table["post_id"]
-        return pa.table({"id": ids, "file": np.full(len(table), file, np.int32)})
-
-    def with_repeats(table: pa.Table) -> list[int]:
-        files, codes = table["file"].to_numpy(), table["id"].combine_chunks().dictionary_encode().indices
-        return np.unique(files[np.bincount(codes)[codes] > 1]).tolist()
-
-    ids = versions.map(lambda table: hashed(table, NEW))
-    if stored.files:
-        ids = ids.union(stored.numbered(range(len(stored.files)), hashed, spark, ["post_id"]))
-    return set(group_by_column(ids, "id", (rows + stored.rows) // IDS_A_POST).flatMap(with_repeats).collect())
+    return group_with_matches(given, present, key, rows + stored.rows).map(missing)
 
 
 def _merge(rows: pa.Table, withdrawn: int) -> tuple[Merged, origins.OriginChanges]:

@@ -28,7 +28,7 @@ from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.staging import stage, staged
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import POSTS
-from tagmill.spark.threads import group_by_column, parallelize
+from tagmill.spark.threads import group_by_column, group_with_matches, parallelize
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -48,9 +48,9 @@ def with_former_ids(
     count, forgotten, marked = incoming.counts["posts"], earlier.forgotten, earlier.marked
     given = parallelize(incoming.posts, spark, count).map(staged).map(_keyed)
     rows = group_by_column(given, "id_hash", count).map(_numbered).map(_keyed)
-    rows = rows.union(posts.batches(spark, ["post_id"]).map(lambda part: _known(part, hash_ids(part))))
-    rows = rows.union(marks.batches(spark, ["id_hash"]).map(lambda part: _known(part, part["id_hash"])))
-    equals = group_by_column(rows, "id_hash", count + posts.rows + marks.rows)
+    known = posts.batches(spark, ["post_id"]).map(lambda part: _known(part, hash_ids(part)))
+    known = known.union(marks.batches(spark, ["id_hash"]).map(lambda part: _known(part, part["id_hash"])))
+    equals = group_with_matches(rows, known, "id_hash", count + posts.rows + marks.rows)
     final = equals.map(lambda part: _renamed(part, forgotten, marked)).flatMap(
         lambda part: [part] if len(part) else []
     )

@@ -33,7 +33,7 @@ from tagmill.features.ingest.versions import (
 from tagmill.lake.forgotten import Forgotten
 from tagmill.lake.staging import stage, staged
 from tagmill.spark.batches import hash_text
-from tagmill.spark.threads import group_by_column, parallelize
+from tagmill.spark.threads import group_with_matches, parallelize
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -59,12 +59,12 @@ def with_final_ids(
         return incoming
     given = parallelize(incoming.posts, spark, incoming.counts["posts"]).map(staged)
     rows = given.map(lambda part: with_schema(part, _KEYED, content_hash=hash_text(part["post_id"])))
-    rows = rows.union(earlier.kept.batches(spark).map(lambda part: _as_versions(part, prefix)))
+    known = earlier.kept.batches(spark).map(lambda part: _as_versions(part, prefix))
     count = incoming.counts["posts"] + earlier.kept.rows
     if earlier.misread:
-        rows = rows.union(earlier.misread.batches(spark).map(lambda part: _in_either_order(part, prefix)))
+        known = known.union(earlier.misread.batches(spark).map(lambda part: _in_either_order(part, prefix)))
         count += earlier.misread.rows
-    equals = group_by_column(rows, "content_hash", count)
+    equals = group_with_matches(rows, known, "content_hash", count)
     final = equals.map(lambda part: _final_ids(part, prefix, earlier))
     return replace(incoming, posts=final.map(lambda part: stage(part, folder)).collect())
 

@@ -30,7 +30,7 @@ from tagmill.features.ingest.versions import are_flagged, are_marks, other_sites
 from tagmill.lake.staging import staged
 from tagmill.lake.store import Lake
 from tagmill.lake.tables import HIDDEN_ROWS, POSTS
-from tagmill.spark.threads import Partitions, group_by_column, parallelize, reused
+from tagmill.spark.threads import Partitions, group_with_matches, parallelize, reused
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -85,12 +85,13 @@ def compare_marks(
         keys = keys._replace(withdrawn=hidden_rows.filter(pc.field("table_name") == POSTS.name))
     columns = ["post_id", "source", "updated_at", *(["user_id"] if len(keys.owners) else [])]
     states = given.map(lambda versions: _states(versions, keys, stored=False))
-    states = states.union(posts.batches(spark, columns).map(lambda rows: _states(rows, keys, stored=True)))
     states = states.union(
         marks.batches(spark).map(lambda rows: with_schema(rows, _STATES, mark=True, stored=True))
     )
+    stored = posts.batches(spark, columns).map(lambda rows: _states(rows, keys, stored=True))
     size = (incoming.counts["posts"] + posts.rows + marks.rows) // IDS_A_POST
-    parts = reused(group_by_column(states, "id_hash", size).map(lambda table: _compare(table, is_refused)))
+    by_hash = group_with_matches(states, stored, "id_hash", size)
+    parts = reused(by_hash.map(lambda table: _compare(table, is_refused)))
     is_first = not posts.rows  # then no table knows of any post, and the driver is spared the ids
     outcomes = parts.map(
         lambda part: part._replace(marks=None, newly_marked=[] if is_first else part.newly_marked)

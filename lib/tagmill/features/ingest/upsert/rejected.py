@@ -16,7 +16,7 @@ from tagmill.features.ingest.upsert.stored import IDS_A_POST, StoredTable
 from tagmill.features.ingest.versions import with_schema
 from tagmill.lake.staging import staged
 from tagmill.spark.batches import hash_text
-from tagmill.spark.threads import Partitions, group_by_column, parallelize
+from tagmill.spark.threads import Partitions, group_with_matches, parallelize
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -33,9 +33,9 @@ def rejected_rows(
     if not marks.rows:
         return given
     mentions = given.map(lambda rows: _mentions(rows, id_prefix))
-    both = mentions.union(marks.batches(spark, ["id_hash"]).map(lambda rows: with_schema(rows, _MENTIONS)))
-    found = group_by_column(both, "id_hash", count + marks.rows // IDS_A_POST).map(_marked_texts).collect()
-    marked = np.concatenate([NO_HASHES, *found])
+    hashes = marks.batches(spark, ["id_hash"]).map(lambda rows: with_schema(rows, _MENTIONS))
+    by_hash = group_with_matches(mentions, hashes, "id_hash", count + marks.rows // IDS_A_POST)
+    marked = np.concatenate([NO_HASHES, *by_hash.map(_marked_texts).collect()])
 
     def cleared(rows: pa.Table) -> pa.Table:
         text = pc.if_else(np.isin(hash_text(rows["text"]), marked), "", rows["text"])

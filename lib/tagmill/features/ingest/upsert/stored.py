@@ -27,7 +27,11 @@ class StoredTable:
 
     table: Table
     files: Sequence[str]
-    rows: int
+    sizes: Sequence[int]  # the rows of each file
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
 
     def batches(self, spark: SparkSession | None, columns: Sequence[str] | None = None) -> Partitions:
         return self.numbered(range(len(self.files)), lambda batch, _: batch, spark, columns)
@@ -52,7 +56,7 @@ class StoredTable:
 
 def stored_rows(lake: Lake, table: Table) -> StoredTable:
     rows = lake.rows_by_file(table)
-    return StoredTable(table, list(rows), sum(rows.values()))
+    return StoredTable(table, list(rows), list(rows.values()))
 
 
 def among(table: pa.Table, ids: pa.Array) -> np.ndarray:
