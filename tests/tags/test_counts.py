@@ -2,6 +2,7 @@
 
 import pytest
 
+from tagmill.features.tags.cooccurrence import count_blocks
 from tagmill.features.tags.spec import POST_TAG_IDS
 from tests.corpora import query, random_posts, run, store_posts
 
@@ -15,7 +16,23 @@ USES = """
 """
 
 
-def test_counts_equal_plain_sql(lake, many_tasks):
+@pytest.mark.parametrize(
+    ("posts", "uses", "cores", "blocks"),
+    [
+        (0, 0, 2, 1),
+        (10**6, 12 * 10**6, 2, 2),
+        (10**7, 12 * 10**7, 2, 2),
+        (10**7, 12 * 10**7, 64, 64),
+        (10**9, 10**9, 2, 8),  # a post of one tag goes to one block
+        (2 * 10**8, 4 * 10**8, 2, 6),  # 1 - (5/6)² = 0.31 of the posts, where 4 blocks would get 0.44
+    ],
+)
+def test_there_are_no_more_blocks_of_tags_than_cores_and_memory_need(posts, uses, cores, blocks):
+    assert count_blocks(posts, uses, cores) == blocks
+
+
+def test_counts_equal_plain_sql(lake, many_tasks, monkeypatch):
+    monkeypatch.setattr("tagmill.features.tags.cooccurrence.USES_A_BLOCK", 2_000)
     store_posts(lake, random_posts(1_000), files=5)
     run(lake, "cooccurrence", cooccurrence__top=10)
 

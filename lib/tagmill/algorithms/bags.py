@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numba
@@ -50,9 +50,13 @@ class Bags:
         return Bags.of_sizes(list_sizes(lists), places.to_numpy())
 
     @staticmethod
-    def join(parts: Sequence[Bags]) -> Bags:
-        sizes = np.concatenate([part.sizes for part in parts])
-        return Bags.of_sizes(sizes, np.concatenate([part.ids for part in parts]))
+    def join(parts: Iterable[Bags]) -> Bags:
+        """The result grows in place, so that only one part at a time is in memory beside it."""
+        sizes, ids = bytearray(), bytearray()
+        for part in parts:
+            sizes += part.sizes.astype(np.int32).data
+            ids += np.ascontiguousarray(part.ids, np.int32).data
+        return Bags.of_sizes(np.frombuffer(sizes, np.int32), np.frombuffer(ids, np.int32))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -49,7 +49,7 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], room: Mapping[str
         size += array.nbytes + len(pieces[-1])
     line = json.dumps(header).encode()
     padding = b" " * (-(len(line) + 1) % ALIGNMENT)
-    write_whole(path, b"".join([line, padding, b"\n", *pieces]))
+    write_whole(path, line, padding, b"\n", *pieces)
 
 
 def read_arrays(path: Path, access: int = mmap.ACCESS_READ) -> dict[str, np.ndarray]:

@@ -22,9 +22,8 @@ def run_task(worker: Callable[..., int], *arguments: object) -> int:
 if __name__ == "__main__":
     # Spark puts its own zips first on the path, and every task would list their contents again. The
     # installed pyspark is the same code, already compiled.
-    for archive in [entry for entry in sys.path if entry.endswith((".zip", ".jar"))]:
-        sys.path.remove(archive)
-        sys.path_importer_cache.pop(archive, None)
+    sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
+    sys.path_importer_cache.clear()  # it also has folders inside them
     # Imported before workers are forked, these load once and share their memory.
     for module in ("pandas", "pyarrow.parquet", "pyarrow.compute", "scipy.sparse", "numba", "pyspark.daemon"):
         importlib.import_module(module)

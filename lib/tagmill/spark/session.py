@@ -35,6 +35,8 @@ ON_ANY_MASTER = DELTA | {
     # A task has one core, and the libraries in it would each start a thread for every core.
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    # Arrow's own allocator keeps hundreds of freed megabytes in a worker, which is a forked process.
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 

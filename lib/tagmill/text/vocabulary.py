@@ -9,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, list_sizes
-from tagmill.spark.batches import Batches, whole_partitions
+from tagmill.algorithms.string_index import hash_strings
+from tagmill.spark.batches import Batches, repartition, whole_partitions
 from tagmill.text.lexicon import load_lexicon
 from tagmill.text.reading import TagReader, WordLists
+
+ADDED_ON_THE_DRIVER = 3  # the counts of so many partitions; a shuffle would take longer
 
 
 def count_strings(posts: Batches, column: str) -> pa.Table:
@@ -21,14 +24,17 @@ def count_strings(posts: Batches, column: str) -> pa.Table:
         counts = pc.value_counts(pc.list_flatten(table[column]))
         return pa.table({"text": counts.field("values"), "posts": counts.field("counts")})
 
-    def add(left: pa.Table, right: pa.Table) -> pa.Table:
-        if not len(left) or not len(right):
-            return left if len(left) else right
-        sums = pa.concat_tables([left, right]).group_by("text").aggregate([("posts", "sum")])
+    def add_up(counts: pa.Table) -> pa.Table:
+        sums = counts.group_by("text").aggregate([("posts", "sum")])
         return pa.table({"text": sums["text"], "posts": sums["posts_sum"]})
 
     nothing = pa.schema({"text": pa.string(), "posts": pa.int64()}).empty_table()
-    counts = whole_partitions(posts).map(count).treeAggregate(nothing, add, add)
+    parts = whole_partitions(posts).map(count)
+    if (tasks := posts.getNumPartitions()) <= ADDED_ON_THE_DRIVER:
+        counts = add_up(pa.concat_tables([nothing, *parts.collect()]))
+    else:
+        by_text = repartition(parts, lambda counts: hash_strings(counts["text"]), tasks)
+        counts = pa.concat_tables([nothing, *by_text.map(add_up).collect()])
     # Ties break by text, so that ids are the same on every run.
     return counts.sort_by([("posts", "descending"), ("text", "ascending")]).combine_chunks()
 

@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags
-from tagmill.algorithms.cooccurrence import partition_posts, strongest_neighbours
+from tagmill.algorithms.cooccurrence import index_posts, partition_posts, strongest_neighbours
 from tagmill.features.tags.spec import CooccurrenceSettings
 from tagmill.spark.batches import Batches, broadcast, count_tasks
 
 ROWS_A_BATCH = 500_000
+USES_A_BLOCK = 128_000_000  # of tags, on all the posts that a task holds; each takes 4 to 8 bytes
 
 
 class CountedTags(NamedTuple):
@@ -37,7 +38,7 @@ def count_cooccurrence(
     alphabetical = pc.rank(names).to_numpy().astype(np.int32)
     tags = CountedTags(names, np.array(counted["posts"]), np.array(counted["idf"]), alphabetical)
     shared, tag_count = broadcast(post_tag_ids.context, tags), len(names)
-    blocks = count_tasks(post_count, post_tag_ids.context.defaultParallelism)
+    blocks = count_blocks(post_count, int(tags.posts.sum()), post_tag_ids.context.defaultParallelism)
 
     def send(posts: pa.Table) -> Iterator[tuple[int, Bags]]:
         bags = Bags.from_arrow(posts["tag_ids"])
@@ -46,16 +47,22 @@ def count_cooccurrence(
             yield block, bags.take(rows)
 
     def count(block: int, parts: Iterable[Bags]) -> Iterator[pa.Table]:
-        if parts := list(parts):
-            yield from _count_block(Bags.join(parts), block, blocks, shared.value, settings.top)
+        return _count_block(Bags.join(parts), block, blocks, shared.value, settings.top)
 
     return post_tag_ids.flatMap(send).partitionBy(blocks, int).values().mapPartitionsWithIndex(count)
 
 
+def count_blocks(posts: int, uses: int, cores: int) -> int:
+    """The fewest that fit a task's memory and fill the cores: with more, more copies of a post are sent."""
+    blocks, tags_a_post = min(cores, count_tasks(posts, cores)), uses / max(posts, 1)
+    while uses * (1 - (1 - 1 / blocks) ** tags_a_post) > USES_A_BLOCK:
+        blocks += cores - blocks % cores
+    return blocks
+
+
 def _count_block(posts: Bags, block: int, blocks: int, tags: CountedTags, top: int) -> Iterator[pa.Table]:
-    mine = posts.keep(posts.ids % blocks == block).to_matrix(len(tags.names), bool).tocsc()
     ids = np.arange(block, len(tags.names), blocks, dtype=np.int32)
-    index = mine.indptr.astype(np.int64), mine.indices.astype(np.int32, copy=False)
+    index = index_posts(posts.offsets, posts.ids, np.arange(len(tags.names)) % blocks == block)
     step = max(1, ROWS_A_BATCH // top)
     for start in range(0, len(ids), step):
         tag, other, together = strongest_neighbours(

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagmill.algorithms.bags import Bags, count_within, list_sizes, list_values
+from tagmill.algorithms.string_index import StringIndex
 from tagmill.features.tags.large_owners import LargeOwners, count_large_owners, spread_owners
 from tagmill.spark.batches import (
     Batches,
@@ -116,7 +117,7 @@ def _count_languages(posts: pa.Table, sets: tuple[np.ndarray, np.ndarray]) -> np
 def encode_posts(posts: Batches, post_subjects: Batches, tags: pa.Array, post_count: int) -> Batches:
     """The rows of `post_tag_ids`; a tag's id is its place in `tags`."""
     parts = count_tasks(post_count, posts.context.defaultParallelism)
-    encoded = map_with(whole_partitions(posts), _encode, tags)
+    encoded = map_with(whole_partitions(posts), _encode, StringIndex.of(tags))
     subjects = post_subjects.map(lambda rows: rows.append_column("post_key", [hash_text(rows["post_id"])]))
     joined = cogroup(encoded, subjects, lambda rows: rows["post_key"].to_numpy(), parts)
     large = count_large_owners(posts, tags, post_count)
@@ -129,16 +130,16 @@ def owner_keys(posts: pa.Table) -> np.ndarray:
     return posts["owner_key"].to_numpy()
 
 
-def _encode(posts: pa.Table, tags: pa.Array) -> pa.Table:
+def _encode(posts: pa.Table, tags: StringIndex) -> pa.Table:
     posts = posts.filter(list_sizes(posts["tags"]) > 0)
-    post_key = hash_text(posts["post_id"])
+    post_key, tag_ids = hash_text(posts["post_id"]), tags.find(pc.list_flatten(posts["tags"]))
     return pa.table(
         {
             "post_id": posts["post_id"],
             "post_key": post_key,
             "owner_key": hash_owners(posts["user_id"], post_key),
             "user_id": posts["user_id"],
-            "tag_ids": Bags.from_text(posts["tags"], tags).to_arrow(),
+            "tag_ids": Bags.of_sizes(list_sizes(posts["tags"]), tag_ids).to_arrow(),
         }
     )
 
