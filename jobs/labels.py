@@ -69,6 +69,8 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
         tags = extend_vocabulary(tags, others["tag"], naming.reader)
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
+    # The vocabulary is most of the driver's memory, so each column goes after its last use.
+    tags = tags.drop_columns(["tag_id", "idf", "typed", "labels", "english", "languages"])
     topics, post_count = lake.load(TOPICS), lake.rows(POST_TAG_IDS)
 
     method: Method
@@ -77,6 +79,7 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
         catalogue = drop_other_senses(sample, catalogue)
         support = measure_support(sample, catalogue)
         evidence = gather_evidence(catalogue, tags, support, load_lexicon(), lists)
+        tags = tags.select(["posts", "owners"])
         if config.labels.method == "topics":
             topic_filter = TopicFilter.from_tables(topics, lake.load(WORD_VECTORS))
             method = ByTopics.of(catalogue, evidence, topic_filter, config.labels.threshold)
@@ -91,13 +94,13 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     added = load_added(lake)
     labeller, evidence, naming, lists = fit(lake, config, added)
-    catalogue, corrections = labeller.catalogue, labeller.corrections
-    tag_labels, final = evidence.tabulate(catalogue), labeller
+    catalogue, corrections, final = labeller.catalogue, labeller.corrections, labeller
 
     def label(posts: Batches, labeller: Labeller) -> Batches:
         nonlocal final
         labeller = final = recalibrate(lake, posts, labeller, naming, config.labels)
         if lake.rows(VOTE_SCORES):
+            tag_labels = lake.load(TAG_LABELS, ["tag", "label"])
             rows = label_with_votes(lake, posts, labeller, tag_labels, naming, lists)
         else:
             rows = map_with(posts, label_posts, labeller).flatMap(iter)
@@ -108,11 +111,12 @@ def run(lake: Lake, config: Settings) -> dict[str, Any]:
     posts, schema = tagged_posts(lake, added, catalogue.tags)
     posts = with_folder_tags(lake, posts, schema, naming, catalogue.tags)
     begin_fit(lake)
-    lake.replace(TAG_LABELS, tag_labels)
+    lake.replace(TAG_LABELS, evidence.tabulate(catalogue))
     wants_photos = config.pixels.use and config.labels.method == "evidence" and lake.rows(IMAGES)
     if not (
         wants_photos and label_with_pixels(lake, config, posts, schema, labeller, evidence, naming, label)
     ):
+        del evidence  # it is as large as `tag_labels`
         lake.replace(LABELS, label(posts, labeller))
         if lake.rows(PIXEL_EVIDENCE):
             lake.replace(PIXEL_EVIDENCE, PIXEL_EVIDENCE.arrow.empty_table())
