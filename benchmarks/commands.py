@@ -20,6 +20,9 @@ from tagmill.features.demo.sample import write_sample
 from tagmill.spec.registry import MAIN_JOB
 
 REPEATS = 3  # of what is quick; the median counts
+_NIGHT_IN_PYTHON = (
+    "import sys, pandas, tagmill; tagmill.run(pandas.read_parquet(sys.argv[1]), sys.argv[2], refit=False)"
+)
 Times = Iterator[tuple[str, float]]
 
 
@@ -66,7 +69,21 @@ def _time_all(bench: Bench, corpus: Path) -> Times:
     yield "`run`", _once(lake := bench.empty("lake"), "run", corpus)
     yield "`recommender`", _once(lake, "recommender")
     yield "`popularity`", _once(lake, "popularity")
+    yield from _time_nights(lake)
     yield from _time_questions(lake)
+
+
+def _time_nights(lake: Path) -> Times:
+    """Each night brings one in a hundred of the lake's posts again, under new ids."""
+    posts = tagmill.open_lake(lake).sql("FROM posts WHERE hash(post_id) % 100 = 0")
+    nights = [lake.with_name(f"night{number}.parquet") for number in range(3)]
+    for night in nights:
+        posts.select(f"'{night.stem}-' || post_id AS post_id, user_id, tags").write_parquet(str(night))
+    yield "`run --no-refit`, with 1% new posts", _once(lake, "run", nights[0], "--no-refit")
+    submitted = [ROOT / "spark-submit.sh", "run", nights[1], "--no-refit", "--lake", lake]
+    yield "the same, by spark-submit", measure(submitted).seconds
+    in_python = [sys.executable, "-c", _NIGHT_IN_PYTHON, nights[2], lake]
+    yield "the same, by `tagmill.run` on a pandas frame", measure(in_python).seconds
 
 
 def _time_questions(lake: Path) -> Times:
@@ -77,6 +94,7 @@ def _time_questions(lake: Path) -> Times:
     )
     [(tag, post)] = snapshot.sql(most).limit(1).fetchall()
     query = "SELECT label, count(*) FROM labels WHERE kept GROUP BY label ORDER BY 2 DESC LIMIT 10"
+    (classes := lake.with_name("classes.txt")).write_text(tag)
     for name, words in {
         "`--help`": ["--help"],
         "`sql`, the commonest labels": ["sql", query],
@@ -85,19 +103,26 @@ def _time_questions(lake: Path) -> Times:
         "`search`": ["search", tag],
         "`suggest`": ["suggest", tag],
         "`split`": ["split", "dogsofinstagram"],
+        "`label`": ["label", tag],
+        "`classes`": ["classes", classes],
         "`history`": ["history"],
     }.items():
         yield name, _quick(TAGMILL, *words, "--lake", lake)
     yield "`sql`, in Python", _call(lambda: snapshot.sql(query).fetchall())
+    labeller = snapshot.labeller()
+    yield "`label`, in Python", _call(lambda: labeller.label([tag]))
     with serving(serve_command(lake)) as (port, _):
         while ask(port, "lake")["sorting"]:
             time.sleep(0.5)
         yield "`suggest`, over HTTP", _call(lambda: ask(port, "suggest", json={"tags": [tag]}))
+        yield "`label`, over HTTP", _call(lambda: ask(port, "label", json={"tags": [tag]}))
         yield "`search`, over HTTP", _call(lambda: ask(port, "search", fields={"q": tag}))
 
     corrections = lake.with_name("corrections.csv")
     corrections.write_text(f"post_id,label,kept\n{post},{tag},false\n")
     for name, words in {
+        "`audit`, drawing its sample": ["audit"],
+        "`doctor`": ["doctor"],
         "`tasks`": ["tasks"],
         "`evaluate topics`": ["evaluate", "topics"],
         "`override`": ["override", corrections],

@@ -11,7 +11,7 @@ SMALL_POSTS = 2_000
 
 def run(bench: Bench) -> Iterator[Result]:
     ours, peer = bench.our_job.seconds, "Spark starts, reads the input and writes the same tables as Parquet"
-    yield Result("whole job", ours, peer, bench.floor_seconds(bench.corpus, bench.work / "lake"), 1 / 1.5)
+    yield Result("whole job", ours, peer, bench.floor_seconds(bench.corpus, bench.work / "lake"), 1 / 1.4)
 
     write_sample(small := bench.work / "small.csv", SMALL_POSTS, seed=1)
     ours = measure([TAGMILL, "run", small, "--lake", bench.empty("small-lake")]).seconds

@@ -34,8 +34,11 @@ LAKE_POSTS, SINGLE_POSTS, REQUESTS = 100_000, 1_000, 4_000
 _OPENING = """
 import json, sys, time
 from pathlib import Path
-times = []
-def mark(): times.append((time.perf_counter(), time.process_time()))
+marks = []
+def mark():
+    status = Path("/proc/self/status").read_text()
+    memory = [int(status.partition(name)[2].split()[0]) * 1024 for name in ("VmHWM:", "RssAnon:")]
+    marks.append((time.perf_counter(), time.process_time(), *memory))
 mark()
 import tagmill
 from tagmill.features.labels.stored.labeller import StoredLabeller
@@ -49,7 +52,8 @@ labeller.label(["dogsofnowhereatall"])
 mark()
 for post in posts:
     labeller.label(**post)
-print(json.dumps([times, int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])]))
+mark()
+print(json.dumps(marks))
 """
 _DIFFERING = """
     WITH theirs AS (SELECT DISTINCT post_id, label FROM labels SEMI JOIN asked USING (post_id) WHERE kept),
@@ -128,15 +132,12 @@ def measure_answers(lake: tagmill.Snapshot, kind: str, posts: pa.Table, queries:
 
 
 def measure_opening(root: Path, queries: Path) -> None:
-    times, peak = json.loads(subprocess.check_output([sys.executable, "-c", _OPENING, root, queries]))
-    steps = ("imports", "opening", "the first answer", "the first unseen tag")
-    print(
-        ", ".join(f"{step} {_both(spent)}" for step, spent in zip(steps, np.diff(times, axis=0), strict=True))
-    )
+    marks = np.array(json.loads(subprocess.check_output([sys.executable, "-c", _OPENING, root, queries])))
+    steps = ("Imports", "Opening", "The first answer", "The first unseen tag", "1,000 new posts")
+    for step, spent, (peak, own) in zip(steps, np.diff(marks, axis=0), marks[1:, 2:] / 1e6, strict=True):
+        print(f"{step}: {_both(spent)}; peak {peak:.0f} MB, of which {own:.0f} MB are not mapped files")
     size = sum(file.stat().st_size for file in root.glob("labeller/*/*"))
-    print(
-        f"Peak memory, with mapped pages, after 1,000 posts: {peak / 1024:.0f} MB; files {size / 1e6:.0f} MB"
-    )
+    print(f"The labeller's files: {size / 1e6:.0f} MB")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from tagmill.features.demo.sample import Sample, write_posts
 
 TIMES = 10
 MOST_TIMES_AS_LONG = 11
-MEMORY_TARGET_GB = 12
+MEMORY_TARGET_GB = 5
 
 
 def run(bench: Bench) -> Iterator[Result]:
