@@ -70,7 +70,7 @@ def fit(lake: Lake, config: Settings, added: pa.Table) -> Fitted:
     lists = Lists(*(naming.with_labels(entries) for entries in (stop, keep)))
     catalogue = Catalogue.of(tags, naming)
     # The vocabulary is most of the driver's memory, so each column goes after its last use.
-    tags = tags.drop_columns(["tag_id", "idf", "typed", "labels", "english", "languages"])
+    tags = tags.drop_columns(["tag_id", "idf", "labels", "english", "languages"])
     topics, post_count = lake.load(TOPICS), lake.rows(POST_TAG_IDS)
 
     method: Method

@@ -24,3 +24,8 @@ def find_encoding(data: bytes) -> str:
 def decode_text(data: bytes) -> str:
     """With U+FFFD for a damaged character."""
     return data.decode(find_encoding(data), "replace")
+
+
+def sections_as_comments(html: str) -> str:
+    """Python's parser raises on a marked section that it does not know. A browser takes any for a comment."""
+    return html.replace("<![", "<! [")

@@ -103,3 +103,7 @@ def test_a_saved_page_cannot_reach_outside_its_folder(tmp_path):
 def test_an_index_that_names_no_file_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"pages\.csv, row 2: there is no file gone\.html"):
         save_pages(tmp_path, {"pages.csv": "url,file\nhttp://a.example/x,gone.html"}).by_key()
+
+
+def test_images_after_a_malformed_marked_section_are_found():
+    assert Page(b'<img src="a.jpg"><![foo[ x ]]><img src="b.jpg">').body == ["a.jpg", "b.jpg"]

@@ -87,6 +87,7 @@ def test_what_cannot_be_saved_is_refused_with_its_cause(serve, lake, no_model, p
     for route in ("upload", "posts"):
         for data in (b"", b"<svg/>", whole[: len(whole) // 2]):
             assert "cannot be read as a photo" in site.post(route, 400, photo=encoded(data))["error"]
+    for route in ("upload", "posts", "search", "label", "annotate"):
         assert "20 MiB" in site.post(route, 413, photo=encoded(bytes(PHOTO_BYTES + 1)))["error"]
     assert "control characters" in site.post("posts", 400, photo=encoded(whole), tags=["a\0"])["error"]
     lake.append(POSTS, pa.Table.from_pylist([{"post_id": "unpublished"}], POSTS.arrow))

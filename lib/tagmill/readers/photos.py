@@ -21,6 +21,8 @@ PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
 HEIC_START = rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"
 MAX_PIXELS = 1_000_000_000
 _limit_lock = threading.Lock()  # Pillow's limit on pixels is global, and threads open photos
+# Pillow warns of odd metadata, and then reads on. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 _CLOCK = re.compile(
     r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
 )
@@ -66,21 +68,20 @@ def _degrees(parts: Any, hemisphere: Any) -> float | None:
 
 @contextmanager
 def opened(file: Path | IO[bytes]) -> Iterator[Image.Image]:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            image = _read_header(file)
-        except UnidentifiedImageError:
-            if not has_extra("heic") and _is_heic(file):
-                photo = file if isinstance(file, Path) else "A photo"
-                raise InputError(
-                    f"{photo} is in HEIC format, which needs the [heic] extra. "
-                    "Run `pip install pillow-heif`, or `make install` in tagmill's checkout."
-                ) from None
-            raise ValueError("it is not a photo, or its start is damaged") from None
-        except Exception as error:
-            raise ValueError(cause(error)) from None
-        with image:
-            yield image
+    try:
+        image = _read_header(file)
+    except UnidentifiedImageError:
+        if not has_extra("heic") and _is_heic(file):
+            photo = file if isinstance(file, Path) else "A photo"
+            raise InputError(
+                f"{photo} is in HEIC format, which needs the [heic] extra. "
+                "Run `pip install pillow-heif`, or `make install` in tagmill's checkout."
+            ) from None
+        raise ValueError("it is not a photo, or its start is damaged") from None
+    except Exception as error:
+        raise ValueError(cause(error)) from None
+    with image:
+        yield image
 
 
 def _read_header(file: Path | IO[bytes]) -> Image.Image:

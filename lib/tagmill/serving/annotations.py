@@ -13,11 +13,9 @@ from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
 from tagmill.serving.schemas import AnnotateQuery
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
-from tagmill.serving.uploads import check_size
 
 
 def annotate(live: LiveLake, query: AnnotateQuery) -> Row:
-    check_size(query.photo)
     settings = live.config.annotate
     try:
         require_extra("predict")

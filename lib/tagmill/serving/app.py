@@ -79,7 +79,7 @@ def build_app(live: LiveLake, token: str, preload: bool = False) -> ASGIApp:
 
     def receive(path: str, kind: type[Query], answer: Callable[[LiveLake, Query], object]) -> Route:
         async def endpoint(request: Request) -> Response:
-            upload = await _body(request, kind, schemas.UPLOAD_BYTES, uploads.TOO_LARGE)
+            upload = await _body_with_photo(request, kind)
             return _json(await work(analysing, partial(answer, live, upload)))
 
         return Operation("POST", f"/api/{path}", endpoint, kind)
@@ -95,7 +95,7 @@ def build_app(live: LiveLake, token: str, preload: bool = False) -> ASGIApp:
         return _json(msgspec.Raw(body), status)
 
     async def label(request: Request) -> Response:
-        query = await _body(request, schemas.LabelQuery, schemas.UPLOAD_BYTES, uploads.TOO_LARGE)
+        query = await _body_with_photo(request, schemas.LabelQuery)
         status, answer = await labelling.label(live.lake.root, labellers, partial(work, analysing), query)
         return _json(answer, status)
 
@@ -147,6 +147,14 @@ def _retry_after_vacuum(live: LiveLake, answer: Callable[[], Any]) -> Any:
 
 def _query(request: Request, kind: type[Query]) -> Query:
     return msgspec.convert(dict(request.query_params), kind, strict=False)
+
+
+async def _body_with_photo(request: Request, kind: type[Query]) -> Query:
+    too_large = f"A photo may have {schemas.PHOTO_BYTES >> 20} MiB at most."
+    query = await _body(request, kind, schemas.UPLOAD_BYTES, too_large)
+    if len(getattr(query, "photo", None) or b"") > schemas.PHOTO_BYTES:
+        raise HttpError(413, too_large)
+    return query
 
 
 async def _body(

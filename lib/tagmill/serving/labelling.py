@@ -11,7 +11,6 @@ from tagmill.features.labels.stored.manifest import NoLabeller, read_manifest
 from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
 from tagmill.serving.schemas import Health, LabelQuery
-from tagmill.serving.uploads import check_size
 from tagmill.serving.workers import Workers
 from tagmill.vision.analysis import embed_photo
 
@@ -50,7 +49,6 @@ def check_health(live: LiveLake) -> Health:
 
 
 def _embed(lake_root: Path, photo: bytes) -> list[float] | None:
-    check_size(photo)
     try:
         model = read_manifest(lake_root).image_model
     except NoLabeller as error:

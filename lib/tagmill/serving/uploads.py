@@ -24,7 +24,7 @@ from tagmill.serving.errors import HttpError
 from tagmill.serving.live import LiveLake
 from tagmill.serving.photos import draw
 from tagmill.serving.review import list_labels
-from tagmill.serving.schemas import PHOTO_BYTES, NewPost, TagEdit, Upload
+from tagmill.serving.schemas import NewPost, TagEdit, Upload
 from tagmill.serving.snapshot import Snapshot, cached_per_snapshot
 from tagmill.serving.suggestions import classes_of
 from tagmill.text.builtin_lists import listed
@@ -39,7 +39,6 @@ from tagmill.vision.siglip import has_vision, load_siglip
 ONE_FACE, SEVERAL_FACES = ("person", "man", "woman", "girl", "boy"), ("people", "group")
 SEEN, LAKE_LABELS = 8, 256  # tags that the model suggests, and the lake's labels that it chooses among
 SCORE_RANGE = 4  # in logits: a word that fits the photo less than the best by this much is left out
-TOO_LARGE = f"A photo may have {PHOTO_BYTES >> 20} MiB at most."
 
 # Among the archives' photos, which move with the lake and are deleted with their posts.
 _FOLDER = "_archives/uploads-0000000000000000"
@@ -94,14 +93,8 @@ def save(live: LiveLake, post: NewPost) -> Row:
     return {"post_id": row["post_id"]}
 
 
-def check_size(photo: bytes) -> None:
-    if len(photo) > PHOTO_BYTES:
-        raise HttpError(413, TOO_LARGE)
-
-
 def _check(photo: bytes) -> str:
-    """Refuse what is too large or cannot be read. Returns the name of its format."""
-    check_size(photo)
+    """Refuse what cannot be read. Returns the name of its format."""
     try:
         decode_photo(photo, 1)
         with open_photo(photo) as file:

@@ -6,11 +6,11 @@ import hashlib
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from html.parser import HTMLParser
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
+from tagmill.decoding import sections_as_comments
 from tagmill.features.events.links import with_scheme
 from tagmill.vision.decoder import BrokenPhoto, open_photo
 
@@ -46,9 +46,8 @@ class Page(HTMLParser):
         self.base = ""
         self.cover: str | None = None
         self.body: list[str] = []
-        with suppress(AssertionError):  # how the parser gives up on a malformed declaration
-            wide = html.startswith((b"\xff\xfe", b"\xfe\xff"))
-            self.feed(html[:PAGE_BYTES].decode("utf-16" if wide else "utf-8", "replace"))
+        wide = html.startswith((b"\xff\xfe", b"\xfe\xff"))
+        self.feed(sections_as_comments(html[:PAGE_BYTES].decode("utf-16" if wide else "utf-8", "replace")))
 
     def handle_comment(self, data: str) -> None:
         self.addresses += _SAVED_FROM.findall(data)  # browsers leave it there

@@ -13,7 +13,7 @@ from tagmill.features.training.losses import class_loss, log_odds_loss
 from tagmill.features.training.optimiser import Trainer, rate_factors
 from tagmill.features.training.plan import Plan
 from tagmill.features.training.resnet import Network, compiled, tuned_names
-from tagmill.features.training.ridge_sums import SAMPLE_PHOTOS, score_floor, solve_classifiers
+from tagmill.features.training.ridge_sums import SAMPLE_PHOTOS, solve_classifiers
 from tagmill.features.training.spec import CLASSIFIER, FINE_TUNING
 from tagmill.features.training.stages import Progress, Stage, read_epoch, run_stage, sum_over_ranks
 from tagmill.features.training.targets import TARGETS
@@ -31,12 +31,13 @@ def fine_tune(
     seconds: float,
     loader: DataLoader,
     features: DataLoader,
+    floor: float,
     precision: str,
 ) -> Progress:
     """`best` is empty where `weights` were better. `features` are those of the frozen network."""
     loader, features = _with_less_validation(loader), _with_less_validation(features)
     # A pass over activations is cheap enough to solve the classifier again, so the blocks learn for that.
-    solves_again, floor = loader.column == MIDDLE, score_floor(plan, features)
+    solves_again = loader.column == MIDDLE
     is_regression = solves_again and not plan.classes.is_single
     loss = partial(log_odds_loss, floor) if is_regression else class_loss(plan)
 

@@ -43,8 +43,8 @@ def train(plan: Plan) -> RankResult:
     features = replace(photos, folder=plan.features, column="features", shape=(count_features(depth),))
 
     computed = cache_features(plan, photos, Network(pretrained, precision))
-    stages, baselines = {}, {}
-    for name, head in solve_classifiers(plan, [features], score_floor(plan, features)).items():
+    stages, baselines, floor = {}, {}, score_floor(plan, features)
+    for name, head in solve_classifiers(plan, [features], floor).items():
         stages[name] = _refine(plan, name, Network(pretrained | head, precision, HEAD), features)
         baselines[name] = head | stages[name].best
     weights = pretrained | baselines[CLASSIFIER]
@@ -56,7 +56,7 @@ def train(plan: Plan) -> RankResult:
         window = cropped_shape(whole, plan.classes.is_single)
         loader = replace(features, column=MIDDLE, shape=whole, window=window)
     if blocks:
-        stages[FINE_TUNING] = fine_tune(plan, weights, blocks, seconds, loader, features, precision)
+        stages[FINE_TUNING] = fine_tune(plan, weights, blocks, seconds, loader, features, floor, precision)
         blocks *= stages[FINE_TUNING].best_epoch > 0
     if blocks:
         weights |= stages[FINE_TUNING].best

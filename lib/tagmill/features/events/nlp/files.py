@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tagmill.decoding import decode_text
+from tagmill.decoding import decode_text, sections_as_comments
 from tagmill.errors import InputError
 from tagmill.features.events.nlp.words import LONGEST_TEXT
 from tagmill.readers import cells, limits, streams
@@ -101,8 +101,7 @@ class _Paragraphs(HTMLParser):
     @classmethod
     def of(cls, page: str) -> list[str]:
         parser = cls()
-        # The parser raises on a marked section that it does not know. A browser takes any for a comment.
-        parser.feed(page.replace("<![", "<! ["))
+        parser.feed(sections_as_comments(page))
         parser.close()
         return list(map("".join, parser.found))
 
