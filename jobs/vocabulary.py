@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pyarrow.compute as pc
+
 from tagmill.cli import submit
 from tagmill.features.tags.spec import POST_TAG_IDS, VOCABULARY
 from tagmill.features.tags.vocabulary import (
@@ -23,6 +25,7 @@ from tagmill.text.vocabulary import count_strings, fit_reader
 def run(lake: Lake, config: Settings) -> dict[str, Any]:
     lists = read_word_lists(config)
     counts = count_strings(lake.scan(POSTS, ["tags"]), "tags")
+    counts = counts.filter(pc.field("text") != "")  # another engine may have written an empty tag, or a null
     tags = counts["text"].combine_chunks()
 
     posts = lake.scan(POSTS, ["post_id", "user_id", "tags"])

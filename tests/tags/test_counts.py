@@ -23,8 +23,8 @@ USES = """
         (10**6, 12 * 10**6, 2, 2),
         (10**7, 12 * 10**7, 2, 2),
         (10**7, 12 * 10**7, 64, 64),
-        (10**9, 10**9, 2, 8),  # a post of one tag goes to one block
-        (2 * 10**8, 4 * 10**8, 2, 6),  # 1 - (5/6)² = 0.31 of the posts, where 4 blocks would get 0.44
+        (10**7, 30 * 10**7, 2, 10),
+        (10**8, 10**8, 2, 100),
     ],
 )
 def test_there_are_no_more_blocks_of_tags_than_cores_and_memory_need(posts, uses, cores, blocks):
@@ -32,7 +32,7 @@ def test_there_are_no_more_blocks_of_tags_than_cores_and_memory_need(posts, uses
 
 
 def test_counts_equal_plain_sql(lake, many_tasks, monkeypatch):
-    monkeypatch.setattr("tagmill.features.tags.cooccurrence.USES_A_BLOCK", 2_000)
+    monkeypatch.setattr("tagmill.features.tags.cooccurrence.WHOLE_CORPUS_BYTES", 2_000)
     store_posts(lake, random_posts(1_000), files=5)
     run(lake, "cooccurrence", cooccurrence__top=10)
 
@@ -65,6 +65,13 @@ def test_counts_equal_plain_sql(lake, many_tasks, monkeypatch):
     assert len(found) > 1_000
     assert [row[:3] for row in found] == [row[:3] for row in expected]
     assert [row[3] for row in found] == pytest.approx([row[3] for row in expected])
+
+
+def test_an_empty_tag_that_another_engine_wrote_is_no_tag(lake, spark):
+    store_posts(lake, [("ann", ["sea", ""]), ("bob", [None, "sea", "sun"]), ("cy", [""])])
+    run(lake, "vocabulary")
+    assert query(lake, "SELECT tag, posts FROM vocabulary ORDER BY tag_id") == [("sea", 2), ("sun", 1)]
+    assert query(lake, "SELECT tag_ids FROM post_tag_ids ORDER BY user_id") == [([0],), ([0, 1],)]
 
 
 def test_a_large_owners_posts_are_spread_over_the_tasks_and_counted_as_one(lake, many_tasks, monkeypatch):

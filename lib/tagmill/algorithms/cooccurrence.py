@@ -23,11 +23,11 @@ def partition_posts(posts: Bags, blocks: int) -> Iterator[tuple[int, np.ndarray]
 def index_posts(
     offsets: np.ndarray, tags: np.ndarray, is_wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and ids of bags that hold each wanted tag's posts. SciPy would copy the posts thrice."""
+    """An inverted index of the wanted tags, as offsets and posts. SciPy would copy the posts thrice."""
     ends = np.zeros(len(is_wanted) + 2, np.int64)
     for tag in tags:
         ends[tag + 2] += is_wanted[tag]
-    ends = np.cumsum(ends)  # each tag's start, a place late: it moves on to its end as its posts are listed
+    ends = np.cumsum(ends)  # `ends[tag + 1]` is now where the tag's next post goes
     posts = np.empty(ends[-1], np.int32)
     for post in range(len(offsets) - 1):
         for tag in tags[offsets[post] : offsets[post + 1]]:

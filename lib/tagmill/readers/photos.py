@@ -21,8 +21,8 @@ PHOTO = r"\.(?:jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif)"
 HEIC_START = rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"
 MAX_PIXELS = 1_000_000_000
 _limit_lock = threading.Lock()  # Pillow's limit on pixels is global, and threads open photos
-# Pillow warns of odd metadata, and then reads on. `catch_warnings` is not safe in threads.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+# Pillow warns of odd metadata and of large photos, and reads on. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module=r"PIL\.", append=True)  # a program's own filters come first
 _CLOCK = re.compile(
     r"(\d{4})[-:](\d\d)[-:](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
 )

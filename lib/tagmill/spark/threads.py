@@ -59,6 +59,9 @@ class Threads:
     def union(self, other: Threads) -> Threads:
         return Threads([*self.partitions, *other.partitions])
 
+    def coalesce(self, partitions: int) -> Threads:
+        return Threads.of(self.partitions, partitions).flatMap(lambda part: part())
+
     def collect(self) -> list[Any]:
         return list(self)
 
@@ -103,15 +106,25 @@ def group_by_column(tables: Partitions, column: str, rows: int) -> Partitions:
 def group_with_matches(given: Partitions, others: Partitions, column: str, rows: int) -> Partitions:
     """As `group_by_column` of both, but rows of `others` whose value no given row has may be left out.
 
-    Threads drop those as they read, so a small input is compared with a table of any size.
+    Threads drop those as they read, in a semi-join, so a small input is compared with a table of any size.
     """
-    if isinstance(given, Threads):
+    if isinstance(given, Threads) and isinstance(others, Threads):
         if not (parts := given.collect()):
             return given
         table = pa.concat_tables(parts)
         given, values = Threads.of([table], 1), table[column].unique()
-        others = others.map(lambda part: part.filter(pc.is_in(part[column], values)))
+        others = others.coalesce(4 * pa.cpu_count()).mapPartitions(partial(_semi_join, column, values))
     return group_by_column(given.union(others), column, rows)
+
+
+def _semi_join(column: str, values: pa.Array, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Arrow hashes the values anew for each call, so small parts wait until they are as many rows."""
+    waiting: list[pa.Table] = []
+    for part, following in pairwise(chain(parts, [None])):
+        waiting.append(part)
+        if following is None or sum(map(len, waiting)) >= len(values):
+            rows, waiting = pa.concat_tables(waiting), []
+            yield rows.filter(pc.is_in(rows[column], values))
 
 
 def reused(parts: Partitions) -> Partitions:

@@ -14,7 +14,7 @@ from tagmill.spark.batches import Batches, repartition, whole_partitions
 from tagmill.text.lexicon import load_lexicon
 from tagmill.text.reading import TagReader, WordLists
 
-ADDED_ON_THE_DRIVER = 3  # the counts of so many partitions; a shuffle would take longer
+MOST_PARTITIONS_ON_DRIVER = 3  # whose counts it adds up itself, as a shuffle would take longer
 
 
 def count_strings(posts: Batches, column: str) -> pa.Table:
@@ -30,7 +30,7 @@ def count_strings(posts: Batches, column: str) -> pa.Table:
 
     nothing = pa.schema({"text": pa.string(), "posts": pa.int64()}).empty_table()
     parts = whole_partitions(posts).map(count)
-    if (tasks := posts.getNumPartitions()) <= ADDED_ON_THE_DRIVER:
+    if (tasks := posts.getNumPartitions()) <= MOST_PARTITIONS_ON_DRIVER:
         counts = add_up(pa.concat_tables([nothing, *parts.collect()]))
     else:
         by_text = repartition(parts, lambda counts: hash_strings(counts["text"]), tasks)

@@ -17,7 +17,7 @@ from tagmill.features.tags.spec import CooccurrenceSettings
 from tagmill.spark.batches import Batches, broadcast, count_tasks
 
 ROWS_A_BATCH = 500_000
-USES_A_BLOCK = 128_000_000  # of tags, on all the posts that a task holds; each takes 4 to 8 bytes
+WHOLE_CORPUS_BYTES = 640 * 2**20  # of tag ids and offsets, which one task may hold
 
 
 class CountedTags(NamedTuple):
@@ -53,11 +53,9 @@ def count_cooccurrence(
 
 
 def count_blocks(posts: int, uses: int, cores: int) -> int:
-    """The fewest that fit a task's memory and fill the cores: with more, more copies of a post are sent."""
-    blocks, tags_a_post = min(cores, count_tasks(posts, cores)), uses / max(posts, 1)
-    while uses * (1 - (1 - 1 / blocks) ** tags_a_post) > USES_A_BLOCK:
-        blocks += cores - blocks % cores
-    return blocks
+    """Each further block gets further copies of posts, so a corpus that fits a task has one for each core."""
+    tasks = count_tasks(posts, cores)
+    return min(tasks, cores) if 4 * uses + 12 * posts <= WHOLE_CORPUS_BYTES else tasks
 
 
 def _count_block(posts: Bags, block: int, blocks: int, tags: CountedTags, top: int) -> Iterator[pa.Table]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from tagmill.algorithms.bags import Bags, list_sizes
+from tagmill.algorithms.bags import Bags
 from tagmill.spark.batches import POSTS_A_TASK, Batches, hash_text, sum_with, whole_partitions
 
 LARGE_OWNER_POSTS = POSTS_A_TASK // 2
@@ -49,7 +49,7 @@ def spread_owners(large_keys: np.ndarray, posts: pa.Table) -> np.ndarray:
 def _count(posts: pa.Table, model: tuple[pa.Array, pa.Array]) -> LargeOwners:
     owners, tags = model
     rows = pc.index_in(posts["user_id"], owners).fill_null(-1).to_numpy()
-    counted = (rows >= 0) & (list_sizes(posts["tags"]) > 0)
-    bags, rows = Bags.from_text(posts["tags"].filter(counted), tags), rows[counted]
+    bags, rows = Bags.from_text(posts["tags"].filter(rows >= 0), tags), rows[rows >= 0]
+    bags = bags.keep(bags.ids >= 0)
     uses = csr_array((np.ones_like(bags.ids), (rows[bags.rows], bags.ids)), (len(owners), len(tags)))
-    return LargeOwners(hash_text(owners), np.bincount(rows, minlength=len(owners)), uses)
+    return LargeOwners(hash_text(owners), np.bincount(rows[bags.sizes > 0], minlength=len(owners)), uses)

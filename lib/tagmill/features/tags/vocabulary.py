@@ -131,17 +131,18 @@ def owner_keys(posts: pa.Table) -> np.ndarray:
 
 
 def _encode(posts: pa.Table, tags: StringIndex) -> pa.Table:
-    posts = posts.filter(list_sizes(posts["tags"]) > 0)
-    post_key, tag_ids = hash_text(posts["post_id"]), tags.find(pc.list_flatten(posts["tags"]))
-    return pa.table(
+    found = Bags.of_sizes(list_sizes(posts["tags"]), tags.find(pc.list_flatten(posts["tags"])))
+    tag_ids, post_key = found.keep(found.ids >= 0), hash_text(posts["post_id"])
+    encoded = pa.table(
         {
             "post_id": posts["post_id"],
             "post_key": post_key,
             "owner_key": hash_owners(posts["user_id"], post_key),
             "user_id": posts["user_id"],
-            "tag_ids": Bags.of_sizes(list_sizes(posts["tags"]), tag_ids).to_arrow(),
+            "tag_ids": tag_ids.to_arrow(),
         }
     )
+    return encoded.filter(tag_ids.sizes > 0)
 
 
 def _add_subjects(posts: pa.Table, post_subjects: pa.Table | None) -> pa.Table:

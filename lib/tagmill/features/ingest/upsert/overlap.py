@@ -30,8 +30,8 @@ class Overlap:
 
     @property
     def rows(self) -> int:
-        """The posts in those files."""
-        return sum(self.posts.sizes[number] for number in self.post_files)
+        """In those files, of the table that has more: `vacuum` merges origins into very long files."""
+        return max(self.posts.rows_in(self.post_files), self.origins.rows_in(self.origin_files))
 
 
 def find_overlap(lake: Lake, versions: Partitions, rows: int, spark: SparkSession | None) -> Overlap:
@@ -50,7 +50,7 @@ def find_overlap(lake: Lake, versions: Partitions, rows: int, spark: SparkSessio
 def _files_with_repeats(
     versions: Partitions, rows: int, stored: StoredTable, spark: SparkSession | None
 ) -> set[int]:
-    """The numbers of the files that hold a post with several versions. NEW stands for the input."""
+    """The numbers of the files that hold a version of a post that the input has too. NEW is the input."""
     is_shuffled = spark is not None  # hashes only shorten a shuffle
 
     def ids_in(table: pa.Table, file: int) -> pa.Table:

@@ -33,6 +33,9 @@ class StoredTable:
     def rows(self) -> int:
         return sum(self.sizes)
 
+    def rows_in(self, numbers: Iterable[int]) -> int:
+        return sum(self.sizes[number] for number in numbers)
+
     def batches(self, spark: SparkSession | None, columns: Sequence[str] | None = None) -> Partitions:
         return self.numbered(range(len(self.files)), lambda batch, _: batch, spark, columns)
 
