@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import signal
+import time
 
 import numpy as np
 import psutil
@@ -197,3 +198,18 @@ def test_the_log_odds_loss_is_the_squared_error_of_what_the_ridge_regression_lea
     targets, logits = np.float32([[-1, 0.001, 0.5, 0.75, 1]]), np.float32([[-2, 0, 1, 0, 3]])
     wanted = np.log([1 / 9, 1 / 9, 1, 3, 9])
     assert log_odds_loss(0.1, logits, targets).numpy() == pytest.approx([np.mean((logits - wanted) ** 2)])
+
+
+def test_what_a_rank_prints_is_shown_while_it_works(spark, tmp_path, monkeypatch):
+    shown = tmp_path / "shown"
+
+    def work():
+        print("époque 1", flush=True)
+        deadline = time.monotonic() + 20
+        while "époque 1" not in shown.read_text() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return shown.read_text()
+
+    with shown.open("w", buffering=1) as file:
+        monkeypatch.setattr("sys.stderr", file)
+        assert "époque 1" in run_ranks(spark.sparkContext, work, 1)[0]

@@ -1,6 +1,7 @@
 """Every change that tagmill makes to Horovod's behaviour, each with its reason. All are undone afterwards."""
 
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -35,6 +36,7 @@ def patch_horovod(driver: str) -> Iterator[None]:
     def make_patched_task(*arguments: Any) -> Callable[..., list[Any]]:
         return partial(_patched_task, _make_mapper(*arguments), driver)
 
+    unbuffered = SimpleNamespace(copyfileobj=partial(shutil.copyfileobj, length=1))
     with (
         _patch_servers(driver),
         _patch_signals(),
@@ -42,6 +44,8 @@ def patch_horovod(driver: str) -> Iterator[None]:
         _replace("threading", "excepthook", report_unless_cancelled),
         # Horovod's Spark tasks run in other processes, which need patches of their own.
         _replace("horovod.spark.runner", "_make_mapper", make_patched_task),
+        # Horovod would hold a rank's output back until there are 64 KB of it, which is usually at the end.
+        _replace("horovod.runner.common.util.network", "shutil", unbuffered),
         # This check imports TensorFlow on the driver, only to see what each rank will see anyway.
         _replace("horovod.runner.launch", "gloo_built", lambda verbose: True),
     ):
