@@ -76,7 +76,8 @@ def embedded_options(settings: SparkSettings, stores: Collection[str] = ()) -> d
     logging = Path(str(files("tagmill") / "conf/log4j2.properties")).as_uri()
     # The JVM mostly plans and schedules. Its optimising compiler costs more than it ever saves on that.
     java = "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
-    java += f" -Xms{heap_mb}m -XX:MetaspaceSize=256m"  # growing either one costs a full collection
+    # Growing either one costs a full collection. The heap fills with garbage, so it grows only if it must.
+    java += f" -Xms{heap_mb // 2}m -XX:GCTimeRatio=9 -XX:MetaspaceSize=256m"
     if not stores and (archive := class_archive()).exists():  # the connectors' jars are not in it
         java += f' "-XX:SharedArchiveFile={archive}" -Xlog:cds*=off'  # Java's log is standard output
     return hadoop_options(stores) | {
