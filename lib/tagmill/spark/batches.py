@@ -64,9 +64,10 @@ def count_tasks(rows: int, cores: int) -> int:
 
 
 def distribute(spark: SparkContext, table: pa.Table) -> Batches:
-    """A table on the driver, split into partitions."""
+    """A table on the driver, split into partitions. `parallelize` would keep it all in the JVM's heap."""
     parts = count_tasks(len(table), spark.defaultParallelism)
-    return spark.parallelize([table.take(np.arange(part, len(table), parts)) for part in range(parts)], parts)
+    numbers = spark.parallelize(range(parts), parts)
+    return map_with(numbers, lambda part, whole: whole.take(np.arange(part, len(whole), parts)), table)
 
 
 def whole_partitions(batches: Batches) -> Batches:

@@ -72,12 +72,13 @@ def embedded_options(settings: SparkSettings, stores: Collection[str] = ()) -> d
     cores = settings.cores or (
         len(os.sched_getaffinity(0)) if sys.platform == "linux" else psutil.cpu_count()
     )
-    heap_mb = settings.heap_mb or max(1024, min(768 * cores, psutil.virtual_memory().total >> 22))
+    heap_mb = settings.heap_mb or max(1024, psutil.virtual_memory().total >> 22)
+    first_mb = min(heap_mb, 256 + 256 * cores)
     logging = Path(str(files("tagmill") / "conf/log4j2.properties")).as_uri()
     # The JVM mostly plans and schedules. Its optimising compiler costs more than it ever saves on that.
     java = "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
     # Growing either one costs a full collection. The heap fills with garbage, so it grows only if it must.
-    java += f" -Xms{heap_mb // 2}m -XX:GCTimeRatio=9 -XX:MetaspaceSize=256m"
+    java += f" -Xms{first_mb}m -XX:MaxNewSize={first_mb // 2}m -XX:GCTimeRatio=9 -XX:MetaspaceSize=256m"
     if not stores and (archive := class_archive()).exists():  # the connectors' jars are not in it
         java += f' "-XX:SharedArchiveFile={archive}" -Xlog:cds*=off'  # Java's log is standard output
     return hadoop_options(stores) | {
