@@ -29,10 +29,11 @@ from scipy.sparse import csr_array
 from tagmill.algorithms.bags import Bags, list_values
 from tagmill.algorithms.lanczos import leading_vector
 from tagmill.spark.batches import Batches, cached, from_frame, map_with, sum_with, to_frame
+from tagmill.spark.session import smallest_heap
 
 MARGIN = 30  # the start is found this much more exactly than the result must be: its error is an estimate
 EDGES_A_BATCH = 100_000
-BROADCAST_VERTICES = 4_000_000  # up to here, joining edges to vertices needs no shuffle of the edges
+HEAP_A_VERTEX = 300  # bytes; with so much the vertices are broadcast, and the edges need no shuffle
 
 
 class Hits(NamedTuple):
@@ -124,7 +125,7 @@ def _authority_sums(hubs: Batches, authority_count: int, vertex_count: int) -> n
     """The authorities that these hubs give."""
     scores = to_frame(hubs, {"id": "int", "hub": "double"}).withColumnRenamed("hub", "score")
     vertices = scores.unionByName(_authority_ids(authority_count), allowMissingColumns=True)
-    if vertex_count <= BROADCAST_VERTICES:
+    if vertex_count * HEAP_A_VERTEX <= smallest_heap(SparkSession.active()):
         vertices = F.broadcast(vertices)
     sums = _sum_messages(vertices, _edge_frame(hubs, authority_count), to_hubs=False)
     found = _collect_scores(sums, authority_count)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -42,6 +42,13 @@ ON_ANY_MASTER = DELTA | {
 
 def is_one_machine(spark: SparkSession) -> bool:
     return str(spark.sparkContext.master).partition("[")[0] == "local"
+
+
+def smallest_heap(spark: SparkSession) -> int:
+    """The bytes that the driver's heap and every executor's may grow to."""
+    context: Any = spark.sparkContext
+    driver = context._jvm.Runtime.getRuntime().maxMemory()
+    return int(driver if is_one_machine(spark) else min(driver, context._jsc.sc().executorMemory() << 20))
 
 
 def is_submitted() -> bool:
