@@ -12,9 +12,16 @@ from typing import Any
 
 from tagmill.spark.memory import release_freed_memory
 
+# Spark collects garbage after every task. So many objects that outlive one are modules and compiled kernels,
+# which would take it 40 ms each time.
+MOST_OBJECTS = 20_000
+
 
 def run_task(worker: Callable[..., int], *arguments: object) -> int:
     status = worker(*arguments)
+    gc.collect()
+    if len(gc.get_objects()) > MOST_OBJECTS:
+        gc.freeze()
     release_freed_memory()
     return status
 
