@@ -51,6 +51,7 @@ def build_server(live: LiveLake, token: str, preload: bool = False) -> uvicorn.S
     config = uvicorn.Config(
         build_app(live, token, preload),
         http=_Protocol,
+        log_config=None,  # applying one would close every log handler of the process
         log_level="warning",
         access_log=False,  # an address can hold the token
         lifespan="on",
